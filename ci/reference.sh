@@ -22,7 +22,7 @@ prepare_cpu() { :; }
 prepare_cuda() {
     needs "$tools/nvidia-13"
     local emulated=${CARGO_TARGET_DIR:-target}/emulated-cuda
-    bash emulated-cuda/build.sh "$tools/nvidia-13" "$emulated"
+    bash testing/emulated-cuda/build.sh "$tools/nvidia-13" "$emulated"
     export INKWASH_CUDA_PATH=$emulated INKWASH_CUDA_CACHE=$emulated/cache
     # `auto` falls back to another device, so the self-test needs a check of its own.
     "$binary" devices | grep '^cuda:0 *cuda (Emulated sm_90, f16)$'

@@ -48,7 +48,7 @@ pub(super) fn emulated_device() -> Outcome {
             Err(reason) => return Outcome::Failed(reason),
         };
         let mut build = Command::new("bash");
-        build.arg(workspace().join("emulated-cuda/build.sh")).args([&wheels, &folder]);
+        build.arg(workspace().join("testing/emulated-cuda/build.sh")).args([&wheels, &folder]);
         if let Err(reason) = cargo::show(&mut build) {
             return Outcome::Failed(reason);
         }

@@ -10,7 +10,7 @@ use inkwash_fuzz::{as_file, assert_printable, checked};
 
 /// What the adapters among the tests' files were made for.
 static BASE: LazyLock<Tensors> = LazyLock::new(|| {
-    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../crates/weights/tests/data");
+    let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../crates/weights/tests/data");
     Tensors::open(data.join("base.safetensors")).unwrap()
 });
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: emulated-cuda/build.sh WHEELS OUT
+# Usage: testing/emulated-cuda/build.sh WHEELS OUT
 # Builds the stand-in libraries in OUT, unless they are up to date. WHEELS holds NVIDIA's wheels for
 # CUDA 13, as `pip install --target` leaves them.
 set -euo pipefail
