@@ -18,9 +18,9 @@ type Run = (&'static str, &'static str);
 
 const UNIT_TESTS: Run = ("inkwash_linalg", "");
 const KERNELS: Run = ("kernels", "--skip slow");
-const NETWORK: Run = ("threads", "");
+const NETWORK: Run = ("cpu", "threads::");
 const QUICK_GROUPS: Run = (
-    "conformance",
+    "cpu",
     "best::elementwise best::layout best::reductions best::convolution best::norms \
      best::attention best::harsh_values best::custom_ops best::contracts",
 );
