@@ -5,7 +5,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::{Checkpoint, Weight, layout, safetensors, write_json};
+use crate::checkpoint::Checkpoint;
+use crate::folder::write_json;
+use crate::layout;
+use crate::safetensors::{self, Encoding};
+use crate::weight::Weight;
 
 impl Checkpoint {
     /// Writes `controlnet/`, `taesd/`, the LoRAs `ink.safetensors` and `wash.safetensors`, and the
@@ -38,7 +42,7 @@ impl Checkpoint {
                 add("alpha", &[], rank as f32 / 2.0, 0.0);
             }
         }
-        safetensors::write(file, &lora, true)
+        safetensors::write(file, &lora, Encoding::F16)
     }
 
     /// Writes a textual inversion of so many vectors.
@@ -54,7 +58,7 @@ impl Checkpoint {
             )
         };
         let tables: Vec<_> = names.iter().zip(self.text_encoders()).map(table).collect();
-        safetensors::write(file, &tables, false)
+        safetensors::write(file, &tables, Encoding::F32)
     }
 }
 
@@ -68,5 +72,5 @@ fn write_taesd(folder: &Path) -> io::Result<()> {
     });
     write_json(folder, "config.json", &config)?;
     let file = folder.join("diffusion_pytorch_model.safetensors");
-    safetensors::write(&file, &layout::taesd(WIDTH), false)
+    safetensors::write(&file, &layout::taesd(WIDTH), Encoding::F32)
 }

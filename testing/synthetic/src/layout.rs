@@ -1,36 +1,19 @@
-//! The names and shapes of each part's weights.
+//! The names and shapes of the weights of UNets, VAEs and CLIP.
 
 use serde_json::Value;
 
-/// A tensor whose values are uniform about `centre`.
-#[derive(Clone, Debug)]
-pub struct Weight {
-    /// The key in the file, which also seeds the values.
-    pub name: String,
-    /// In PyTorch's order.
-    pub shape: Vec<usize>,
-    /// The mean of the values.
-    pub centre: f32,
-    /// How far they reach to either side.
-    pub half_width: f32,
-}
-
-impl Weight {
-    pub(crate) fn new(name: String, shape: &[usize], centre: f32, half_width: f32) -> Self {
-        Self { name, shape: shape.to_vec(), centre, half_width }
-    }
-}
+use crate::weight::Weight;
 
 #[derive(Default)]
-struct Layout(Vec<Weight>);
+pub(crate) struct Layout(pub(crate) Vec<Weight>);
 
 impl Layout {
-    fn add(&mut self, name: String, shape: &[usize], centre: f32, half_width: f32) {
+    pub(crate) fn add(&mut self, name: String, shape: &[usize], centre: f32, half_width: f32) {
         self.0.push(Weight::new(name, shape, centre, half_width));
     }
 
     /// A weight that multiplies its input's deviation by `gain`; its bound has four digits.
-    fn matrix(&mut self, at: &str, shape: &[usize], gain: f64) {
+    pub(crate) fn matrix(&mut self, at: &str, shape: &[usize], gain: f64) {
         let inputs: usize = shape[1..].iter().product();
         let bound = format!("{:.3e}", gain * (3.0 / inputs as f64).sqrt());
         self.add(format!("{at}.weight"), shape, 0.0, bound.parse().unwrap_or_default());
@@ -41,7 +24,7 @@ impl Layout {
         self.add(format!("{at}.bias"), &shape[..1], 0.0, 0.1);
     }
 
-    fn layer(&mut self, at: &str, shape: &[usize]) {
+    pub(crate) fn layer(&mut self, at: &str, shape: &[usize]) {
         self.scaled_layer(at, shape, 1.0);
     }
 
@@ -214,14 +197,19 @@ pub(crate) fn unet(config: &Value) -> Vec<Weight> {
 pub(crate) fn vae(config: &Value) -> Vec<Weight> {
     let (mut widths, layers) = (widths(config), number(&config["layers_per_block"]));
     let mut l = Layout::default();
+    let latent = config["latent_channels"].as_u64().unwrap_or(4) as usize;
     l.layer("encoder.conv_in", &[widths[0], 3, 3, 3]);
     let width = l.vae_half("encoder", "down", &widths, layers);
-    l.layer("encoder.conv_out", &[8, width, 3, 3]);
-    l.layer("quant_conv", &[8, 8, 1, 1]);
+    l.layer("encoder.conv_out", &[2 * latent, width, 3, 3]);
+    if config["use_quant_conv"] != false {
+        l.layer("quant_conv", &[2 * latent, 2 * latent, 1, 1]);
+    }
     widths.reverse();
     // The two gains keep pictures inside the range of a pixel, where errors show.
-    l.scaled_layer("post_quant_conv", &[4, 4, 1, 1], 0.04);
-    l.layer("decoder.conv_in", &[widths[0], 4, 3, 3]);
+    if config["use_post_quant_conv"] != false {
+        l.scaled_layer("post_quant_conv", &[latent, latent, 1, 1], 0.04);
+    }
+    l.layer("decoder.conv_in", &[widths[0], latent, 3, 3]);
     let width = l.vae_half("decoder", "up", &widths, layers + 1);
     l.scaled_layer("decoder.conv_out", &[3, width, 3, 3], 0.6);
     l.0
