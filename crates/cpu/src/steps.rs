@@ -189,7 +189,10 @@ fn run_single(
             context.distance_transform(size, op.threshold, read(0), output)
         }
         Operation::Gather(_) => return gather(frame, value, output),
-        Operation::Custom(_) => return evaluate(frame, node, output),
+        Operation::Custom(_)
+        | Operation::GroupedAttention(_)
+        | Operation::RmsNorm(_)
+        | Operation::Rotary(_) => return evaluate(frame, node, output),
         Operation::Conv(_)
         | Operation::Linear(_)
         | Operation::GroupNorm(_)

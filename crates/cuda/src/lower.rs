@@ -126,7 +126,10 @@ impl<'a> Lowering<'a> {
             Operation::Slice(op) => self.slice(single, op)?,
             Operation::Softmax(_) => self.softmax(single),
             Operation::Unary(function) => self.unary(single, *function),
-            Operation::Custom(_) => self.work.push(Work::Host(value, regions.clone())),
+            Operation::Custom(_)
+            | Operation::GroupedAttention(_)
+            | Operation::RmsNorm(_)
+            | Operation::Rotary(_) => self.work.push(Work::Host(value, regions.clone())),
             Operation::Conv(_)
             | Operation::GroupNorm(_)
             | Operation::Linear(_)

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use crate::graph::label;
 use crate::op::{
-    Attention, Binary, Concat, Conv, Gather, GroupNorm, LayerNorm, Linear, Operation, Permute,
-    Reshape, Resize, Slice, Unary,
+    Attention, Binary, Concat, Conv, Gather, GroupNorm, GroupedAttention, LayerNorm, Linear,
+    Operation, Pairing, Permute, Reshape, Resize, RmsNorm, Rotary, Slice, Unary,
 };
 use crate::{Error, Graph, Node, NodeKind, Result, Slot, Tensor, TensorType, Value};
 
@@ -164,6 +164,42 @@ impl GraphBuilder {
         self.apply(Attention { heads, scale, causal }, &[q, k, v])
     }
 
+    /// [`GroupedAttention`] with no bias and no key lengths.
+    pub fn grouped_attention(&mut self, qkv: [Value; 3], attention: GroupedAttention) -> Value {
+        self.masked_attention(qkv, attention, None, None)
+    }
+
+    /// [`GroupedAttention`] with a bias for the logits, and each sequence's number of valid keys.
+    ///
+    /// Where plain [`Attention`] means the same, it adds that op, which more back ends have a
+    /// kernel for.
+    pub fn masked_attention(
+        &mut self,
+        qkv: [Value; 3],
+        attention: GroupedAttention,
+        bias: Option<Value>,
+        key_lengths: Option<Value>,
+    ) -> Value {
+        let GroupedAttention { heads, key_heads, causal, .. } = attention;
+        let (has_bias, has_key_lengths) = (bias.is_some(), key_lengths.is_some());
+        if heads == key_heads && !has_bias && !has_key_lengths {
+            let scale = attention.scale_for(self.channels(qkv[0]));
+            return self.apply(Attention { heads, scale, causal }, &qkv);
+        }
+        let operands = [&qkv, bias.as_slice(), key_lengths.as_slice()].concat();
+        self.apply(GroupedAttention { has_bias, has_key_lengths, ..attention }, &operands)
+    }
+
+    /// See [`Rotary`].
+    pub fn rotary(&mut self, x: Value, cos: Value, sin: Value, pairing: Pairing) -> Value {
+        self.apply(Rotary::new(pairing), &[x, cos, sin])
+    }
+
+    /// See [`RmsNorm`].
+    pub fn rms_norm(&mut self, x: Value, gain: Value, epsilon: f32) -> Value {
+        self.apply(RmsNorm::new(epsilon), &[x, gain])
+    }
+
     /// See [`GroupNorm`].
     pub fn group_norm(&mut self, x: Value, gain: Value, shift: Value, norm: GroupNorm) -> Value {
         self.apply(norm, &[x, gain, shift])
@@ -184,7 +220,7 @@ impl GraphBuilder {
         self.apply(Binary::Add, &[a, b])
     }
 
-    /// The product, with broadcasting.
+    /// The element-wise product, with broadcasting.
     pub fn mul(&mut self, a: Value, b: Value) -> Value {
         self.apply(Binary::Mul, &[a, b])
     }
@@ -199,6 +235,27 @@ impl GraphBuilder {
         let gate = self.slice(x, axis, channels / 2..channels);
         let gate = self.unary(gate, Unary::GeluErf);
         self.mul(value, gate)
+    }
+
+    /// `silu(gate) · up`. Back ends fuse the SiLU into the linear layer that computes `gate`.
+    pub fn swiglu(&mut self, gate: Value, up: Value) -> Value {
+        let gate = self.unary(gate, Unary::Silu);
+        self.mul(gate, up)
+    }
+
+    /// `x · (1 + scale) + shift`, as in adaptive layer norm. Scale and shift broadcast, and are
+    /// usually `[batch, 1, channels]`.
+    pub fn modulate(&mut self, x: Value, scale: Value, shift: Option<Value>) -> Value {
+        let one = self.scalar(1.0);
+        let factor = self.add(scale, one);
+        let scaled = self.mul(x, factor);
+        shift.map_or(scaled, |shift| self.add(scaled, shift))
+    }
+
+    /// `residual + gate · x`. The gate broadcasts, and is usually `[batch, 1, channels]`.
+    pub fn gated_add(&mut self, residual: Value, gate: Value, x: Value) -> Value {
+        let gated = self.mul(x, gate);
+        self.add(residual, gated)
     }
 
     /// See [`Resize`].

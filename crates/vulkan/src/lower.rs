@@ -78,7 +78,10 @@ impl<'a> Lowering<'a> {
             Operation::Resize(_) => vec![self.resize(value)?],
             Operation::GaussianBlur(blur) => self.blur(*blur, value)?,
             Operation::DistanceTransform(op) => self.distance(op.threshold, value),
-            Operation::Custom(_) => return Ok(self.on_host(value)),
+            Operation::Custom(_)
+            | Operation::GroupedAttention(_)
+            | Operation::RmsNorm(_)
+            | Operation::Rotary(_) => return Ok(self.on_host(value)),
             Operation::Conv(_)
             | Operation::Linear(_)
             | Operation::GroupNorm(_)

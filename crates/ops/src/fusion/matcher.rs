@@ -6,7 +6,14 @@ use super::{Epilogue, Fusion, Layer, Norm, Product, Source, Step, StepKind};
 use crate::op::{Binary, Conv, Operation, Slice, Unary};
 use crate::{Graph, Value};
 
-pub(super) struct Matcher<'a> {
+/// The steps that compute a graph's outputs, in order. Nodes that no output needs are left out.
+///
+/// Only the `accepted` fusions are made, so one that a later release adds surprises no back end.
+pub fn fuse(graph: &Graph, accepted: &[Fusion]) -> Vec<Step> {
+    Matcher::new(graph, accepted).steps()
+}
+
+struct Matcher<'a> {
     graph: &'a Graph,
     accepted: &'a [Fusion],
     /// Who reads each value, once per use; `None` is a graph output.
@@ -17,7 +24,7 @@ pub(super) struct Matcher<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    pub(super) fn new(graph: &'a Graph, accepted: &'a [Fusion]) -> Self {
+    fn new(graph: &'a Graph, accepted: &'a [Fusion]) -> Self {
         let mut readers = vec![Vec::new(); graph.nodes().len()];
         for output in graph.outputs() {
             readers[output.value().0].push(None);
@@ -31,10 +38,10 @@ impl<'a> Matcher<'a> {
         Self { graph, accepted, readers, claimed, steps: BTreeMap::new() }
     }
 
-    pub(super) fn steps(mut self) -> Vec<Step> {
+    fn steps(mut self) -> Vec<Step> {
         self.for_unclaimed(|matcher, value, operation| match operation {
-            Operation::Conv(conv) => matcher.product(value, Some(*conv)),
-            Operation::Linear(_) => matcher.product(value, None),
+            Operation::Conv(conv) => matcher.gemm(value, Some(*conv)),
+            Operation::Linear(_) => matcher.gemm(value, None),
             _ => {}
         });
         self.for_unclaimed(|matcher, value, _| matcher.group_norm(value));
@@ -77,9 +84,9 @@ impl<'a> Matcher<'a> {
     }
 
     /// The op of a value that no step has taken and that is read only once.
-    fn private_op(&self, value: Value) -> Option<&'a Operation> {
-        let private = !self.claimed[value.0] && self.readers[value.0].len() == 1;
-        self.graph[value].operation().filter(|_| private)
+    fn single_use_op(&self, value: Value) -> Option<&'a Operation> {
+        let single_use = !self.claimed[value.0] && self.readers[value.0].len() == 1;
+        self.graph[value].operation().filter(|_| single_use)
     }
 
     /// The one node that reads a value, if no step has taken it.
@@ -110,7 +117,7 @@ impl<'a> Matcher<'a> {
         self.add(output, StepKind::GroupNorm { source, output }, nodes);
     }
 
-    fn product(&mut self, value: Value, conv: Option<Conv>) {
+    fn gemm(&mut self, value: Value, conv: Option<Conv>) {
         let operands = self.graph[value].operands();
         let mut nodes = vec![value];
         let epilogue = self.epilogue(value, conv.is_none(), &mut nodes);
@@ -120,17 +127,17 @@ impl<'a> Matcher<'a> {
         self.add(output, StepKind::Product(Product { source, conv, layers: vec![layer] }), nodes);
     }
 
-    /// Walks back from a product's input, adding what it fuses to `nodes`.
+    /// Walks back from a GEMM's input, adding what it fuses to `nodes`.
     fn source(&self, mut input: Value, is_conv: bool, nodes: &mut Vec<Value>) -> Source {
         let upsample = is_conv && self.accepts(Fusion::Upsample) && self.doubles(input);
         if upsample {
             nodes.push(input);
             input = self.operand(input);
         }
-        let silu = matches!(self.private_op(input), Some(Operation::Unary(Unary::Silu)))
+        let silu = matches!(self.single_use_op(input), Some(Operation::Unary(Unary::Silu)))
             && self.accepts(Fusion::NormSilu);
         let normalised = if silu { self.operand(input) } else { input };
-        let norm = self.private_op(normalised).and_then(|_| self.norm(normalised, silu));
+        let norm = self.single_use_op(normalised).and_then(|_| self.norm(normalised, silu));
         let norm = norm.filter(|_| self.accepts(Fusion::NormProduct));
         if norm.is_some() {
             nodes.extend(silu.then_some(input).into_iter().chain([normalised]));
@@ -140,24 +147,24 @@ impl<'a> Matcher<'a> {
     }
 
     fn doubles(&self, value: Value) -> bool {
-        let Some(Operation::Resize(resize)) = self.private_op(value) else { return false };
+        let Some(Operation::Resize(resize)) = self.single_use_op(value) else { return false };
         let from = self.shape(self.operand(value));
         (resize.height, resize.width) == (2 * from[1], 2 * from[2])
     }
 
-    /// Walks on from a product, adding what it fuses to `nodes`, the last one last.
-    fn epilogue(&self, product: Value, is_linear: bool, nodes: &mut Vec<Value>) -> Epilogue {
-        if let Some(geglu) = self.geglu(product).filter(|_| is_linear) {
+    /// Walks on from a GEMM, adding what it fuses to `nodes`, the last one last.
+    fn epilogue(&self, gemm: Value, is_linear: bool, nodes: &mut Vec<Value>) -> Epilogue {
+        if let Some(geglu) = self.geglu(gemm).filter(|_| is_linear) {
             nodes.extend(geglu);
             return Epilogue::Geglu;
         }
-        if let Some((reader, &Operation::Unary(function))) = self.sole_reader(product)
+        if let Some((reader, &Operation::Unary(function))) = self.sole_reader(gemm)
             && self.accepts(Fusion::Activation)
         {
             nodes.push(reader);
             return Epilogue::Activation(function);
         }
-        let shape = self.shape(product);
+        let shape = self.shape(gemm);
         let mut per_picture = shape.to_vec();
         per_picture.iter_mut().take(shape.len() - 1).skip(1).for_each(|length| *length = 1);
         let mut addend = |fusion, wanted: &[usize]| {
@@ -177,17 +184,17 @@ impl<'a> Matcher<'a> {
     }
 
     /// The two slices, the GELU and the multiplication.
-    fn geglu(&self, product: Value) -> Option<[Value; 4]> {
-        let shape = self.shape(product);
+    fn geglu(&self, gemm: Value) -> Option<[Value; 4]> {
+        let shape = self.shape(gemm);
         let (axis, channels) = (shape.len() - 1, shape[shape.len() - 1]);
-        let readers = &self.readers[product.0];
+        let readers = &self.readers[gemm.0];
         if !self.accepts(Fusion::Geglu) || readers.len() != 2 || channels % 2 != 0 {
             return None;
         }
         let half = |start| {
             let wanted = Slice { axis, start, end: start + channels / 2 };
             readers.iter().flatten().copied().find(|&reader| {
-                matches!(self.private_op(reader), Some(Operation::Slice(slice)) if *slice == wanted)
+                matches!(self.single_use_op(reader), Some(Operation::Slice(slice)) if *slice == wanted)
             })
         };
         let (value, gate) = (half(0)?, half(channels / 2)?);
@@ -230,9 +237,9 @@ impl<'a> Matcher<'a> {
             let Some(late) = projections[position + 1..].iter().find(same) else { continue };
             if let Some(Step { kind: StepKind::Product(moved), nodes }) = self.steps.remove(&early)
                 && let Some(step) = self.steps.get_mut(late)
-                && let StepKind::Product(product) = &mut step.kind
+                && let StepKind::Product(gemm) = &mut step.kind
             {
-                product.layers.splice(0..0, moved.layers);
+                gemm.layers.splice(0..0, moved.layers);
                 step.nodes.splice(0..0, nodes);
             }
         }
@@ -240,7 +247,7 @@ impl<'a> Matcher<'a> {
 
     fn plain_linear_source(&self, value: Value) -> Option<&Source> {
         match (self.graph[value].operation()?, &self.steps.get(&value)?.kind) {
-            (Operation::Linear(_), StepKind::Product(product)) => Some(&product.source),
+            (Operation::Linear(_), StepKind::Product(gemm)) => Some(&gemm.source),
             _ => None,
         }
     }

@@ -1,5 +1,8 @@
+use super::definition::multiply_adds;
+use super::loops::{dot, indices};
 use super::norm::softmax;
-use super::{Op, Operand, dot, indices, multiply_adds, real_shapes, require};
+use super::shape_rules::{real_shapes, require};
+use super::{Op, Operand};
 use crate::TensorType;
 
 /// Multi-head attention: `softmax(scale · Q·Kᵀ) · V`.

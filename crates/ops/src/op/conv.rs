@@ -1,4 +1,7 @@
-use super::{Op, Operand, indices, layer_shapes, multiply_adds, require};
+use super::definition::multiply_adds;
+use super::loops::{dot, indices};
+use super::shape_rules::{layer_shapes, require};
+use super::{Op, Operand};
 use crate::TensorType;
 
 /// Two-dimensional convolution with zero padding.
@@ -82,7 +85,7 @@ impl Op for Conv {
             }
             for (channel, filter) in weight.values.chunks(filter_length).enumerate() {
                 let group = channel / (k / self.groups);
-                let sum = super::dot(filter, &patch[group * filter_length..]);
+                let sum = dot(filter, &patch[group * filter_length..]);
                 result.push(sum + bias.map_or(0.0, |bias| bias.values[channel]));
             }
         }

@@ -1,6 +1,8 @@
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
-use super::{Op, Operand, dense_strides, operands, real_shapes, require, strided_offsets};
+use super::loops::{dense_strides, strided_offsets};
+use super::shape_rules::{operands, real_shapes, require};
+use super::{Op, Operand};
 use crate::{DType, TensorType};
 
 /// A function of each element. NaN stays NaN.

@@ -1,6 +1,8 @@
 //! Ops that only move values. They take either element type.
 
-use super::{Cost, Op, Operand, around_axis, dense_strides, operands, require, strided_offsets};
+use super::loops::{around_axis, dense_strides, strided_offsets};
+use super::shape_rules::{operands, require};
+use super::{Cost, Op, Operand};
 use crate::{DType, TensorType};
 
 /// Reading and writing the result is all that a move costs.

@@ -1,6 +1,9 @@
 //! Ops on a batch of maps, `[batch, height, width]`: pictures with one value a pixel.
 
-use super::{Op, Operand, around_axis, indices, multiply_adds, real_shapes, require};
+use super::definition::multiply_adds;
+use super::loops::{around_axis, indices};
+use super::shape_rules::{real_shapes, require};
+use super::{Op, Operand};
 use crate::TensorType;
 
 fn maps_shape(inputs: &[&TensorType]) -> Result<[usize; 3], String> {

@@ -1,4 +1,7 @@
-use super::{Op, Operand, dot, indices, layer_shapes, multiply_adds, real_shapes, require};
+use super::definition::multiply_adds;
+use super::loops::{dot, indices};
+use super::shape_rules::{layer_shapes, real_shapes, require};
+use super::{Op, Operand};
 use crate::TensorType;
 
 /// A linear layer over the last axis: `x · Wᵀ + b`.

@@ -1,4 +1,6 @@
-use super::{Op, Operand, real_shapes, require};
+use super::loops::dot;
+use super::shape_rules::{real_shapes, require};
+use super::{Op, Operand};
 use crate::TensorType;
 
 /// Normalises each group of channels over a whole picture, then scales and shifts each channel.
@@ -89,6 +91,52 @@ fn normalise(inputs: &[Operand<'_>], span: usize, groups: usize, epsilon: f32) -
         }));
     }
     result
+}
+
+/// Divides each run of values by its root mean square, then scales each channel of the run.
+///
+/// Operands: `[…, c]` and a gain `[size]`, where `size` divides `c` and is the length of a run. So a
+/// gain as long as one head normalises each head of queries or keys with no reshaping.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct RmsNorm {
+    /// Added to the mean square.
+    pub epsilon: f32,
+}
+
+impl RmsNorm {
+    /// The norm with this epsilon.
+    pub fn new(epsilon: f32) -> Self {
+        Self { epsilon }
+    }
+}
+
+impl Op for RmsNorm {
+    fn name(&self) -> &str {
+        "rms_norm"
+    }
+
+    fn output_type(&self, inputs: &[&TensorType]) -> Result<TensorType, String> {
+        let [input @ [.., channels], [size]] = real_shapes(inputs)? else {
+            return Err("the input needs an axis, and the gain exactly one".into());
+        };
+        require(channels.is_multiple_of(*size), "the gain's length must divide the channels")?;
+        Ok(TensorType::f32(input))
+    }
+
+    fn flops(&self, _: &[&TensorType], output: &TensorType) -> u64 {
+        4 * output.elements() as u64
+    }
+
+    fn evaluate(&self, inputs: &[Operand<'_>], _: &[usize]) -> Result<Vec<f64>, String> {
+        let gain = inputs[1].values;
+        let mut result = Vec::new();
+        for run in inputs[0].values.chunks(gain.len()) {
+            let rms = (dot(run, run) / run.len() as f64 + f64::from(self.epsilon)).sqrt();
+            result.extend(run.iter().zip(gain).map(|(x, gain)| x / rms * gain));
+        }
+        Ok(result)
+    }
 }
 
 /// Softmax over the last axis.

@@ -1,4 +1,6 @@
-use super::{Binary, Op, Operand, around_axis, indices, real_shapes, require};
+use super::loops::{around_axis, indices};
+use super::shape_rules::{real_shapes, require};
+use super::{Binary, Op, Operand};
 use crate::TensorType;
 
 /// How many values become one. NaN stays NaN.

@@ -1,4 +1,6 @@
-use super::{Op, Operand, Reduction, indices, real_shapes, require};
+use super::loops::indices;
+use super::shape_rules::{real_shapes, require};
+use super::{Op, Operand, Reduction};
 use crate::TensorType;
 
 fn picture_shape(inputs: &[&TensorType]) -> Result<[usize; 4], String> {
