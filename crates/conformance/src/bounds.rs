@@ -34,13 +34,13 @@ impl Evaluation<'_> {
                 let dense = conv.stride == [1, 1] && conv.dilation == [1, 1];
                 let error =
                     if dense && weight[2..] == [3, 3] { WINOGRAD } else { summation(terms) };
-                self.product(terms, [weight[1], terms], error)
+                self.gemm(terms, [weight[1], terms], error)
             }
             Operation::Linear(_) => {
-                self.product(channels(0), [channels(0); 2], summation(channels(0)))
+                self.gemm(channels(0), [channels(0); 2], summation(channels(0)))
             }
             Operation::MatMul(_) => {
-                self.product(channels(0), [channels(0), 1], summation(channels(0)))
+                self.gemm(channels(0), [channels(0), 1], summation(channels(0)))
             }
             Operation::Attention(attention) => self.attention(attention, channels(0)),
             Operation::GroupNorm(norm) => {
@@ -135,7 +135,7 @@ impl Evaluation<'_> {
     }
 
     /// Sums of `terms` products, which read their operands in runs of these lengths.
-    fn product(&self, terms: usize, runs: [usize; 2], error: f64) -> Vec<f64> {
+    fn gemm(&self, terms: usize, runs: [usize; 2], error: f64) -> Vec<f64> {
         let ([x, x_error], [w, w_error]) = (self.size(0, runs[0]), self.size(1, runs[1]));
         let [bias, bias_error] = if self.operands.len() > 2 { self.size(2, 1) } else { [0.0; 2] };
         let root = (terms as f64).sqrt();

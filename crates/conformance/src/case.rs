@@ -135,7 +135,7 @@ impl Case {
         }
     }
 
-    /// A product that keeps its input's deviation, with or without a bias.
+    /// A GEMM that keeps its input's deviation, with or without a bias.
     fn layer(&self, operation: impl Into<Operation>, x: Value, weight: &[usize]) -> Value {
         let mut operands = vec![x, self.coefficients(weight)];
         operands.extend((!self.one_in(4)).then(|| self.coefficients(&weight[..1])));

@@ -4,7 +4,8 @@ use ::half::f16;
 use inkwash_ops::op::{Operand, Operation};
 use inkwash_ops::{DType, Node};
 
-/// Four roundings to f16. Products take bounds as a deviation, and a conversion may truncate.
+/// Four roundings to f16, because a conversion may truncate and a GEMM's bound treats its operands'
+/// bounds as standard deviations.
 const RELATIVE: f64 = 4.0 / 2048.0;
 /// Two steps between subnormal numbers.
 const ABSOLUTE: f64 = 2.0 / (1 << 24) as f64;
@@ -19,8 +20,8 @@ pub(crate) fn widen(
     if node.ty().dtype() != DType::F32 {
         return true;
     }
-    // Attention's shares are rounded too, on their way into the second product.
-    let shares = match node.operation() {
+    // Attention's weights are rounded too, before the second GEMM.
+    let weights = match node.operation() {
         Some(Operation::Attention(_)) => {
             RELATIVE / 4.0 * operands[2].values.iter().fold(0.0, |most, v| v.abs().max(most))
         }
@@ -28,7 +29,7 @@ pub(crate) fn widen(
     };
     let mut fits = true;
     for (&value, bound) in values.iter().zip(bounds).filter(|(value, _)| value.is_finite()) {
-        *bound += shares;
+        *bound += weights;
         if *bound != 0.0 || f16::from_f64(value).to_f64() != value {
             *bound += RELATIVE * (value.abs() + *bound) + ABSOLUTE;
         }

@@ -1,12 +1,13 @@
 //! The groups of checks. Each stops at its first failure.
 
+mod choices;
 mod contracts;
 mod custom;
 mod fusion;
+mod gemm;
 mod harsh;
 mod maps;
 mod patches;
-mod products;
 mod random;
 mod real;
 mod simple;
@@ -15,16 +16,15 @@ mod statistics;
 pub use contracts::contracts;
 pub use custom::custom_ops;
 pub use fusion::fusion;
+pub use gemm::{convolution, linear, winograd_shapes};
 pub use harsh::harsh_values;
 pub use maps::line_art;
-pub use products::{convolution, linear, winograd_shapes};
 pub use random::random_graphs;
 pub use real::real_shapes;
 pub use simple::{elementwise, layout, reductions};
 pub use statistics::{attention, norms};
 
 use inkwash_ops::Backend;
-use inkwash_ops::op::{Binary, Reduction, Unary};
 
 /// A group of checks.
 pub type Group = fn(&dyn Backend) -> Result<(), crate::Failure>;
@@ -47,27 +47,3 @@ pub const GROUPS: &[(&str, Group)] = &[
     ("custom_ops", custom_ops),
     ("contracts", contracts),
 ];
-
-/// The most multiply-adds in a drawn case, which keeps the reference quick.
-const BUDGET: usize = 20_000_000;
-
-/// Every function but the square root, which is not defined on noise.
-const ACTIVATIONS: [Unary; 11] = [
-    Unary::Silu,
-    Unary::GeluErf,
-    Unary::GeluTanh,
-    Unary::GeluQuick,
-    Unary::Sigmoid,
-    Unary::Tanh,
-    Unary::Relu,
-    Unary::LeakyRelu(0.2),
-    Unary::Scale(-0.3),
-    Unary::Abs,
-    Unary::Exp,
-];
-
-const BINARIES: [Binary; 6] =
-    [Binary::Add, Binary::Sub, Binary::Mul, Binary::Min, Binary::Max, Binary::Div];
-
-const REDUCTIONS: [Reduction; 4] =
-    [Reduction::Sum, Reduction::Mean, Reduction::Min, Reduction::Max];

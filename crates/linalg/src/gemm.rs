@@ -1,64 +1,26 @@
-//! Blocked matrix products, which are also the direct convolution.
+//! Blocked GEMM, which is also the direct convolution.
 //!
 //! A task takes a block of output pixels and a run of panels, each two vectors of output channels
 //! wide. For each block of input channels it gathers the pixels' taps into the second-level cache,
 //! widens one panel at a time into the first, and sweeps register tiles down the pixels.
 
+mod panel;
 mod strassen;
 mod sweep;
 
 use std::ops::Range;
 
+use panel::{BLOCK_VALUES, PANEL_DEPTH, PIXELS_AHEAD, Panel, TASK_CHANNELS, finish};
 use strassen::Strassen;
 use sweep::{Partial, Sweep, Target};
 
 use crate::context::{Pieces, Work};
-use crate::conv::Window;
 use crate::layer::Sink;
 use crate::simd::{Simd, dispatch, vectorized};
 use crate::tile::{LINE, SHORT_ROWS};
 use crate::weights::for_encoding;
+use crate::window::Window;
 use crate::{Context, Result};
-
-/// Values in a gathered block: half of a second-level cache.
-const BLOCK_VALUES: usize = 60 << 10;
-
-/// The depth of a widened panel, which then fits a first-level cache. AVX-512's 40 KiB may not, and
-/// are still no slower than half as much with twice the partial sums.
-const PANEL_DEPTH: usize = 320;
-
-/// Output channels in a task, which bounds its partial sums.
-const TASK_CHANNELS: usize = 1280;
-
-/// How far the gathering fetches ahead.
-const PIXELS_AHEAD: usize = 3;
-
-/// Two strips of a layer's weights: neighbours, or a GEGLU's values and their gates.
-#[derive(Clone, Copy)]
-struct Panel<'a> {
-    sink: &'a Sink<'a>,
-    strip: usize,
-}
-
-impl Panel<'_> {
-    #[inline(always)]
-    fn strips(self, group: usize, channel: usize) -> [*const u8; 2] {
-        let (weights, strip) = (self.sink.weights, self.strip);
-        if self.sink.geglu {
-            [weights.at(0, strip, channel), weights.at(1, strip, channel)]
-        } else {
-            [weights.at(group, strip, channel), weights.at(group, strip + 1, channel)]
-        }
-    }
-
-    /// The channels of the output that it gives.
-    #[inline(always)]
-    fn outputs<S: Simd>(self, group: usize) -> Range<usize> {
-        let width = self.sink.weights.shape.group_outputs();
-        let end = (self.strip + if self.sink.geglu { 1 } else { 2 }) * S::LANES;
-        group * width + self.strip * S::LANES..group * width + end.min(width)
-    }
-}
 
 pub(crate) struct Gemm<'a> {
     window: &'a Window<'a>,
@@ -235,17 +197,5 @@ impl<'a> Gemm<'a> {
                 }
             }
         });
-    }
-}
-
-/// Applies each layer's element-wise function to what neighbouring panels have stored.
-///
-/// # Safety
-/// No other thread may use these panels of these pixels.
-unsafe fn finish<S: Simd>(panels: &[Panel<'_>], group: usize, pixels: Range<usize>) {
-    for run in panels.chunk_by(|a, b| std::ptr::eq(a.sink, b.sink)) {
-        let outputs = run[0].outputs::<S>(group).start..run[run.len() - 1].outputs::<S>(group).end;
-        // SAFETY: the caller vouches for exclusive use.
-        unsafe { run[0].sink.finish(pixels.clone(), outputs) };
     }
 }

@@ -3,7 +3,30 @@ use std::ops::Range;
 use crate::error::{product, require};
 use crate::simd::{Simd, Vector, load_first, prefetch, store_first};
 use crate::tile::LINE;
-use crate::{ChannelNorm, Result, math};
+use crate::{Result, math};
+
+/// `(x − mean) · scale + shift` for each picture and channel: a group norm, ready to be applied by
+/// [`Input::normalised`].
+#[derive(Debug, Clone)]
+pub struct ChannelNorm {
+    pub(crate) channels: usize,
+    pub(crate) mean: Vec<f32>,
+    pub(crate) scale: Vec<f32>,
+    pub(crate) shift: Vec<f32>,
+}
+
+impl ChannelNorm {
+    fn pictures(&self) -> usize {
+        self.mean.len() / self.channels
+    }
+
+    #[inline(always)]
+    fn terms(&self, picture: usize, channels: Range<usize>) -> [&[f32]; 3] {
+        let range =
+            picture * self.channels + channels.start..picture * self.channels + channels.end;
+        [&self.mean[range.clone()], &self.scale[range.clone()], &self.shift[range]]
+    }
+}
 
 /// Channels-last pictures as a kernel reads them: joined from parts and normalised on the way, so
 /// that neither result is ever stored.

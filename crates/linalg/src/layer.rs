@@ -6,7 +6,7 @@ use crate::error::{product, require};
 use crate::simd::{Isa, Simd, load_first, prefetch, store_first};
 use crate::{PackedWeights, Result};
 
-/// Weights, what is done with their product, and where it goes.
+/// One GEMM's weights, bias, epilogue and output.
 #[derive(Debug)]
 #[must_use]
 pub struct Layer<'a> {
@@ -17,7 +17,7 @@ pub struct Layer<'a> {
 }
 
 impl<'a> Layer<'a> {
-    /// The bare product, written channels-last to `output`.
+    /// The GEMM with no bias or epilogue, written channels-last to `output`.
     pub fn new(weights: &'a PackedWeights, output: &'a mut [f32]) -> Self {
         let epilogue = Epilogue::Add { picture_bias: None, residual: None };
         Self { weights, bias: None, epilogue, output }
@@ -34,7 +34,7 @@ impl<'a> Layer<'a> {
     }
 }
 
-/// What follows a product and its bias, while the values are still in registers or in the cache.
+/// What follows a GEMM and its bias, while the values are still in registers or in the cache.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum Epilogue<'a> {

@@ -18,15 +18,15 @@ mod norm;
 pub mod simd;
 mod tile;
 mod weights;
+mod window;
 mod winograd;
 
 pub use attention::Attention;
 pub use buffer::Buffer;
 pub use context::{Context, Threads};
-pub use conv::Conv;
 pub use error::{Error, Result};
 pub use half::f16;
-pub use input::Input;
+pub use input::{ChannelNorm, Input};
 pub use layer::{Epilogue, Layer};
-pub use norm::ChannelNorm;
 pub use weights::{Encoding, PackedWeights, WeightShape};
+pub use window::Conv;

@@ -16,6 +16,7 @@ const PANEL_DEPTH: usize = 128;
 impl Isa {
     /// Adds `up · down` to `sum`, on the calling thread. All are row-major: `up` has `rank`
     /// columns, and `down` has `rank` rows. A row's result does not depend on the others.
+    #[doc(alias = "gemm")]
     pub fn add_product(self, sum: &mut [f32], up: &[f32], down: &[f32], rank: usize) -> Result<()> {
         let whole = |values: &[f32]| !values.is_empty() && values.len().is_multiple_of(rank);
         require(whole(up) && whole(down), "the factors must have whole rows")?;
@@ -25,14 +26,14 @@ impl Isa {
         padded.extend_from_slice(up);
         padded.resize(up.len() + SHORT_ROWS * rank, 0.0);
         // SAFETY: the lengths were just checked.
-        dispatch!(self, |s| unsafe { add_product(s, sum, &padded, down, [rows, rank, columns]) });
+        dispatch!(self, |s| unsafe { add_gemm(s, sum, &padded, down, [rows, rank, columns]) });
         Ok(())
     }
 }
 
 /// # Safety
 /// The slices must have these dimensions, and `up` [`SHORT_ROWS`] more rows.
-unsafe fn add_product<S: Simd>(
+unsafe fn add_gemm<S: Simd>(
     s: S,
     sum: &mut [f32],
     up: &[f32],

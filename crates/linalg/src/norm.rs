@@ -8,30 +8,7 @@ use crate::context::{Pieces, Work};
 use crate::elementwise::{self, Exp, Function};
 use crate::error::require;
 use crate::simd::{Simd, dispatch, vectorized};
-use crate::{Context, Input, Result};
-
-/// `(x − mean) · scale + shift` for each picture and channel: a group norm, ready to be applied by
-/// [`Input::normalised`].
-#[derive(Debug, Clone)]
-pub struct ChannelNorm {
-    pub(crate) channels: usize,
-    mean: Vec<f32>,
-    scale: Vec<f32>,
-    shift: Vec<f32>,
-}
-
-impl ChannelNorm {
-    pub(crate) fn pictures(&self) -> usize {
-        self.mean.len() / self.channels
-    }
-
-    #[inline(always)]
-    pub(crate) fn terms(&self, picture: usize, channels: Range<usize>) -> [&[f32]; 3] {
-        let range =
-            picture * self.channels + channels.start..picture * self.channels + channels.end;
-        [&self.mean[range.clone()], &self.scale[range.clone()], &self.shift[range]]
-    }
-}
+use crate::{ChannelNorm, Context, Input, Result};
 
 /// The mean of some values, and the sum of their squared deviations from it.
 #[derive(Debug, Clone, Copy, Default)]

@@ -1,4 +1,4 @@
-//! The innermost loop of every product: a tile of sums that stays in registers.
+//! The innermost loop of every GEMM: a tile of sums that stays in registers.
 
 use crate::simd::{Simd, Vector, prefetch};
 

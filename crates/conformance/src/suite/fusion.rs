@@ -3,27 +3,28 @@ use std::cell::RefCell;
 use inkwash_ops::op::{Binary, Concat, Conv, Resize, Slice, Unary};
 use inkwash_ops::{Backend, Value};
 
-use super::ACTIVATIONS;
+use super::choices::ACTIVATIONS;
 use crate::Failure;
 use crate::case::Case;
 use crate::check::check;
 
 type Pattern = fn(&Chain) -> Value;
 
+/// A name seeds its cases, so changing one changes the suite.
 const PATTERNS: [(&str, Pattern); 15] = [
     ("norm, SiLU", |c| c.norm_silu(c.picture())),
-    ("norm, product", |c| c.product(c.link(c.any_group_norm(c.picture())))),
-    ("norm, SiLU, product", |c| c.product(c.norm_silu(c.picture()))),
-    ("concat, product", |c| c.product(c.joined())),
+    ("norm, product", |c| c.gemm(c.link(c.any_group_norm(c.picture())))),
+    ("norm, SiLU, product", |c| c.gemm(c.norm_silu(c.picture()))),
+    ("concat, product", |c| c.gemm(c.joined())),
     ("concat, norm", |c| c.norm_silu(c.joined())),
     ("upsample, convolution", |c| c.convolution(c.upsampled(c.picture()))),
-    ("picture bias", |c| c.picture_bias(c.product(c.picture()))),
-    ("residual", |c| c.residual(c.product(c.picture()))),
+    ("picture bias", |c| c.picture_bias(c.gemm(c.picture()))),
+    ("residual", |c| c.residual(c.gemm(c.picture()))),
     ("input as residual", |c| {
         let x = c.picture();
         c.sum(c.link(c.same_conv(x, c.channels(x), c.pick(&[3, 1]))), x)
     }),
-    ("activation", |c| c.apply(c.pick(&ACTIVATIONS), &[c.product(c.picture())])),
+    ("activation", |c| c.apply(c.pick(&ACTIVATIONS), &[c.gemm(c.picture())])),
     ("GEGLU", |c| c.geglu(c.picture())),
     ("QKV", |c| c.projected_attention(c.picture())),
     ("norm, QKV", |c| c.projected_attention(c.link(c.any_group_norm(c.picture())))),
@@ -126,7 +127,7 @@ impl Chain<'_> {
         })
     }
 
-    fn product(&self, x: Value) -> Value {
+    fn gemm(&self, x: Value) -> Value {
         if self.one_in(3) { self.link(self.linear(x, self.size(70))) } else { self.convolution(x) }
     }
 
@@ -139,7 +140,7 @@ impl Chain<'_> {
         self.sum(x, self.operand(&[self.shape_of(x)[0], 1, 1, self.channels(x)]))
     }
 
-    /// The addend is sometimes computed after the product, so the fused step must wait for it.
+    /// The addend is sometimes computed after the GEMM, so the fused step must wait for it.
     fn residual(&self, x: Value) -> Value {
         let other = self.operand(&self.shape_of(x));
         self.sum(x, if self.one_in(2) { self.apply(Unary::Abs, &[other]) } else { other })

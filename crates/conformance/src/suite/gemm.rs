@@ -1,15 +1,15 @@
-//! Single matrix products and convolutions.
+//! Single GEMMs and convolutions.
 
 use inkwash_ops::Backend;
 use inkwash_ops::op::{Conv, Linear, MatMul};
 
-use super::BUDGET;
+use super::choices::BUDGET;
 use crate::Failure;
 use crate::case::Case;
 use crate::check::check;
 use crate::parameters::ENCODINGS;
 
-/// Linear layers in every encoding, and products of two values.
+/// Linear layers in every encoding, and matmuls of two values.
 pub fn linear(backend: &dyn Backend) -> Result<(), Failure> {
     check(backend, "linear", 160, |c| {
         let [rows, depth, columns] = matrix_sizes(c);

@@ -1,7 +1,7 @@
 use inkwash_ops::op::{Attention, Cast, Pool, Reduce, Softmax, Unary};
 use inkwash_ops::{Backend, DType, Value};
 
-use super::{ACTIVATIONS, BINARIES, REDUCTIONS};
+use super::choices::{ACTIVATIONS, BINARIES, REDUCTIONS};
 use crate::Failure;
 use crate::case::Case;
 use crate::check::check;
@@ -66,24 +66,24 @@ fn large_means(backend: &dyn Backend) -> Result<(), Failure> {
 
 fn not_a_number(backend: &dyn Backend) -> Result<(), Failure> {
     for function in ACTIVATIONS {
-        check(backend, &format!("{function:?} of NaN"), 2, |c| c.apply(function, &[holed(c)]))?;
+        check(backend, &format!("{function:?} of NaN"), 2, |c| c.apply(function, &[with_nan(c)]))?;
     }
     for function in BINARIES {
         check(backend, &format!("{function:?} of NaN"), 2, |c| {
-            let (x, other) = (holed(c), c.input(&[1]));
+            let (x, other) = (with_nan(c), c.input(&[1]));
             c.output(c.apply(function, &[other, x]));
             c.apply(function, &[x, other])
         })?;
     }
     for reduction in REDUCTIONS {
         check(backend, &format!("{reduction:?} over NaN"), 4, |c| {
-            let x = holed(c);
+            let x = with_nan(c);
             c.output(c.apply(Pool { reduction, window: [2, 2], stride: [1, 1] }, &[x]));
             c.apply(Reduce { reduction, axis: c.below(4) }, &[x])
         })?;
     }
     check(backend, "layers over NaN", 8, |c| {
-        let x = holed(c);
+        let x = with_nan(c);
         c.output(c.apply(Cast(DType::I32), &[x]));
         c.output(c.apply(Softmax, &[x]));
         c.output(c.layer_norm(x));
@@ -92,7 +92,7 @@ fn not_a_number(backend: &dyn Backend) -> Result<(), Failure> {
 }
 
 /// A picture with one NaN in its first three rows, so that others have none.
-fn holed(c: &Case) -> Value {
+fn with_nan(c: &Case) -> Value {
     let channels = c.size(70);
     let hole = c.below(3 * 4 * channels);
     c.input_with(&[1, 4, 4, channels], |i| if i == hole { f32::NAN } else { c.noise() })

@@ -49,7 +49,7 @@ impl Patch for LowRank {
     }
 }
 
-/// Every way to read a parameter: a kernel, matrices that fuse into one product, vectors, a table.
+/// Every way to read a parameter: a kernel, matrices that fuse into one GEMM, vectors, a table.
 fn layers(batch: usize) -> Result<Problem, Error> {
     let c = Case::default();
     let kernel = c.parameter(&[CHANNELS, CHANNELS, 3, 3], 0.04, Encoding::F16);

@@ -5,7 +5,7 @@ use inkwash_ops::op::{
 };
 use inkwash_ops::{Backend, DType, Value};
 
-use super::{ACTIVATIONS, BINARIES, REDUCTIONS};
+use super::choices::{ACTIVATIONS, BINARIES, REDUCTIONS};
 use crate::Failure;
 use crate::case::Case;
 use crate::check::check;

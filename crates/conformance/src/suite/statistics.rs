@@ -3,7 +3,7 @@
 use inkwash_ops::Backend;
 use inkwash_ops::op::{Attention, Softmax};
 
-use super::BUDGET;
+use super::choices::BUDGET;
 use crate::Failure;
 use crate::check::check;
 

@@ -18,7 +18,7 @@ fn to_f16(x: f64) -> f64 {
 }
 
 #[test]
-fn products_in_f16() {
+fn gemm_terms_in_f16() {
     assert_caught(suite::linear, "are wrong", |site, result| {
         if matches!(site.operation, Operation::Linear(_)) {
             *result = linear(site.operands, |term| to_f16(term.into()) as f32);

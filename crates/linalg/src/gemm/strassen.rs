@@ -7,13 +7,13 @@
 
 use std::ops::Range;
 
+use super::panel::{BLOCK_VALUES, PANEL_DEPTH, PIXELS_AHEAD, Panel, TASK_CHANNELS, finish};
 use super::sweep::{Partial, Sweep, Target};
-use super::{BLOCK_VALUES, PANEL_DEPTH, PIXELS_AHEAD, Panel, TASK_CHANNELS, finish};
 use crate::context::{Pieces, Work};
-use crate::conv::Window;
 use crate::simd::{MAX_LANES, Simd, Vector, vectorized};
 use crate::tile::SHORT_ROWS;
 use crate::weights::for_encoding;
+use crate::window::Window;
 use crate::{Context, Result};
 
 /// Below these the sums cost more than the saved product.
@@ -78,7 +78,7 @@ pub(super) struct Strassen<'a> {
 }
 
 impl<'a> Strassen<'a> {
-    /// The method for a product of one group, if it suits.
+    /// The method for a GEMM of one group, if it suits.
     pub(super) fn new<S: Simd>(
         window: &'a Window<'a>,
         panels: &'a [Panel<'a>],

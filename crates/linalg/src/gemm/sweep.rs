@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Panel;
+use super::panel::Panel;
 use crate::math;
 use crate::simd::{Simd, Vector, prefetch, vectorized};
 use crate::tile::{Ahead, LINE, Rows, for_tiles, multiply};

@@ -1,10 +1,10 @@
-//! The matrix product at each point, with the weights transformed one row of points at a time, so
+//! The GEMM at each point, with the weights transformed one row of points at a time, so
 //! that they are used before they leave the second-level cache.
 
 use std::ops::Range;
 
+use super::round::{Round, Task};
 use super::transform::{FINITE_POINTS, Transform};
-use super::{Round, Task};
 use crate::simd::{Simd, Vector, prefetch, vectorized};
 use crate::tile::{Ahead, LINE, Rows, TALLEST_TILE, for_tiles, multiply};
 use crate::weights::for_encoding;

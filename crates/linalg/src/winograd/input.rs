@@ -3,8 +3,8 @@
 
 use std::ops::Range;
 
+use super::round::{Round, SKEW};
 use super::transform::{MAX_POINTS, Transform};
-use super::{Round, SKEW};
 use crate::simd::Simd;
 
 /// Neighbouring tiles that are staged together.
@@ -57,7 +57,7 @@ impl<T: Transform> Round<'_, T> {
                 let target = self.transformed_at(block, 0, tile - self.tiles.start);
                 for channel in (0..channels.len()).step_by(S::LANES) {
                     // SAFETY: a block's size is whole vectors, in the stage and in the planes.
-                    // Lanes past the last channel hold rubbish that the product never reads.
+                    // Lanes past the last channel hold garbage that the GEMM never reads.
                     unsafe {
                         let source = stage.as_ptr().add(index * T::SIZE * pixel_stride + channel);
                         self.transform_tile(

@@ -1,7 +1,7 @@
 //! The output transform, with the layer's epilogue.
 
+use super::round::{Round, SKEW, Task};
 use super::transform::{Line, MAX_POINTS, MINUS_ONE, Transform};
-use super::{Round, SKEW, Task};
 use crate::simd::{Simd, prefetch};
 
 impl<T: Transform> Round<'_, T> {

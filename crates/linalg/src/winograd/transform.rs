@@ -1,7 +1,7 @@
 //! The one-dimensional transforms of F(4, 3) and F(6, 3).
 //!
 //! A filter is evaluated as a polynomial at 0, ±1, ±2, (±½,) and ∞. The interpolation's
-//! denominators are kept apart in `SCALES`, because the product can apply them for nothing.
+//! denominators are kept apart in `SCALES`, because the GEMM can apply them at no cost.
 
 use crate::simd::{Simd, Vector};
 

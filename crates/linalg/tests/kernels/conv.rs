@@ -4,15 +4,15 @@
 use inkwash_linalg::Conv;
 use inkwash_linalg::Encoding::{Bf16, F16, F32};
 
+use crate::gemm::{ENCODINGS, Ending, Gemm, LayerKind};
 use crate::harness::{assert_accurate, assert_repeatable};
 use crate::norms::Source;
-use crate::product::{ENCODINGS, Ending, LayerKind, Product};
 
 const SAME: Conv = Conv { stride: [1; 2], dilation: [1; 2], padding: [1; 4], upsample: false };
 const UPSAMPLED: Conv = Conv { upsample: true, ..SAME };
 
-fn three_by_three(source: Source, conv: Conv, layer: LayerKind) -> Product {
-    Product::conv(source, [3, 3], conv, layer)
+fn three_by_three(source: Source, conv: Conv, layer: LayerKind) -> Gemm {
+    Gemm::conv(source, [3, 3], conv, layer)
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn direct_in_every_geometry() {
     ];
     for ((kernel, conv), encoding) in geometries.into_iter().zip(ENCODINGS.into_iter().cycle()) {
         let source = Source::new([2, 5, 6], &[1, 3]).normalised(2, true);
-        assert_accurate(&Product::conv(source, kernel, conv, (9, encoding, Ending::EVERY_ADDEND)));
+        assert_accurate(&Gemm::conv(source, kernel, conv, (9, encoding, Ending::EVERY_ADDEND)));
     }
 }
 
@@ -38,7 +38,7 @@ fn direct_in_every_geometry() {
 fn direct_in_groups_and_blocks_of_channels() {
     for (groups, outputs) in [(2, 70), (3, 3), (18, 18)] {
         let source = Source::new([1, 4, 5], &[11, 7]);
-        assert_accurate(&Product {
+        assert_accurate(&Gemm {
             groups,
             ..three_by_three(source, SAME, (outputs, F16, Ending::Silu))
         });
@@ -110,7 +110,7 @@ fn a_small_one_on_any_threads() {
 fn slow_large_ones_on_any_threads() {
     let few = (5, F16, Ending::EVERY_ADDEND);
     let many = (70, Bf16, Ending::EVERY_ADDEND);
-    let products = [
+    let gemms = [
         three_by_three(Source::new([2, 42, 41], &[200, 130]).normalised(30, true), SAME, few),
         three_by_three(Source::new([40, 8, 8], &[330]), SAME, few),
         three_by_three(Source::new([2, 21, 21], &[330]), UPSAMPLED, few),
@@ -118,6 +118,6 @@ fn slow_large_ones_on_any_threads() {
         three_by_three(Source::new([1, 18, 18], &[170]), SAME, many),
         three_by_three(Source::new([2, 31, 33], &[75]), Conv { stride: [2, 2], ..SAME }, many),
     ];
-    products.iter().for_each(assert_accurate);
-    products.iter().for_each(assert_repeatable);
+    gemms.iter().for_each(assert_accurate);
+    gemms.iter().for_each(assert_repeatable);
 }

@@ -36,7 +36,7 @@ pub(crate) type LayerKind = (usize, Encoding, Ending);
 
 /// The layers' outputs follow one another.
 #[derive(Debug, Clone)]
-pub(crate) struct Product {
+pub(crate) struct Gemm {
     pub(crate) source: Source,
     pub(crate) layers: Vec<LayerKind>,
     /// `None` for linear layers.
@@ -54,7 +54,7 @@ struct Operands {
     residual: Option<Vec<f32>>,
 }
 
-impl Product {
+impl Gemm {
     pub(crate) fn linear(source: Source, layers: &[LayerKind]) -> Self {
         Self { source, layers: layers.to_vec(), conv: None, kernel: [1, 1], groups: 1 }
     }
@@ -175,7 +175,7 @@ fn encode(weights: &[f32], encoding: Encoding) -> Vec<u8> {
     bytes
 }
 
-impl Problem for Product {
+impl Problem for Gemm {
     fn output_length(&self) -> usize {
         self.output_pixels() * self.layers.iter().map(|layer| layer.0).sum::<usize>()
     }

@@ -4,10 +4,10 @@
 
 mod attention;
 mod conv;
+mod gemm;
 mod harness;
 mod linear;
 mod maps;
 mod merge;
 mod misuse;
 mod norms;
-mod product;

@@ -75,7 +75,7 @@ fn pictures_of_another_size() {
 }
 
 #[test]
-fn products_with_a_wrong_length() {
+fn gemms_with_a_wrong_length() {
     for (kernel, conv) in [(1, None), (2, Some([1, 1, 0, 0])), (3, Some([1; 4]))] {
         let lengths = [2048, 3, 6, 384, 384];
         assert_only_lengths(lengths, |context, [input, bias, picture_bias, residual, output]| {

@@ -1,4 +1,4 @@
-//! Group norm, layer norm and softmax, and the input that products read through a norm.
+//! Group norm, layer norm and softmax, and the input that GEMMs read through a norm.
 
 use inkwash_linalg::{Context, Input, Result};
 

@@ -1,0 +1,100 @@
+//! A round of tiles, its tasks, and the layout of their buffers.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::transform::{MINUS_ONE, Transform};
+use crate::buffer::Shared;
+use crate::context::Pieces;
+use crate::layer::Sink;
+use crate::simd::Simd;
+use crate::tile::LINE;
+use crate::window::Window;
+
+/// Output channels in a task.
+const TASK_CHANNELS: usize = 32;
+
+/// Tiles in a task, over which the cost of transforming its weights is spread.
+pub(super) const TASK_TILES: usize = 132;
+
+/// Added to strides that would be powers of two, whose lines would compete for one cache set.
+pub(super) const SKEW: usize = LINE / size_of::<f32>();
+
+/// Whether the pairs of repeated pixels line up with the tiles, so that a point drops out.
+pub(super) fn repeats(window: &Window<'_>) -> bool {
+    window.conv.upsample && window.conv.padding[..2] == [1, 1]
+}
+
+pub(super) struct Round<'a, T> {
+    pub window: &'a Window<'a>,
+    pub sink: &'a Sink<'a>,
+    /// Tiles down and across a picture.
+    pub grid: [usize; 2],
+    pub channels: Pieces,
+    /// Numbered through all pictures.
+    pub tiles: Range<usize>,
+    /// The length of a plane: one block of channels of every tile, at one point.
+    pub plane: usize,
+    /// The planes, by block of channels and then by point.
+    pub transformed: Shared<'a>,
+    pub transform: PhantomData<T>,
+}
+
+pub(super) struct Task {
+    /// Numbered from the round's first.
+    pub tiles: Range<usize>,
+    pub outputs: Range<usize>,
+    /// The outputs of a full task: whole panels.
+    pub width: usize,
+}
+
+impl<T: Transform> Round<'_, T> {
+    /// Cuts the tiles and the output channels, more finely where threads would otherwise idle.
+    pub(super) fn tasks<S: Simd>(&self, threads: usize) -> (Pieces, Pieces) {
+        let (mut tiles, mut outputs, panel) = (TASK_TILES, TASK_CHANNELS, 2 * S::LANES);
+        loop {
+            let cut = (
+                Pieces::new(self.tiles.len(), tiles, S::TILE_ROWS),
+                Pieces::new(self.sink.width, outputs, panel),
+            );
+            match cut.0.count() * cut.1.count() {
+                tasks if threads == 1 || tasks >= 3 * threads => return cut,
+                _ if outputs > panel => outputs /= 2,
+                _ if tiles > 24 => tiles /= 2,
+                _ => return cut,
+            }
+        }
+    }
+
+    /// A tile's picture, and the output position of its top left pixel.
+    #[inline(always)]
+    pub(super) fn locate(&self, tile: usize) -> [usize; 3] {
+        let (row, column) = (tile / self.grid[1], tile % self.grid[1]);
+        [row / self.grid[0], row % self.grid[0] * T::SIZE, column * T::SIZE]
+    }
+
+    /// The point along either axis whose products are all zero, if there is one.
+    #[inline(always)]
+    pub(super) fn skipped(&self) -> Option<usize> {
+        repeats(self.window).then_some(MINUS_ONE)
+    }
+
+    /// The transformed channels of a tile, numbered from the round's first.
+    #[inline(always)]
+    pub(super) fn transformed_at(&self, block: usize, point: usize, tile: usize) -> *mut f32 {
+        let plane = block * T::POINTS * T::POINTS + point;
+        self.transformed.at(plane * self.plane + tile * self.channels.size)
+    }
+
+    /// A task's sums go by tile, point and output channel. This is from one tile to the next.
+    #[inline(always)]
+    pub(super) fn sums_stride(width: usize) -> usize {
+        T::POINTS * T::POINTS * width + SKEW
+    }
+
+    /// Transformed weights go by point, panel and input channel. This is from one point to the next.
+    #[inline(always)]
+    pub(super) fn filter_stride(channels: usize, width: usize) -> usize {
+        channels * width + SKEW
+    }
+}
