@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use inkwash_benches::elementwise;
-use inkwash_benches::layers::LAYERS;
+use inkwash_benches::layers::{LAYERS, TRANSFORMER_LAYERS};
 use inkwash_cpu::Cpu;
 use inkwash_linalg::simd::Isa;
 
@@ -24,7 +24,7 @@ fn elementwise(criterion: &mut Criterion) {
 /// Throughput is in FLOPs of the plain definition.
 fn layers(criterion: &mut Criterion) {
     let cpu = Cpu::new(None).unwrap();
-    for layer in LAYERS {
+    for layer in LAYERS.iter().chain(TRANSFORMER_LAYERS) {
         let ((kind, shape), mut prepared) = (layer.name(), layer.prepare(&cpu).unwrap());
         let mut group = criterion.benchmark_group(kind);
         group

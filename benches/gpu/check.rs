@@ -45,7 +45,7 @@ fn run(arguments: &[&str]) -> Outcome {
 
 fn conformance(backend: &dyn Backend) -> Outcome {
     let mut failed = 0;
-    for (name, group) in suite::GROUPS {
+    for (name, group) in suite::ALL_GROUPS {
         match group(backend) {
             Ok(()) => println!("ok    {name}"),
             Err(failure) => {

@@ -1,10 +1,10 @@
-//! Single layers of Stable Diffusion 1.5 at 512×512, with f16 weights, on the CPU back end.
+//! Single layers of Stable Diffusion 1.5 at 512×512 and of Z-Image, with f16 weights, on the CPU.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use half::f16;
-use inkwash_ops::op::{Conv, GroupNorm, Unary};
+use inkwash_ops::op::{Conv, GroupNorm, GroupedAttention, Pairing, Unary};
 use inkwash_ops::{
     Backend, CompileOptions, DeviceValue, Encoding, Executable, GraphBuilder, Launch, Observer,
     Parameter, Parameters, Result, Tensor, TensorType, Value,
@@ -25,6 +25,14 @@ pub enum Layer {
     Upsample(usize, usize, usize),
     /// Pictures, queries, keys, heads and head size.
     Attention(usize, usize, usize, usize, usize),
+    /// Tokens, heads, key heads and head size, as in a causal language model.
+    GroupedAttention(usize, usize, usize, usize),
+    /// Tokens, channels and hidden channels: the two linear layers and their SwiGLU.
+    Swiglu(usize, usize, usize),
+    /// Tokens, channels and the length of the gain.
+    RmsNorm(usize, usize, usize),
+    /// Tokens, heads, head size and pairing.
+    Rotary(usize, usize, usize, Pairing),
 }
 
 /// The shapes that take most of a guided step and of a decode.
@@ -50,6 +58,17 @@ pub const LAYERS: &[Layer] = &[
     Layer::Attention(1, 4096, 4096, 1, 512),
 ];
 
+/// The shapes of Z-Image and its Qwen3 encoder. Only the CPU has kernels for all of them.
+pub const TRANSFORMER_LAYERS: &[Layer] = &[
+    Layer::Attention(1, 4096, 4096, 30, 128),
+    Layer::GroupedAttention(512, 32, 8, 128),
+    Layer::Swiglu(1024, 3840, 10240),
+    Layer::RmsNorm(4096, 3840, 3840),
+    Layer::RmsNorm(4096, 3840, 128),
+    Layer::Rotary(4096, 30, 128, Pairing::Interleaved),
+    Layer::Rotary(512, 32, 128, Pairing::SplitHalves),
+];
+
 impl Layer {
     /// The kind of kernel, and the shape.
     pub fn name(self) -> (&'static str, String) {
@@ -60,6 +79,14 @@ impl Layer {
             Self::Upsample(n, side, c) => ("conv", format!("{n}x{side}x{side}x{c}, upsampled")),
             Self::Attention(n, q, k, heads, size) => {
                 ("attention", format!("{n}x{q} on {k}, {heads} heads of {size}"))
+            }
+            Self::GroupedAttention(tokens, heads, key_heads, size) => {
+                ("attention", format!("{tokens} causal, {heads} heads on {key_heads} of {size}"))
+            }
+            Self::Swiglu(m, k, n) => ("gemm", format!("{m}x{k} to 2x{n}, SwiGLU")),
+            Self::RmsNorm(m, c, size) => ("rms_norm", format!("{m}x{c} in runs of {size}")),
+            Self::Rotary(tokens, heads, size, pairing) => {
+                ("rotary", format!("{tokens}, {heads} heads of {size}, {pairing:?}"))
             }
         }
     }
@@ -100,6 +127,29 @@ impl Layer {
                 let operands =
                     operands.map(|(name, tokens)| input(name, &[n, tokens, heads * size]));
                 g.attention(operands, heads, false)
+            }
+            Self::GroupedAttention(tokens, heads, key_heads, size) => {
+                let operands = [("q", heads), ("k", key_heads), ("v", key_heads)];
+                let operands =
+                    operands.map(|(name, heads)| input(name, &[1, tokens, heads * size]));
+                g.grouped_attention(operands, GroupedAttention::new(heads, key_heads).causal())
+            }
+            Self::Swiglu(m, k, n) => {
+                let x = input("x", &[1, m, k]);
+                let [gate, up] = ["gate", "up"].map(|name| {
+                    let weight = g.parameter(name, &[n, k]);
+                    g.linear(x, weight, None)
+                });
+                g.swiglu(gate, up)
+            }
+            Self::RmsNorm(m, c, size) => {
+                let (x, gain) = (input("x", &[1, m, c]), input("gain", &[size]));
+                g.rms_norm(x, gain, 1e-5)
+            }
+            Self::Rotary(tokens, heads, size, pairing) => {
+                let x = input("x", &[1, tokens, heads * size]);
+                let [cos, sin] = ["cos", "sin"].map(|name| input(name, &[tokens, size / 2]));
+                g.rotary(x, cos, sin, pairing)
             }
         }
     }

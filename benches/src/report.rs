@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use inkwash_benches::elementwise::{self, LENGTH, Timer};
-use inkwash_benches::layers::LAYERS;
+use inkwash_benches::layers::{LAYERS, TRANSFORMER_LAYERS};
 use inkwash_cpu::Cpu;
 use inkwash_linalg::elementwise::{Function, apply};
 use inkwash_linalg::simd::{Isa, Simd, Vector};
@@ -82,7 +82,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("{}: a multiply-add peak of {:.0} GFLOP/s\n", cpu.description(), peak / 1e9);
 
     println!("| kernel | shape | ms | GFLOP/s | of the peak |\n|---|---|--:|--:|--:|");
-    for layer in LAYERS {
+    for layer in LAYERS.iter().chain(TRANSFORMER_LAYERS) {
         let (kind, shape) = layer.name();
         if format!("{kind} {shape}").contains(&filter) {
             let mut prepared = layer.prepare(&cpu)?;

@@ -121,7 +121,7 @@ fn linear(operands: &[Tensor]) -> Result<Vec<f32>> {
 }
 
 fn main() -> Result<(), Failure> {
-    for (name, group) in suite::GROUPS {
+    for (name, group) in suite::ALL_GROUPS {
         group(&Toy)?;
         println!("{name}: passed");
     }

@@ -1,12 +1,16 @@
 //! How far an f32 back end may be from the reference. The README gives each bound's reason.
 
-use inkwash_ops::op::{Attention, Binary, Op, Operand, Operation, Pool, Reduce, Reduction, Unary};
+use inkwash_ops::op::{
+    Binary, GroupedAttention, Op, Operand, Operation, Pool, Reduce, Reduction, Unary,
+};
 
 /// The relative error of one rounding to f32.
 const U: f64 = f32::EPSILON as f64 / 2.0;
 const WINOGRAD: f64 = 2e-4;
 /// Kernels may flush tiny results to zero, or clamp the argument of an exponential.
 const NEGLIGIBLE: f64 = 1e-30;
+/// An attention bias at or below this is a mask.
+const MASKED: f64 = -1e4;
 
 /// The relative error of a sum of `terms` terms, in any order.
 fn summation(terms: usize) -> f64 {
@@ -42,7 +46,14 @@ impl Evaluation<'_> {
             Operation::MatMul(_) => {
                 self.gemm(channels(0), [channels(0), 1], summation(channels(0)))
             }
-            Operation::Attention(attention) => self.attention(attention, channels(0)),
+            Operation::Attention(op) => self.attention(channels(0) / op.heads, op.scale, 0.0),
+            Operation::GroupedAttention(op) => self.attention(
+                channels(0) / op.heads,
+                op.scale_for(channels(0)),
+                self.bias_error(op),
+            ),
+            Operation::RmsNorm(norm) => self.rms_norm(norm.epsilon),
+            Operation::Rotary(_) => self.rotary(op)?,
             Operation::GroupNorm(norm) => {
                 let span = self.result.values.len() / self.result.shape[0];
                 self.norm(span, norm.groups, norm.epsilon)
@@ -143,15 +154,55 @@ impl Evaluation<'_> {
         self.each(|_, y| inherited + error * (root * x * w + y) + summation(terms) * bias)
     }
 
-    fn attention(&self, attention: &Attention, width: usize) -> Vec<f64> {
-        let size = width / attention.heads;
+    fn attention(&self, size: usize, scale: f32, bias_error: f64) -> Vec<f64> {
         let [[q, q_error], [k, k_error], [v, v_error]] = [0, 1, 2].map(|i| self.size(i, size));
-        let keys = self.operands[1].values.len() / (self.result.shape[0] * width);
+        let keys =
+            self.operands[1].values.len() / (self.result.shape[0] * self.operands[1].channels());
         let inherited = (size as f64).sqrt() * (q_error * k + q * k_error);
         // A query that is parallel to a key makes all of a logit's terms add up.
         let own = summation(size) * size as f64 * q * k;
-        let logit_error = f64::from(attention.scale.abs()) * (inherited + own);
+        let logit_error = f64::from(scale.abs()) * (inherited + own) + bias_error;
         self.each(|_, y| (logit_error + summation(keys)) * (v + y) + v_error)
+    }
+
+    /// What a bias adds to a logit's error. The keys that it masks have no weight, so do not count.
+    fn bias_error(&self, attention: &GroupedAttention) -> f64 {
+        let Some(position) = attention.bias_operand() else { return 0.0 };
+        let biases = self.operands[position].values.iter().zip(self.errors[position].values);
+        let biases = biases.filter(|(bias, _)| **bias > MASKED);
+        biases.map(|(bias, error)| 4.0 * U * bias.abs() + 2.0 * error).fold(0.0, f64::max)
+    }
+
+    fn rotary(&self, op: &dyn Op) -> Result<Vec<f64>, String> {
+        // `|x·cos| + |partner·sin|`, with the operands moved outwards by `reach` times their bounds.
+        // The two terms have the same sign for one of the two signs of the sine.
+        let terms = |reach: f64| -> Result<Vec<f64>, String> {
+            let [plus, minus] = [1.0, -1.0].map(|sign| {
+                self.evaluate(op, |operand, x, error| {
+                    (x.abs() + reach * error) * if operand == 2 { sign } else { 1.0 }
+                })
+            });
+            Ok(plus?.into_iter().zip(minus?).map(|(a, b)| a.max(b)).collect())
+        };
+        let (exact, moved) = (terms(0.0)?, terms(1.0)?);
+        Ok(self.each(|index, _| moved[index] - exact[index] + 2.0 * rounding(moved[index])))
+    }
+
+    fn rms_norm(&self, epsilon: f32) -> Vec<f64> {
+        let [x, gain] = [0, 1].map(|i| self.operands[i].values);
+        let [x_error, gain_error] = [0, 1].map(|i| self.errors[i].values);
+        let size = gain.len();
+        let statistics = |(run, errors): (&[f64], &[f64])| {
+            let divisor = (rms(run).powi(2) + f64::from(epsilon)).sqrt();
+            (divisor, summation(size) + rms(errors) / divisor)
+        };
+        let statistics: Vec<_> = x.chunks(size).zip(x_error.chunks(size)).map(statistics).collect();
+        self.each(|index, y| {
+            let ((divisor, relative), channel) = (statistics[index / size], index % size);
+            let inherited =
+                x_error[index] * gain[channel].abs() + x[index].abs() * gain_error[channel];
+            inherited / divisor + relative * y + rounding(y)
+        })
     }
 
     fn softmax(&self, width: usize) -> Vec<f64> {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use inkwash_ops::op::{Conv, GroupNorm, LayerNorm, Linear, Operation};
+use inkwash_ops::op::{Conv, GroupNorm, LayerNorm, Linear, Operation, RmsNorm};
 use inkwash_ops::{Encoding, Graph, GraphBuilder, Result, Tensor, Value};
 
 use crate::draw::Draw;
@@ -86,7 +86,12 @@ impl Case {
     /// An `I32` input with elements in `0..count`.
     pub(crate) fn indices(&self, shape: &[usize], count: usize) -> Value {
         let index = |_| (f64::from(self.uniform()) * count as f64) as i32;
-        self.declare(Tensor::from_i32(shape, &fill(shape, index)))
+        self.integers(shape, index)
+    }
+
+    /// An `I32` input whose elements are `element` of their row-major positions.
+    pub(crate) fn integers(&self, shape: &[usize], element: impl Fn(usize) -> i32) -> Value {
+        self.declare(Tensor::from_i32(shape, &fill(shape, element)))
     }
 
     fn declare(&self, tensor: Result<Tensor>) -> Value {
@@ -166,6 +171,11 @@ impl Case {
 
     pub(crate) fn layer_norm(&self, x: Value) -> Value {
         self.norm(LayerNorm { epsilon: self.pick(&EPSILONS) }, x)
+    }
+
+    /// An RMS norm over runs of `size` channels.
+    pub(crate) fn rms_norm(&self, x: Value, size: usize) -> Value {
+        self.apply(RmsNorm::new(self.pick(&EPSILONS)), &[x, self.coefficients(&[size])])
     }
 
     fn norm(&self, operation: impl Into<Operation>, x: Value) -> Value {

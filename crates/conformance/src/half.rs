@@ -22,7 +22,7 @@ pub(crate) fn widen(
     }
     // Attention's weights are rounded too, before the second GEMM.
     let weights = match node.operation() {
-        Some(Operation::Attention(_)) => {
+        Some(Operation::Attention(_) | Operation::GroupedAttention(_)) => {
             RELATIVE / 4.0 * operands[2].values.iter().fold(0.0, |most, v| v.abs().max(most))
         }
         _ => 0.0,

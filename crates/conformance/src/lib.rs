@@ -18,12 +18,19 @@ pub use reference::Reference;
 
 /// Declares a `#[test]` for each group of the [`suite`]. Each test makes its own back end by
 /// evaluating the expression.
+///
+/// With `; all` after the expression, the groups are [`suite::ALL_GROUPS`]. With nothing they are
+/// [`suite::GROUPS`], and with a list of names just those.
 #[macro_export]
 macro_rules! conformance_tests {
     ($backend:expr) => {
         $crate::conformance_tests!($backend; elementwise, layout, reductions, linear, convolution,
             winograd_shapes, norms, attention, real_shapes, harsh_values, fusion, random_graphs,
             line_art, custom_ops, contracts);
+    };
+    ($backend:expr; all) => {
+        $crate::conformance_tests!($backend);
+        $crate::conformance_tests!($backend; rms_norm, rotary, grouped_attention, transformer_blocks);
     };
     ($backend:expr; $($group:ident),+) => {
         $(#[test]

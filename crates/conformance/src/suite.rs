@@ -12,6 +12,7 @@ mod random;
 mod real;
 mod simple;
 mod statistics;
+mod transformer;
 
 pub use contracts::contracts;
 pub use custom::custom_ops;
@@ -23,14 +24,18 @@ pub use random::random_graphs;
 pub use real::real_shapes;
 pub use simple::{elementwise, layout, reductions};
 pub use statistics::{attention, norms};
+pub use transformer::{grouped_attention, rms_norm, rotary, transformer_blocks};
 
 use inkwash_ops::Backend;
 
 /// A group of checks.
 pub type Group = fn(&dyn Backend) -> Result<(), crate::Failure>;
 
-/// Every group with its name, for running them all on one back end.
-pub const GROUPS: &[(&str, Group)] = &[
+/// The groups of release 0.1.0. The list is fixed, so that a back end that passed it keeps passing.
+pub const GROUPS: &[(&str, Group)] = ALL_GROUPS.split_at(15).0;
+
+/// Every group with its name. Later releases append groups for the ops that they add.
+pub const ALL_GROUPS: &[(&str, Group)] = &[
     ("elementwise", elementwise),
     ("layout", layout),
     ("reductions", reductions),
@@ -46,4 +51,8 @@ pub const GROUPS: &[(&str, Group)] = &[
     ("line_art", line_art),
     ("custom_ops", custom_ops),
     ("contracts", contracts),
+    ("rms_norm", rms_norm),
+    ("rotary", rotary),
+    ("grouped_attention", grouped_attention),
+    ("transformer_blocks", transformer_blocks),
 ];

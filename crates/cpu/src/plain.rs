@@ -23,6 +23,25 @@ fn each_row(
     })
 }
 
+/// Calls `fill` with the row and the first column of each piece of a row. Threads can share a row,
+/// which matters when it is a whole sequence of tokens.
+fn each_piece(
+    context: &mut Context,
+    output: &mut [f32],
+    width: usize,
+    fill: impl Fn([usize; 2], &mut [f32]) + Sync,
+) -> Result<()> {
+    context.for_rows(output, 1, |start, mut rest| {
+        let (mut row, mut column) = (start / width, start % width);
+        while !rest.is_empty() {
+            let piece;
+            (piece, rest) = rest.split_at_mut(rest.len().min(width - column));
+            fill([row, column], piece);
+            (row, column) = (row + 1, 0);
+        }
+    })
+}
+
 /// Walks a dense output while following `N` operands by their strides.
 struct Walk<const N: usize> {
     /// The length and the strides of each axis but the innermost, from the inside out.
@@ -55,22 +74,16 @@ impl<const N: usize> Walk<N> {
         output: &mut [f32],
         fill: impl Fn([usize; N], &mut [f32]) + Sync,
     ) -> Result<()> {
-        context.for_rows(output, 1, |mut position, mut rest| {
-            while !rest.is_empty() {
-                let (mut row, column) = (position / self.width, position % self.width);
-                let mut offsets = self.steps.map(|step| step * column);
-                for (length, steps) in &self.outer {
-                    offsets
-                        .iter_mut()
-                        .zip(steps)
-                        .for_each(|(offset, step)| *offset += row % length * step);
-                    row /= length;
-                }
-                let run;
-                (run, rest) = rest.split_at_mut(rest.len().min(self.width - column));
-                fill(offsets, run);
-                position += run.len();
+        each_piece(context, output, self.width, |[mut row, column], run| {
+            let mut offsets = self.steps.map(|step| step * column);
+            for (length, steps) in &self.outer {
+                offsets
+                    .iter_mut()
+                    .zip(steps)
+                    .for_each(|(offset, step)| *offset += row % length * step);
+                row /= length;
             }
+            fill(offsets, run);
         })
     }
 }
@@ -134,12 +147,14 @@ pub(crate) fn concat(
     rows: usize,
     output: &mut [f32],
 ) -> Result<()> {
-    each_row(context, output, output.len() / rows, |index, mut row| {
+    each_piece(context, output, output.len() / rows, |[row, mut skip], mut rest| {
         for part in parts {
             let length = part.len() / rows;
+            let source = &part[row * length..][skip.min(length)..length];
             let target;
-            (target, row) = row.split_at_mut(length);
-            target.copy_from_slice(&part[index * length..][..length]);
+            (target, rest) = rest.split_at_mut(source.len().min(rest.len()));
+            target.copy_from_slice(&source[..target.len()]);
+            skip = skip.saturating_sub(length);
         }
     })
 }
@@ -151,10 +166,9 @@ pub(crate) fn slice(
     output: &mut [f32],
 ) -> Result<()> {
     let inner: usize = input.shape[op.axis + 1..].iter().product();
-    each_row(context, output, (op.end - op.start) * inner, |index, row| {
-        row.copy_from_slice(
-            &input.values[(index * input.shape[op.axis] + op.start) * inner..][..row.len()],
-        );
+    each_piece(context, output, (op.end - op.start) * inner, |[row, column], piece| {
+        let start = (row * input.shape[op.axis] + op.start) * inner + column;
+        piece.copy_from_slice(&input.values[start..][..piece.len()]);
     })
 }
 
@@ -167,6 +181,9 @@ pub(crate) fn permute(
 ) -> Result<()> {
     let walk = Walk::new(shape, [op.strides(input.shape)]);
     walk.run(context, output, |[offset], run| {
+        if walk.steps == [1] {
+            return run.copy_from_slice(&input.values[offset..][..run.len()]);
+        }
         let values = input.values[offset..].iter().step_by(walk.steps[0].max(1));
         run.iter_mut().zip(values).for_each(|(result, value)| *result = *value);
     })

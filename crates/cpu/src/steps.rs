@@ -6,7 +6,7 @@ use inkwash_linalg::elementwise::{self, Function, Kernel};
 use inkwash_linalg::simd::Isa;
 use inkwash_linalg::{self as linalg, ChannelNorm, Context, Input, PackedWeights, WeightShape};
 use inkwash_ops::fusion::{Epilogue, Layer, Product, Source, Step, StepKind};
-use inkwash_ops::op::{Operation, Unary};
+use inkwash_ops::op::{GroupedAttention, Operation, Pairing, Unary};
 use inkwash_ops::{Node, Result, Value};
 
 use crate::device::kernel_error;
@@ -23,7 +23,7 @@ pub(crate) fn run(
 ) -> Result<()> {
     match &step.kind {
         StepKind::Product(product) => {
-            run_product(context, frame, product, outputs).map_err(kernel_error)
+            run_gemm(context, frame, product, outputs).map_err(kernel_error)
         }
         StepKind::GroupNorm { source, .. } => {
             let mut norm = None;
@@ -54,7 +54,7 @@ fn read_source<'a>(
     input.normalised(statistics.insert(found), norm.silu)
 }
 
-fn run_product(
+fn run_gemm(
     context: &mut Context,
     frame: &Frame<'_>,
     product: &Product,
@@ -150,6 +150,18 @@ fn run_single(
             let attention = linalg::Attention::new(size).scale(op.scale).causal(op.causal);
             context.attention(attention, [read(0), read(1), read(2)], output)
         }
+        Operation::GroupedAttention(op) => grouped_attention(context, op, operand, output),
+        Operation::RmsNorm(op) => context.rms_norm(read(0), op.epsilon, read(1), output),
+        Operation::Rotary(op) => {
+            let pairing = match op.pairing {
+                Pairing::Interleaved => linalg::Pairing::Interleaved,
+                Pairing::SplitHalves => linalg::Pairing::SplitHalves,
+                _ => return evaluate(frame, node, output),
+            };
+            let head_size = 2 * frame.graph[node.operands()[1]].ty().channels();
+            let heads = [shape[2] / head_size, head_size];
+            context.rotary(pairing, heads, read(0), [read(1), read(2)], output)
+        }
         Operation::LayerNorm(op) => {
             context.layer_norm(read(0), op.epsilon, [read(1), read(2)], output)
         }
@@ -189,10 +201,7 @@ fn run_single(
             context.distance_transform(size, op.threshold, read(0), output)
         }
         Operation::Gather(_) => return gather(frame, value, output),
-        Operation::Custom(_)
-        | Operation::GroupedAttention(_)
-        | Operation::RmsNorm(_)
-        | Operation::Rotary(_) => return evaluate(frame, node, output),
+        Operation::Custom(_) => return evaluate(frame, node, output),
         Operation::Conv(_)
         | Operation::Linear(_)
         | Operation::GroupNorm(_)
@@ -202,6 +211,31 @@ fn run_single(
         _ => return evaluate(frame, node, output),
     };
     done.map_err(kernel_error)
+}
+
+fn grouped_attention<'a>(
+    context: &mut Context,
+    op: &GroupedAttention,
+    operand: impl Fn(usize) -> plain::Operand<'a>,
+    output: &mut [f32],
+) -> linalg::Result<()> {
+    let shape = operand(0).shape;
+    let channels = shape[shape.len() - 1];
+    let attention = linalg::Attention::new([shape[0], op.heads, channels / op.heads])
+        .group_size(op.heads / op.key_heads)
+        .scale(op.scale_for(channels))
+        .causal(op.causal);
+    let length = |&stored: &f32| usize::try_from(values::index(stored)).unwrap_or(0);
+    let key_lengths = op.key_lengths_operand().map(&operand);
+    let key_lengths = key_lengths.map(|lengths| Vec::from_iter(lengths.values.iter().map(length)));
+    let mut mask = linalg::AttentionMask::default();
+    if let Some(bias) = op.bias_operand().map(&operand) {
+        mask = mask.bias(std::array::from_fn(|axis| bias.shape[axis]), bias.values);
+    }
+    if let Some(key_lengths) = &key_lengths {
+        mask = mask.key_lengths(key_lengths);
+    }
+    context.masked_attention(attention, mask, [0, 1, 2].map(|i| operand(i).values), output)
 }
 
 fn matmul(

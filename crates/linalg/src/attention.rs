@@ -3,7 +3,11 @@
 //! Each lane of a vector is a query. So maxima and sums of a softmax never cross lanes, and no
 //! head size needs padding to whole vectors.
 
+mod mask;
+
 use std::ops::Range;
+
+pub use mask::AttentionMask;
 
 use crate::buffer::Shared;
 use crate::context::{Pieces, Work};
@@ -36,12 +40,15 @@ pub struct Attention {
     pub scale: f32,
     /// Whether query `i` sees only the keys up to `i`.
     pub causal: bool,
+    /// How many neighbouring query heads share one head of keys and values.
+    pub group_size: usize,
 }
 
 impl Attention {
     /// Every query sees every key, and the scale is one over the root of the head size.
     pub fn new([batch, heads, head_size]: [usize; 3]) -> Self {
-        Self { batch, heads, head_size, scale: (head_size as f32).sqrt().recip(), causal: false }
+        let scale = (head_size as f32).sqrt().recip();
+        Self { batch, heads, head_size, scale, causal: false, group_size: 1 }
     }
 
     /// Sets the factor of the logits.
@@ -53,6 +60,11 @@ impl Attention {
     pub fn causal(self, causal: bool) -> Self {
         Self { causal, ..self }
     }
+
+    /// Makes it grouped-query attention, whose keys and values have `heads / group_size` heads.
+    pub fn group_size(self, group_size: usize) -> Self {
+        Self { group_size, ..self }
+    }
 }
 
 impl Context {
@@ -60,19 +72,42 @@ impl Context {
     pub fn attention(
         &mut self,
         attention: Attention,
+        qkv: [&[f32]; 3],
+        output: &mut [f32],
+    ) -> Result<()> {
+        self.masked_attention(attention, AttentionMask::default(), qkv, output)
+    }
+
+    /// [`attention`](Self::attention) with a mask. A query that sees no key gives zeros.
+    pub fn masked_attention(
+        &mut self,
+        attention: Attention,
+        mask: AttentionMask<'_>,
         [q, k, v]: [&[f32]; 3],
         output: &mut [f32],
     ) -> Result<()> {
-        let per_token = product(&[attention.batch, attention.heads, attention.head_size]);
-        let whole = |values: &[f32]| !values.is_empty() && values.len().is_multiple_of(per_token);
-        require(whole(q) && whole(k), "queries and keys must hold whole tokens")?;
+        let Attention { batch, heads, head_size, group_size, .. } = attention;
+        let grouped = group_size > 0 && heads.is_multiple_of(group_size);
+        require(grouped, "the group size must divide the heads")?;
+        let key_heads = heads / group_size;
+        let [per_query, per_key] =
+            [heads, key_heads].map(|heads| product(&[batch, heads, head_size]));
+        let whole =
+            |values: &[f32], token| !values.is_empty() && values.len().is_multiple_of(token);
+        require(
+            whole(q, per_query) && whole(k, per_key),
+            "queries and keys must hold whole tokens",
+        )?;
         require(k.len() == v.len(), "keys and values must be equally long")?;
         require(q.len() == output.len(), "queries and output must be equally long")?;
-        let (queries, key_count) = (q.len() / per_token, k.len() / per_token);
+        let (queries, key_count) = (q.len() / per_query, k.len() / per_key);
+        mask.check([batch, heads, queries, key_count])?;
         let keys = Pieces::new(key_count, BLOCK_KEYS, TALLEST_TILE);
         let padded_size = attention.head_size + SHORT_ROWS;
         let job = Job {
             attention,
+            mask,
+            key_heads,
             q,
             k,
             v,
@@ -88,6 +123,8 @@ impl Context {
 
 struct Job<'a> {
     attention: Attention,
+    mask: AttentionMask<'a>,
+    key_heads: usize,
     q: &'a [f32],
     k: &'a [f32],
     v: &'a [f32],
@@ -111,6 +148,8 @@ struct Band<'a> {
 
 /// A block of one head's keys and values, and room for a band's scores against them.
 struct Block<'a> {
+    /// The sequence and the query head.
+    head: [usize; 2],
     range: Range<usize>,
     /// Each by key and channel, with rows of the padded size.
     keys: &'a mut [f32],
@@ -135,11 +174,17 @@ impl Job<'_> {
         Band { queries, results, largest, total }
     }
 
-    /// Where a head's channels of a token start, among sequences of `tokens`.
+    /// Where a head's channels of a query start.
     #[inline(always)]
-    fn offset(&self, head: usize, token: usize, tokens: usize) -> usize {
-        let Attention { heads, head_size, .. } = self.attention;
-        ((head / heads * tokens + token) * heads + head % heads) * head_size
+    fn query_offset(&self, [sequence, head]: [usize; 2], query: usize) -> usize {
+        ((sequence * self.queries + query) * self.attention.heads + head) * self.attention.head_size
+    }
+
+    /// Where the channels of a key that a query head reads start.
+    #[inline(always)]
+    fn key_offset(&self, [sequence, head]: [usize; 2], key: usize) -> usize {
+        let Attention { head_size, group_size, .. } = self.attention;
+        ((sequence * self.key_count + key) * self.key_heads + head / group_size) * head_size
     }
 
     fn run<S: Simd>(&self, s: S, context: &mut Context) -> Result<()> {
@@ -152,17 +197,18 @@ impl Job<'_> {
         context.team.share(work, scratch, &|units, scratch| {
             let first = units.start % bands * width;
             let queries = first..self.queries.min(first + units.len() * width);
-            self.task(s, units.start / bands, queries, scratch);
+            let (head, heads) = (units.start / bands, self.attention.heads);
+            self.task(s, [head / heads, head % heads], queries, scratch);
         })
     }
 
-    /// `head` counts through all sequences.
-    fn task<S: Simd>(&self, s: S, head: usize, queries: Range<usize>, scratch: &mut [f32]) {
+    /// `head` is the sequence and the query head within it.
+    fn task<S: Simd>(&self, s: S, head: [usize; 2], queries: Range<usize>, scratch: &mut [f32]) {
         let (width, size) = (VECTORS * S::LANES, self.attention.head_size);
         let (scores, scratch) = scratch.split_at_mut(self.block_rows() * width);
         let (keys, scratch) = scratch.split_at_mut(self.block_rows() * self.padded_size);
         let (values, states) = scratch.split_at_mut(self.block_rows() * self.padded_size);
-        let mut block = Block { range: 0..0, keys, values, scores };
+        let mut block = Block { head, range: 0..0, keys, values, scores };
         let states =
             states.chunks_exact_mut(self.band_length(width)).map(|state| self.band(state, width));
         let ranges =
@@ -177,30 +223,36 @@ impl Job<'_> {
             band.largest.fill(f32::MIN);
             band.total.fill(0.0);
             for (lane, query) in range.clone().enumerate() {
-                let channels = &self.q[self.offset(head, query, self.queries)..][..size];
+                let channels = &self.q[self.query_offset(head, query)..][..size];
                 self.fetch_ahead(channels);
                 for (row, channel) in band.queries.chunks_exact_mut(width).zip(channels) {
                     row[lane] = channel * scale;
                 }
             }
         }
-        for piece in 0..self.keys.count() {
-            block.range = self.keys.get(piece);
-            self.load_block(head, &mut block);
+        let valid = self.mask.valid_keys(head[0], self.key_count);
+        let seen = if self.attention.causal { queries.end } else { valid };
+        for first in (0..seen.min(valid)).step_by(self.keys.size) {
+            block.range = first..valid.min(first + self.keys.size);
+            self.load_block(&mut block);
             // The next block is fetched a little with each band, so that none waits for it.
             let share = self.keys.size.div_ceil(bands.len());
             for (index, (range, band)) in bands.iter_mut().enumerate() {
                 for key in block.range.end + index * share..block.range.end + (index + 1) * share {
-                    let start = self.offset(head, key, self.key_count);
+                    let start = self.key_offset(head, key);
                     self.fetch(self.k.as_ptr().wrapping_add(start));
                     self.fetch(self.v.as_ptr().wrapping_add(start));
                 }
                 if !self.attention.causal || block.range.start < range.end {
-                    self.attend(s, range.start, band, &mut block);
+                    self.attend(s, range, band, &mut block);
                 }
             }
         }
         for (range, band) in &mut bands {
+            if self.mask.can_hide_every_key() {
+                // Such a query's results are zeros, and must not become 0 / 0.
+                band.total.iter_mut().filter(|total| **total == 0.0).for_each(|total| *total = 1.0);
+            }
             vectorized!(
                 s,
                 for row in band.results.chunks_exact_mut(width) {
@@ -208,7 +260,7 @@ impl Job<'_> {
                 }
             );
             for (lane, query) in range.clone().enumerate() {
-                let start = self.offset(head, query, self.queries);
+                let start = self.query_offset(head, query);
                 // SAFETY: this task alone has this head of this query.
                 let channels = unsafe { self.output.part(start..start + size) };
                 self.fetch_ahead(channels);
@@ -236,10 +288,9 @@ impl Job<'_> {
         );
     }
 
-    fn load_block(&self, head: usize, block: &mut Block<'_>) {
-        let Attention { heads, head_size: size, .. } = self.attention;
-        let (count, first) =
-            (block.range.len(), self.offset(head, block.range.start, self.key_count));
+    fn load_block(&self, block: &mut Block<'_>) {
+        let (heads, size) = (self.key_heads, self.attention.head_size);
+        let (count, first) = (block.range.len(), self.key_offset(block.head, block.range.start));
         for (source, target) in [(self.k, &mut *block.keys), (self.v, &mut *block.values)] {
             for (key, row) in
                 target.chunks_exact_mut(self.padded_size).enumerate().take(count + SHORT_ROWS)
@@ -252,8 +303,14 @@ impl Job<'_> {
         }
     }
 
-    /// Folds a block into a band, whose first query is `first`.
-    fn attend<S: Simd>(&self, s: S, first: usize, band: &mut Band<'_>, block: &mut Block<'_>) {
+    /// One step of the online softmax: adds a block of keys to the band of these queries.
+    fn attend<S: Simd>(
+        &self,
+        s: S,
+        queries: &Range<usize>,
+        band: &mut Band<'_>,
+        block: &mut Block<'_>,
+    ) {
         let (width, size, count) =
             (VECTORS * S::LANES, self.attention.head_size, block.range.len());
         let (stride, scores) = (self.padded_size, block.scores.as_mut_ptr());
@@ -271,20 +328,31 @@ impl Job<'_> {
                     let mut largest = load_row(s, band.largest.as_ptr());
                     for (row, &tile_row) in tile.iter().enumerate() {
                         store_row(s, scores.add((key + row) * width), tile_row);
-                        raise::<S>(&mut largest, tile_row);
+                        update_max::<S>(&mut largest, tile_row);
                     }
                     store_row(s, band.largest.as_mut_ptr(), largest);
                 })
             );
-            let fade = vectorized!(s, {
+            if let Some(bias) = &self.mask.bias {
+                vectorized!(s, {
+                    let rows = std::slice::from_raw_parts_mut(scores, count * width);
+                    bias.add(block.head, [queries, &block.range], rows, width);
+                    let mut largest = before;
+                    for key in 0..count {
+                        update_max::<S>(&mut largest, load_row(s, scores.add(key * width)));
+                    }
+                    store_row(s, band.largest.as_mut_ptr(), largest);
+                });
+            }
+            let rescale = vectorized!(s, {
                 let mut largest = load_row(s, band.largest.as_ptr());
                 if self.attention.causal {
                     largest = before;
                     for (row, key) in block.range.clone().enumerate() {
                         let (row, hidden) =
-                            (scores.add(row * width), key.saturating_sub(first).min(width));
+                            (scores.add(row * width), key.saturating_sub(queries.start).min(width));
                         row.copy_from([f32::NEG_INFINITY; VECTORS * MAX_LANES].as_ptr(), hidden);
-                        raise::<S>(&mut largest, load_row(s, row));
+                        update_max::<S>(&mut largest, load_row(s, row));
                     }
                     store_row(s, band.largest.as_mut_ptr(), largest);
                 }
@@ -294,9 +362,9 @@ impl Job<'_> {
                     store_row(s, scores.add(key * width), weights);
                     sums = [sums[0] + weights[0], sums[1] + weights[1]];
                 }
-                let fade = weigh(s, before, largest);
-                fade_and_add(s, band.total.as_mut_ptr(), fade, sums);
-                fade
+                let rescale = weigh(s, before, largest);
+                rescale_and_add(s, band.total.as_mut_ptr(), rescale, sums);
+                rescale
             });
             vectorized!(
                 s,
@@ -305,10 +373,10 @@ impl Job<'_> {
                         Rows { start: block.values.as_ptr().add(channel), stride: 1, step: stride };
                     let tile = multiply::<S, ROWS, VECTORS>(s, values, scores, count, None);
                     for (row, &sums) in tile.iter().enumerate() {
-                        fade_and_add(
+                        rescale_and_add(
                             s,
                             band.results.as_mut_ptr().add((channel + row) * width),
-                            fade,
+                            rescale,
                             sums,
                         );
                     }
@@ -321,7 +389,7 @@ impl Job<'_> {
 type Row<S> = [<S as Simd>::F32; VECTORS];
 
 #[inline(always)]
-fn raise<S: Simd>(largest: &mut Row<S>, row: Row<S>) {
+fn update_max<S: Simd>(largest: &mut Row<S>, row: Row<S>) {
     for (largest, score) in largest.iter_mut().zip(&row) {
         *largest = largest.at_least(*score);
     }
@@ -354,10 +422,14 @@ fn weigh<S: Simd>(s: S, scores: Row<S>, largest: Row<S>) -> Row<S> {
 /// # Safety
 /// `row` must be valid for a row.
 #[inline(always)]
-unsafe fn fade_and_add<S: Simd>(s: S, row: *mut f32, fade: Row<S>, sums: Row<S>) {
+unsafe fn rescale_and_add<S: Simd>(s: S, row: *mut f32, rescale: Row<S>, sums: Row<S>) {
     // SAFETY: the caller vouches for the row.
     unsafe {
         let old = load_row(s, row);
-        store_row(s, row, [old[0].mul_add(fade[0], sums[0]), old[1].mul_add(fade[1], sums[1])]);
+        store_row(
+            s,
+            row,
+            [old[0].mul_add(rescale[0], sums[0]), old[1].mul_add(rescale[1], sums[1])],
+        );
     }
 }

@@ -1,5 +1,5 @@
-//! Group norm, layer norm and softmax. A variance is always taken about the mean, in a second
-//! pass over values that are still in the cache.
+//! Group norm, layer norm, RMS norm and softmax. A variance is always taken about the mean, in a
+//! second pass over values that are still in the cache.
 
 use std::ops::Range;
 
@@ -123,13 +123,28 @@ impl Context {
         require(gain.len() == shift.len(), "gain and shift must be equally long")?;
         let (isa, width) = (self.isa, gain.len());
         self.for_rows(output, width, |first, rows| {
-            dispatch!(isa, |s| normalise_rows(
+            dispatch!(isa, |s| layer_norm_rows(
                 s,
                 &input[first * width..],
                 epsilon,
                 [gain, shift],
                 rows
             ));
+        })
+    }
+
+    /// Divides each row, which is as long as the gain, by its root mean square, and applies the gain.
+    pub fn rms_norm(
+        &mut self,
+        input: &[f32],
+        epsilon: f32,
+        gain: &[f32],
+        output: &mut [f32],
+    ) -> Result<()> {
+        require(input.len() == output.len(), "input and output must be equally long")?;
+        let (isa, width) = (self.isa, gain.len());
+        self.for_rows(output, width, |first, rows| {
+            dispatch!(isa, |s| rms_norm_rows(s, &input[first * width..], epsilon, gain, rows));
         })
     }
 
@@ -198,7 +213,7 @@ fn run_moments<S: Simd>(
     });
 }
 
-fn normalise_rows<S: Simd>(
+fn layer_norm_rows<S: Simd>(
     s: S,
     input: &[f32],
     epsilon: f32,
@@ -216,6 +231,19 @@ fn normalise_rows<S: Simd>(
             let scale = (variance + epsilon).sqrt().recip();
             for (((target, x), gain), shift) in target.iter_mut().zip(row).zip(gain).zip(shift) {
                 *target = (x - rough - rest) * scale * gain + shift;
+            }
+        }
+    );
+}
+
+fn rms_norm_rows<S: Simd>(s: S, input: &[f32], epsilon: f32, gain: &[f32], output: &mut [f32]) {
+    let width = gain.len();
+    vectorized!(
+        s,
+        for (target, row) in output.chunks_exact_mut(width).zip(input.chunks_exact(width)) {
+            let scale = (sum_of(row, |x| x * x) / width as f32 + epsilon).sqrt().recip();
+            for ((target, x), gain) in target.iter_mut().zip(row).zip(gain) {
+                *target = x * scale * gain;
             }
         }
     );

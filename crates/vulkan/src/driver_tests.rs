@@ -67,7 +67,7 @@ macro_rules! configurations {
         $(#[test]
         #[ignore = "needs a Vulkan driver"]
         fn $name() {
-            conforms($options, $has_matrices, suite::GROUPS);
+            conforms($options, $has_matrices, suite::ALL_GROUPS);
         })+
     };
 }

@@ -3,7 +3,7 @@
 use half::f16;
 use inkwash_conformance::{Failure, suite};
 use inkwash_ops::Backend;
-use inkwash_ops::op::{Op, Operation, Unary};
+use inkwash_ops::op::{Op, Operation, Pairing, Rotary, Unary};
 
 use crate::plain::{Fault, Plain, linear};
 
@@ -105,6 +105,41 @@ fn scores_that_overflow_f16() {
             }
         }
     });
+}
+
+#[test]
+fn squares_that_overflow_f16() {
+    assert_caught(suite::rms_norm, "with outliers", |site, result| {
+        if site.operands[0].values.iter().any(|x| to_f16(x * x).is_infinite()) {
+            result.fill(0.0);
+        }
+    });
+}
+
+#[test]
+fn the_wrong_pairing() {
+    assert_caught(suite::rotary, "SplitHalves", |site, result| {
+        *result = Rotary::new(Pairing::Interleaved).evaluate(site.operands, site.shape).unwrap();
+    });
+}
+
+#[test]
+fn key_lengths_that_are_ignored() {
+    assert_caught(suite::grouped_attention, "are wrong", |site, result| {
+        if let &Operation::GroupedAttention(mut attention) = site.operation {
+            attention.has_key_lengths = false;
+            *result = attention.evaluate(site.operands, site.shape).unwrap();
+        }
+    });
+}
+
+#[test]
+fn results_of_the_transformer_ops_in_f16() {
+    for group in [suite::rms_norm, suite::rotary, suite::grouped_attention] {
+        assert_caught(group, "are wrong", |_, result| {
+            result.iter_mut().for_each(|y| *y = to_f16(*y))
+        });
+    }
 }
 
 #[test]

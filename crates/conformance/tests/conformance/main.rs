@@ -5,7 +5,8 @@ mod faults;
 mod plain;
 
 inkwash_conformance::conformance_tests!(plain::Plain::default(); elementwise, layout, reductions,
-    linear, norms, attention, harsh_values, random_graphs, custom_ops);
+    linear, norms, attention, harsh_values, random_graphs, custom_ops, rms_norm, rotary,
+    grouped_attention, transformer_blocks);
 
 mod reference {
     inkwash_conformance::conformance_tests!(inkwash_conformance::Reference; convolution, fusion, contracts);

@@ -9,13 +9,13 @@ mod best {
     use super::*;
 
     // Three threads cut work unevenly, whatever the machine.
-    inkwash_conformance::conformance_tests!(Cpu::new(NonZeroUsize::new(3)).unwrap());
+    inkwash_conformance::conformance_tests!(Cpu::new(NonZeroUsize::new(3)).unwrap(); all);
 }
 
 mod portable {
     use super::*;
 
     inkwash_conformance::conformance_tests!(
-        Cpu::with_isa(Isa::PORTABLE, NonZeroUsize::new(1)).unwrap()
+        Cpu::with_isa(Isa::PORTABLE, NonZeroUsize::new(1)).unwrap(); all
     );
 }

@@ -10,7 +10,7 @@ use inkwash_ops::{
 };
 
 fn conformance(cuda: &Cuda) {
-    let failures = suite::GROUPS.iter().filter_map(|(name, group)| {
+    let failures = suite::ALL_GROUPS.iter().filter_map(|(name, group)| {
         let (start, outcome) = (std::time::Instant::now(), group(cuda));
         println!("{name}: {:.1?}", start.elapsed());
         Some(format!("{name}: {}", outcome.err()?))

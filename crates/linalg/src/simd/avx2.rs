@@ -39,6 +39,7 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(a)));
+        swap_pairs(a) => _mm256_permute_ps::<0b10_11_00_01>(a);
     }
 }
 

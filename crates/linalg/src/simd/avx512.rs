@@ -37,6 +37,7 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => _mm512_castsi512_ps(_mm512_slli_epi32::<23>(_mm512_castps_si512(a)));
+        swap_pairs(a) => _mm512_permute_ps::<0b10_11_00_01>(a);
     }
 }
 

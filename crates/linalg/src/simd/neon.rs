@@ -36,6 +36,7 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => vreinterpretq_f32_u32(vshlq_n_u32::<23>(vreinterpretq_u32_f32(a)));
+        swap_pairs(a) => vrev64q_f32(a);
     }
 }
 

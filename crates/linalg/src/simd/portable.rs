@@ -33,6 +33,7 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => lanes(|i| f32::from_bits(a[i].to_bits() << 23));
+        swap_pairs(a) => lanes(|i| a[i ^ 1]);
     }
 }
 

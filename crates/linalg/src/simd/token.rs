@@ -52,6 +52,9 @@ pub(crate) mod private {
     pub trait Bits {
         /// Shifts each lane's lowest nine bits into its sign and exponent, clearing the rest.
         fn low_bits_to_exponent(self) -> Self;
+
+        /// Swaps lanes 0 and 1, lanes 2 and 3, and so on.
+        fn swap_pairs(self) -> Self;
     }
 
     /// The part of an instruction set that only this crate uses. Pointers need no alignment, and

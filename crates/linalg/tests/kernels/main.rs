@@ -11,3 +11,4 @@ mod maps;
 mod merge;
 mod misuse;
 mod norms;
+mod rotary;

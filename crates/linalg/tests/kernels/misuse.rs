@@ -5,8 +5,8 @@ use std::fmt::Debug;
 use inkwash_linalg::elementwise::{Function, Silu};
 use inkwash_linalg::simd::Isa;
 use inkwash_linalg::{
-    Attention, Context, Conv, Encoding, Epilogue, Error, Input, Layer, PackedWeights, Result,
-    WeightShape,
+    Attention, AttentionMask, Context, Conv, Encoding, Epilogue, Error, Input, Layer,
+    PackedWeights, Pairing, Result, WeightShape,
 };
 
 const HUGE: [usize; 3] = [usize::MAX, usize::MAX / 2 + 1, 1 << (usize::BITS / 2)];
@@ -176,6 +176,31 @@ fn attention_of_another_shape() {
 }
 
 #[test]
+fn groups_and_masks_of_another_shape() {
+    let (attention, mask) = (Attention::new([3, 5, 1]), AttentionMask::default());
+    let run = |attention, mask| {
+        context().masked_attention(attention, mask, [&[0.0; 105]; 3], &mut [0.0; 105])
+    };
+    assert_only([5], &HUGE, |[group_size]| run(attention.group_size(group_size), mask));
+    let bias = [0.0; 3 * 5 * 7 * 7];
+    assert_only([3, 5, 7, 7], &HUGE, |shape| run(attention, mask.bias(shape, &bias)));
+    assert_refused(run(attention, mask.bias([5, 3, 7, 7], &bias)), "swapped axes");
+    assert_only([3], &[], |[count]| run(attention, mask.key_lengths(&[7; 4][..count])));
+}
+
+#[test]
+fn rotations_of_another_shape() {
+    assert_only_lengths([120, 6, 6, 120], |context, [input, cos, sin, output]| {
+        context.rotary(Pairing::Interleaved, [5, 6], input, [cos, sin], output)
+    });
+    let run = |shape, table: &[f32]| {
+        context().rotary(Pairing::SplitHalves, shape, &[0.0; 84], [table; 2], &mut [0.0; 84])
+    };
+    assert_only([7, 6], &HUGE, |shape| run(shape, &[0.0; 6]));
+    assert_refused(run([7, 6], &[0.0; 9]), "three rows for two tokens");
+}
+
+#[test]
 fn norms_of_another_shape() {
     assert_only_lengths([60, 10, 10, 60], |context, [input, gain, shift, output]| {
         let input = Input::new([2, 1, 3], &[input])?;
@@ -196,6 +221,9 @@ fn rows_of_another_length() {
         context.layer_norm(input, 1e-5, [gain, shift], output)
     });
     assert_refused(context().layer_norm(&[0.0], 1e-5, [&[]; 2], &mut [0.0]), "no channels");
+    assert_only_lengths([15, 5, 15], |context, [input, gain, output]| {
+        context.rms_norm(input, 1e-5, gain, output)
+    });
     assert_only_lengths([10, 10], |context, [input, output]| context.softmax(input, 5, output));
     assert_only([5], &HUGE, |[width]| context().softmax(&[0.0; 10], width, &mut [0.0; 10]));
     assert_only_lengths([10, 10], |context, [input, output]| {

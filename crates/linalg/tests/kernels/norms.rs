@@ -1,4 +1,4 @@
-//! Group norm, layer norm and softmax, and the input that GEMMs read through a norm.
+//! The norms and softmax, and the input that GEMMs read through a norm.
 
 use inkwash_linalg::{Context, Input, Result};
 
@@ -155,6 +155,61 @@ impl Problem for Rows {
             RowKernel::LayerNorm => 2e-6 * (1.0 + exact.abs()),
             RowKernel::Softmax => 2e-6 * exact,
         }
+    }
+}
+
+/// Rows of noise, of which every other one has a channel 10,000 times as large.
+#[derive(Debug)]
+struct RmsRows {
+    count: usize,
+    width: usize,
+}
+
+impl RmsRows {
+    fn values(&self) -> Vec<f32> {
+        let mut values = noise(0, self.output_length());
+        values.iter_mut().skip(self.width / 2).step_by(2 * self.width).for_each(|x| *x *= 1e4);
+        values
+    }
+}
+
+impl Problem for RmsRows {
+    fn output_length(&self) -> usize {
+        self.count * self.width
+    }
+
+    fn exact(&self) -> Vec<f64> {
+        let [gain, _] = gain_and_shift(self.width);
+        let mut values: Vec<f64> = self.values().into_iter().map(f64::from).collect();
+        for row in values.chunks_mut(self.width) {
+            let mean_square = row.iter().map(|x| x * x).sum::<f64>() / self.width as f64;
+            let rms = (mean_square + f64::from(EPSILON)).sqrt();
+            row.iter_mut().zip(&gain).for_each(|(x, &gain)| *x *= f64::from(gain) / rms);
+        }
+        values
+    }
+
+    fn run(&self, context: &mut Context, output: &mut [f32]) -> Result<()> {
+        context.rms_norm(&self.values(), EPSILON, &gain_and_shift(self.width)[0], output)
+    }
+
+    fn bound(&self, exact: f64) -> f64 {
+        2e-6 * exact.abs()
+    }
+}
+
+#[test]
+fn rms_norm_at_the_edges_of_vectors() {
+    for width in [1, 3, 16, 31, 32, 33, 128, 321] {
+        assert_accurate(&RmsRows { count: 3, width });
+    }
+}
+
+#[test]
+fn slow_large_rms_norms_on_any_threads() {
+    for rows in [RmsRows { count: 41, width: 3840 }, RmsRows { count: 1001, width: 128 }] {
+        assert_accurate(&rows);
+        assert_repeatable(&rows);
     }
 }
 

@@ -5,3 +5,4 @@ mod encodings;
 mod fusion;
 mod plan;
 mod tensor;
+mod transformer;
