@@ -74,7 +74,7 @@ impl Backend for Cpu {
     fn free_memory(&self) -> Option<u64> {
         // A footprint counts the whole arena, so what is already held of it counts as free.
         let arena = size_of_val(&*self.lock().arena) as u64;
-        crate::free_memory::free_memory().map(|free| free + arena)
+        inkwash_ops::host_free_memory().map(|free| free + arena)
     }
 
     fn uses_host_memory(&self) -> bool {

@@ -4,7 +4,6 @@
 mod device;
 mod executable;
 mod frame;
-mod free_memory;
 mod held;
 mod plain;
 mod pool;

@@ -29,6 +29,21 @@ pub enum NodeKind {
     Op(Operation),
 }
 
+impl NodeKind {
+    fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Input(a), Self::Input(b)) => a == b,
+            (Self::Parameter(a), Self::Parameter(b)) => a == b,
+            (Self::Constant(a), Self::Constant(b)) => a.has_same_bits(b),
+            // Nothing shows all the state of a user's op, not even its `Debug`.
+            (Self::Op(Operation::Custom(_)), _) => false,
+            // The derived `Debug` prints every attribute exactly. `==` would take -0 for 0.
+            (Self::Op(a), Self::Op(b)) => format!("{a:?}") == format!("{b:?}"),
+            _ => false,
+        }
+    }
+}
+
 /// One value of a graph, and how it is made.
 #[derive(Debug, Clone)]
 pub struct Node {
@@ -153,6 +168,23 @@ impl Graph {
             NodeKind::Parameter(name) => Some((name.as_str(), node.ty.shape())),
             _ => None,
         })
+    }
+
+    /// Whether an executable of one graph can stand in for the other's, as a cache must know.
+    ///
+    /// It compares the inputs and outputs, and node by node the op with its attributes, the
+    /// operands, the type, a constant's bits and a parameter's name. Scopes are only labels, and do
+    /// not count. A [custom op](Operation::custom) cannot be compared, so a graph that has one is
+    /// the same as no other graph, not even its clone.
+    pub fn same_computation(&self, other: &Self) -> bool {
+        let same = |(a, b): (&Node, &Node)| {
+            a.operands == b.operands && a.ty == b.ty && a.kind.is_same(&b.kind)
+        };
+        std::ptr::eq(self, other)
+            || self.inputs == other.inputs
+                && self.outputs == other.outputs
+                && self.nodes.len() == other.nodes.len()
+                && self.nodes.iter().zip(&other.nodes).all(same)
     }
 
     /// Checks that the source has every parameter in its shape, without reading any.

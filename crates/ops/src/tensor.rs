@@ -177,6 +177,14 @@ impl Tensor {
         values.ok_or_else(|| Error::Tensor(format!("{} was read as {wanted}", self.ty())))
     }
 
+    /// Unlike `==`, it tells -0 from 0 and finds a NaN equal to itself.
+    pub(crate) fn has_same_bits(&self, other: &Self) -> bool {
+        let [a, b] = [self, other].map(|tensor| tensor.as_f32().unwrap_or_default().iter());
+        self.ty() == other.ty()
+            && a.map(|value| value.to_bits()).eq(b.map(|value| value.to_bits()))
+            && self.as_i32().ok() == other.as_i32().ok()
+    }
+
     /// The values of either type, exactly.
     pub fn to_f64(&self) -> Vec<f64> {
         match self.dtype() {

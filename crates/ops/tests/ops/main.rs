@@ -3,6 +3,7 @@
 mod builder;
 mod encodings;
 mod fusion;
+mod graph;
 mod plan;
 mod tensor;
 mod transformer;
