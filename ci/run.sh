@@ -1,23 +1,23 @@
 #!/usr/bin/env bash
-# All that CI does.
+# Usage: ci/run.sh [--full]
+# All that CI does. A skip is a failure, unless it is for something that a machine may lack.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 export CARGO_INCREMENTAL=0
 
-# It takes the cores that downloads and emulators leave idle.
-nice -n 19 cargo build --quiet --locked --release --package inkwash &
-release=$!
-trap 'kill $release 2>/dev/null || true' EXIT
-
+# The first build takes the cores that apt-get leaves idle.
+cargo build --quiet --locked --package xtask &
 bash ci/install.sh
-required=(rustfmt ruff ruff-format mypy clippy clippy-bare lint-bindings no-avx2)
-required+=(cuda-bindings nvidia-libraries nvrtc-12 emulated-cuda)
-if command -v micromamba >/dev/null; then
-    required+=(licences unused oldest-rust neon shaders vulkan-new vulkan-old)
-fi
-if [[ -f ../shared/tools/run-avx512 ]]; then required+=(avx512); fi
-cargo xtask test-all --require "${required[@]}"
+wait $!
 
-wait $release
-bash ci/reference.sh "${CARGO_TARGET_DIR:-target}/release/inkwash"
+may_skip=()
+[[ -d ../shared/reference ]] || may_skip+=(kit kit-cuda kit-vulkan)
+[[ -f ../shared/tools/run-avx512 ]] || may_skip+=(avx512)
+if [[ $(git rev-parse --is-shallow-repository 2>/dev/null) != false ]]; then
+    may_skip+=(released-api released-examples)
+fi
+if [[ -z $(command -v micromamba mamba conda) ]]; then
+    may_skip+=(licences unused oldest-rust neon shaders vulkan-new)
+fi
+cargo xtask test-all "$@" --require --may-skip "${may_skip[@]}"

@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::Error;
 use crate::cargo::{self, cargo};
+use crate::error::Error;
+use crate::process;
 
 const MODEL: &str = "sd15-f16";
 
@@ -23,11 +24,11 @@ pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
 
 fn kernels() -> Result<(), String> {
     let report = "--package inkwash-benches --features peers --bin kernel-report";
-    cargo::show(&mut cargo(&format!("run --locked --release {report}"))).map(drop)
+    process::show(&mut cargo(&format!("run --locked --release {report}"))).map(drop)
 }
 
 fn pictures() -> Result<(), String> {
-    cargo::show(&mut cargo("build --locked --release --package inkwash"))?;
+    process::show(&mut cargo("build --locked --release --package inkwash"))?;
     let target = cargo::target_folder()?;
     let (binary, folder) = (target.join("release/inkwash"), target.join("bench"));
     write_model(&folder)?;
@@ -49,7 +50,7 @@ fn write_model(folder: &Path) -> Result<(), String> {
         return Ok(());
     }
     let mut writer = cargo("run --locked --release --package inkwash-synthetic --");
-    cargo::show(writer.arg(MODEL).arg(&partial))?;
+    process::show(writer.arg(MODEL).arg(&partial))?;
     std::fs::rename(&partial, &model).map_err(|cause| format!("{}: {cause}", model.display()))
 }
 

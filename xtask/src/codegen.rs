@@ -2,25 +2,15 @@
 //!
 //! To add a generator, write a function that returns its files and list it in [`GENERATORS`].
 
-pub(crate) mod cuda_bindings;
+mod cuda_bindings;
+mod file;
 mod shaders;
 
 use std::fs;
-use std::path::PathBuf;
 
-use crate::Error;
 use crate::cargo::workspace;
-
-/// A path within the workspace, and what that file should hold.
-pub(crate) type File = (PathBuf, Vec<u8>);
-
-/// Why a generator gave no files.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Problem {
-    /// This machine lacks a tool; the text says how to get it.
-    Missing(String),
-    Failed(String),
-}
+use crate::error::{Error, Problem};
+use file::File;
 
 type Generator = (&'static str, fn() -> Result<Vec<File>, Problem>);
 

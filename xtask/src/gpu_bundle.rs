@@ -4,8 +4,9 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::Error;
 use crate::cargo::{self, cargo, workspace};
+use crate::error::Error;
+use crate::process;
 
 const MAX_BYTES: u64 = 50 << 20;
 const KIT: &str = "../shared/reference";
@@ -29,7 +30,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
 
 fn bundle() -> Result<(), String> {
     // In one build, so that both have the same back ends.
-    cargo::show(&mut cargo(
+    process::show(&mut cargo(
         "build --locked --release --package inkwash --package inkwash-gpu-check",
     ))?;
     let target = cargo::target_folder()?;

@@ -3,19 +3,17 @@
 mod bench;
 mod cargo;
 mod codegen;
+mod error;
 mod gpu_bundle;
+mod output;
 mod package;
+mod process;
 mod test_all;
+mod tools;
 
 use std::process::ExitCode;
 
-/// Why a task did not succeed.
-#[derive(Debug, PartialEq)]
-enum Error {
-    /// The command line is wrong.
-    Usage(String),
-    Failed(String),
-}
+use error::Error;
 
 struct Task {
     name: &'static str,
@@ -27,8 +25,9 @@ struct Task {
 const TASKS: &[Task] = &[
     Task {
         name: "test-all",
-        arguments: "[--require [STEP...] | --only STEP...]",
-        about: "run every check, or --only these; a skip fails in the steps named, or in all if none is",
+        arguments: "[--quick | --full] [--only STEP...] [--require [STEP...]] [--may-skip STEP...]",
+        about: "check a change, installing what needs no root; --full samples less, for a release; a \
+                skip fails in the required steps, which are all if none is named",
         run: test_all::run,
     },
     Task {
@@ -74,6 +73,9 @@ fn dispatch(arguments: &[String]) -> Result<(), Error> {
 }
 
 fn main() -> ExitCode {
+    if let Some(status) = test_all::rustdoc::stand_in() {
+        return status;
+    }
     let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
     match dispatch(&arguments.collect::<Vec<_>>()) {
         Ok(()) => ExitCode::SUCCESS,

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use crate::Error;
 use crate::cargo::{self, cargo, workspace};
+use crate::error::Error;
+use crate::process;
 use crates::Crate;
 use outside::Outside;
 
@@ -55,7 +56,7 @@ fn pack() -> Result<(Vec<Crate>, Outside), String> {
     let crates = crates::published()?;
     let mut command = cargo("package --quiet --locked --no-verify --allow-dirty");
     crates.iter().for_each(|one| _ = command.args(["--package", &one.name]));
-    cargo::show(&mut command)?;
+    process::show(&mut command)?;
     let outside = Outside::new(&crates)?;
     for one in &crates {
         let archive = archive(one)?;
@@ -95,9 +96,9 @@ fn check_texts(folder: &Path) -> Result<(), String> {
 fn install(outside: &Outside, source: &[&str]) -> Result<(), String> {
     println!("\n== cargo install {}", source.join(" "));
     let root = tempfile::tempdir().map_err(|cause| cause.to_string())?;
-    cargo::show(outside.cargo("install --quiet")?.args(source).arg("--root").arg(root.path()))?;
+    process::show(outside.cargo("install --quiet")?.args(source).arg("--root").arg(root.path()))?;
     let binary = root.path().join("bin").join(format!("inkwash{}", env::consts::EXE_SUFFIX));
     let flags = ["generate", "--seed", "1", "--output", "picture.png"];
-    cargo::show(Command::new(binary).args(flags).current_dir(root.path()))?;
+    process::show(Command::new(binary).args(flags).current_dir(root.path()))?;
     size(&root.path().join("picture.png")).map(drop)
 }

@@ -1,69 +1,50 @@
-//! `cargo xtask test-all`: every check but the reference cases.
-//!
-//! To add a step, write a function that returns an [`Outcome`] and list it in [`STEPS`].
+//! `cargo xtask test-all`: runs the checks of [`steps`], and closes with a table of them.
 
+mod built;
+mod cases;
 mod cuda;
 mod dependencies;
 mod examples;
+mod harness;
 mod layers;
+mod links;
+mod lints;
+mod modules;
+mod options;
 mod other_machines;
+mod released;
 mod report;
+mod step;
+mod steps;
 mod vulkan;
 
-use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread;
 use std::time::Instant;
 
-use crate::Error;
-use crate::cargo::{self, cargo};
-use crate::codegen::{self, Problem};
+use crate::error::Error;
+use crate::{output, tools};
+use options::Options;
+pub(crate) use released::rustdoc;
 use report::{Outcome, Row};
+use step::{Scope, Step, When};
+use steps::STEPS;
 
-type Step = (&'static str, fn() -> Outcome);
-
-/// Quick ones first. A failure does not stop the rest.
-const STEPS: &[Step] = &[
-    ("rustfmt", || with_component("fmt", "rustfmt", "--all --check")),
-    ("layers", layers::check),
-    ("lean", dependencies::lean),
-    ("licences", dependencies::licences),
-    ("unused", dependencies::unused),
-    ("packages", packages),
-    ("ruff", || python_tool("ruff", "check benches")),
-    ("ruff-format", || python_tool("ruff", "format --check benches")),
-    ("mypy", || python_tool("mypy", "")),
-    ("shaders", || generated("shaders")),
-    ("cuda-bindings", || generated("cuda-bindings")),
-    ("clippy", || clippy("--workspace --all-targets --features inkwash-fuzz/targets")),
-    ("clippy-bare", || clippy("--package inkwash-diffusion --no-default-features")),
-    ("lint-bindings", lint_bindings),
-    ("tests", || tests(&mut cargo("test --locked --workspace --tests --no-fail-fast"))),
-    ("doctests", || tests(&mut cargo("test --locked --workspace --doc --no-fail-fast"))),
-    ("examples", examples::run),
-    ("docs", || {
-        passes(cargo("doc --locked --workspace --no-deps").env("RUSTDOCFLAGS", "--deny warnings"))
-    }),
-    ("vulkan-new", vulkan::new_driver),
-    ("vulkan-old", vulkan::old_driver),
-    ("nvidia-libraries", cuda::nvidia_libraries),
-    ("nvrtc-12", cuda::nvrtc_12),
-    ("emulated-cuda", cuda::emulated_device),
-    ("oldest-rust", other_machines::oldest_rust),
-    ("no-avx2", other_machines::no_avx2),
-    ("neon", other_machines::neon),
-    ("avx512", other_machines::avx512),
-];
+/// Steps that run at once. Many wait for a download or for cargo's lock, or have one thread.
+const LANES: usize = 3;
 
 pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
-    let required = required_steps(arguments)?;
-    let run_step = |&(step, run): &Step| {
-        println!("\n== {step}");
-        let (start, outcome) = (Instant::now(), run());
-        Row { step, outcome, required: required.contains(&step), took: start.elapsed() }
+    let options = Options::parse(arguments, &Vec::from_iter(STEPS.iter().map(|step| step.name)))?;
+    let is_chosen = |step: &&Step| options.only.is_empty() || options.only.contains(&step.name);
+    let (steps, start) = (Vec::from_iter(STEPS.iter().filter(is_chosen)), Instant::now());
+    let rows = match steps[..] {
+        [step] => vec![row(step, &options)],
+        _ => run_at_once(&steps, &options),
     };
-    let only = arguments.first().is_some_and(|flag| flag == "--only");
-    let steps = STEPS.iter().filter(|step| !only || required.contains(&step.0));
-    let rows: Vec<Row> = steps.map(run_step).collect();
-    println!("\n{}", report::table(&rows));
+    println!("\n{}\n\n{}", report::table(&rows), report::totals(&rows, start.elapsed()));
+    if options.scope != Scope::Full {
+        println!("`cargo xtask test-all --full` runs all that was sampled or left out.");
+    }
     let failed: Vec<_> = rows.iter().filter(|row| row.failed()).map(|row| row.step).collect();
     if failed.is_empty() {
         Ok(())
@@ -72,130 +53,52 @@ pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
     }
 }
 
-/// The steps in which a skip is a failure.
-fn required_steps(arguments: &[String]) -> Result<Vec<&'static str>, Error> {
-    let all: Vec<_> = STEPS.iter().map(|step| step.0).collect();
-    let known = |name: &String| {
-        let unknown = || Error::Usage(format!("`{name}` is none of the steps {}", all.join(", ")));
-        all.iter().copied().find(|step| step == name).ok_or_else(unknown)
-    };
-    match arguments {
-        [] => Ok(Vec::new()),
-        [flag] if flag == "--require" => Ok(all),
-        [flag] if flag == "--only" => Err(Error::Usage("--only needs a step".into())),
-        [flag, names @ ..] if flag == "--require" || flag == "--only" => {
-            names.iter().map(known).collect()
+/// Starts the steps in their order, and prints each one's output when it ends.
+fn run_at_once(steps: &[&Step], options: &Options) -> Vec<Row> {
+    let next = AtomicUsize::new(0);
+    let lane = || {
+        let mut rows = Vec::new();
+        while let Some(step) = steps.get(next.fetch_add(1, Relaxed)) {
+            let (row, said) = output::hold(|| row(step, options));
+            if !matches!(row.outcome, Outcome::LeftOut(_)) {
+                print!("\n== {}: {}\n{said}", step.name, row.result());
+            }
+            rows.push(row);
         }
-        [other, ..] => Err(Error::Usage(format!("test-all does not take `{other}`"))),
-    }
-}
-
-fn passes(command: &mut Command) -> Outcome {
-    cargo::show(command).map_or_else(Outcome::Failed, |_| Outcome::Passed(String::new()))
-}
-
-fn packages() -> Outcome {
-    let passed =
-        |count| Outcome::Passed(format!("{count} packed; `cargo xtask package` builds them"));
-    crate::package::check_contents().map_or_else(Outcome::Failed, passed)
-}
-
-fn generated(generator: &str) -> Outcome {
-    match codegen::check(generator) {
-        Ok(count) => Outcome::Passed(format!("{count} generated files")),
-        Err(Problem::Missing(reason)) => Outcome::Skipped(reason),
-        Err(Problem::Failed(reason)) => Outcome::Failed(reason),
-    }
-}
-
-/// Runs a subcommand that a minimal toolchain lacks.
-fn with_component(subcommand: &str, component: &str, arguments: &str) -> Outcome {
-    if !cargo::has(subcommand) {
-        return Outcome::Skipped(format!("not installed; run `rustup component add {component}`"));
-    }
-    passes(&mut cargo(&format!("{subcommand} {arguments}")))
-}
-
-fn python_tool(tool: &str, arguments: &str) -> Outcome {
-    let Some(program) = cargo::installed(format!("python/bin/{tool}")) else {
-        return Outcome::Skipped("not installed; run ci/install.sh".into());
+        rows
     };
-    passes(Command::new(program).args(arguments.split_whitespace()).current_dir(cargo::workspace()))
-}
-
-fn clippy(targets: &str) -> Outcome {
-    with_component("clippy", "clippy", &format!("--locked {targets} -- --deny warnings"))
-}
-
-/// The generator of the bindings is a workspace of its own.
-fn lint_bindings() -> Outcome {
-    const MANIFEST: &str = "--manifest-path xtask/bindings/Cargo.toml";
-    match with_component("fmt", "rustfmt", &format!("{MANIFEST} --check")) {
-        Outcome::Passed(_) => clippy(&format!("{MANIFEST} --target-dir target/bindings")),
-        other => other,
-    }
-}
-
-fn tests(command: &mut Command) -> Outcome {
-    cargo::show(command).map_or_else(Outcome::Failed, |lines| summarise(&lines))
-}
-
-/// Reads the output of test binaries that all succeeded. An ignored test counts as a skip, unless it
-/// `needs` a driver or a library: the GPU steps choose among those, and report for themselves.
-fn summarise(lines: &[String]) -> Outcome {
-    let passed_in = |line: &String| -> Option<usize> {
-        line.split_once("test result: ")?.1.split(' ').nth(1)?.parse().ok()
-    };
-    let ignored_in = |line: &String| {
-        let (name, reason) = line.strip_prefix("test ")?.split_once(" ... ignored")?;
-        Some(format!("{name}{reason}"))
-    };
-    let passed: usize = lines.iter().filter_map(passed_in).sum();
-    let (elsewhere, ignored): (Vec<_>, Vec<_>) =
-        lines.iter().filter_map(ignored_in).partition(|test| test.contains(", needs "));
-    match (passed, ignored.is_empty()) {
-        (0, true) => Outcome::Failed("no test ran".into()),
-        (_, true) if elsewhere.is_empty() => Outcome::Passed(format!("{passed} tests")),
-        (_, true) => {
-            Outcome::Passed(format!("{passed} tests; {} more need GPU software", elsewhere.len()))
+    let mut rows = thread::scope(|scope| {
+        if options.only.is_empty() && options.scope != Scope::Quick {
+            scope.spawn(tools::install_ahead);
         }
-        (_, false) => Outcome::Partial(format!("{passed} tests; ignored:\n{}", ignored.join("\n"))),
-    }
+        let lanes = [(); LANES].map(|()| scope.spawn(lane));
+        Vec::from_iter(lanes.into_iter().flat_map(|lane| lane.join().expect("a step panicked")))
+    });
+    rows.sort_by_key(|row| steps.iter().position(|step| step.name == row.step));
+    rows
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn row(step: &Step, options: &Options) -> Row {
+    let start = Instant::now();
+    let outcome = match left_out(step, options) {
+        Some(reason) => Outcome::LeftOut(reason),
+        None => {
+            println!("-- starting {}", step.name);
+            Outcome::Ran((step.check)(options.scope))
+        }
+    };
+    let required = options.required.contains(&step.name);
+    Row { step: step.name, outcome, required, took: start.elapsed() }
+}
 
-    fn owned(words: &[&str]) -> Vec<String> {
-        words.iter().map(ToString::to_string).collect()
-    }
-
-    #[test]
-    fn require_covers_all_steps_or_those_named() {
-        let required = |words| required_steps(&owned(words));
-        assert_eq!(required(&[]), Ok(vec![]));
-        assert_eq!(required(&["--require"]).unwrap().len(), STEPS.len());
-        assert_eq!(required(&["--require", "docs", "clippy"]), Ok(vec!["docs", "clippy"]));
-        assert!(matches!(required(&["--require", "dogs"]), Err(Error::Usage(_))));
-        assert_eq!(required(&["--only", "neon"]), Ok(vec!["neon"]));
-        assert!(matches!(required(&["--only"]), Err(Error::Usage(_))));
-        assert!(matches!(required(&["--requir"]), Err(Error::Usage(_))));
-    }
-
-    #[test]
-    fn tests_are_counted_and_ignored_ones_named() {
-        let lines = owned(&[
-            "test result: ok. 2 passed; 0 failed; 0 ignored",
-            "test result: ok. 30 passed; 0 failed; 1 ignored",
-            "test gpu::sums ... ignored, needs a GPU",
-            "test big::sums ... ignored, takes an hour",
-        ]);
-        assert_eq!(summarise(&lines[..2]), Outcome::Passed("32 tests".into()));
-        let note = "32 tests; 1 more need GPU software";
-        assert_eq!(summarise(&lines[..3]), Outcome::Passed(note.into()));
-        let note = "32 tests; ignored:\nbig::sums, takes an hour";
-        assert_eq!(summarise(&lines), Outcome::Partial(note.into()));
-        assert_eq!(summarise(&[]), Outcome::Failed("no test ran".into()));
+/// Why this run does not hold a step, if it does not.
+fn left_out(step: &Step, options: &Options) -> Option<&'static str> {
+    match (&step.when, options.scope) {
+        _ if options.only.contains(&step.name) => None,
+        (When::Always, _) | (_, Scope::Full) | (When::NotQuick, Scope::Change) => None,
+        (_, Scope::Quick) => Some("not in --quick"),
+        (When::Touched(paths), Scope::Change) => {
+            released::are_unchanged(paths).then_some("its files are as in the last release")
+        }
     }
 }

@@ -4,8 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{File, Problem};
-use crate::cargo::{capture, installed, workspace};
+use super::file::File;
+use crate::cargo::workspace;
+use crate::error::Problem;
+use crate::process::capture;
+use crate::tools;
 
 /// Another version would write other bytes.
 const SHADERC: &str = "2026.3";
@@ -33,19 +36,13 @@ pub(super) fn generate() -> Result<Vec<File>, Problem> {
     }
 }
 
-/// The one that `ci/install.sh` installs, or else the one on the path.
+/// The one on the path if it has the right version, or else the one that we install.
 fn compiler() -> Result<PathBuf, Problem> {
-    let is_right = |glslc: &PathBuf| {
-        let version = capture(Command::new(glslc).arg("--version")).unwrap_or_default();
-        String::from_utf8_lossy(&version).lines().next().is_some_and(|line| line.contains(SHADERC))
-    };
-    installed("vulkan/bin/glslc").into_iter().chain(["glslc".into()]).find(is_right).ok_or_else(
-        || {
-            Problem::Missing(format!(
-                "glslc of shaderc {SHADERC} is not installed; run ci/install.sh"
-            ))
-        },
-    )
+    let version = capture(Command::new("glslc").arg("--version")).unwrap_or_default();
+    match String::from_utf8_lossy(&version).lines().next() {
+        Some(line) if line.contains(SHADERC) => Ok("glslc".into()),
+        _ => Ok(tools::VULKAN.folder()?.join("bin/glslc")),
+    }
 }
 
 /// What a folder of the workspace holds, in order.

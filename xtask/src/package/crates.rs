@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::cargo;
+use crate::cargo::{self, list};
 
 /// What the registry shows of a crate.
 const DESCRIPTION: [&str; 7] =
@@ -24,10 +24,6 @@ impl Crate {
 /// Each after all that it depends on, for its tests too.
 pub(super) fn published() -> Result<Vec<Crate>, String> {
     in_order(&cargo::metadata()?)
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn in_order(metadata: &Value) -> Result<Vec<Crate>, String> {

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::crates::Crate;
 use crate::cargo::{self, workspace};
+use crate::process;
 
 pub(super) struct Outside(TempDir);
 
@@ -60,13 +61,13 @@ impl Outside {
         // With today's date on the files, or cargo would take an older build for theirs.
         let mut tar = Command::new("tar");
         tar.args(["--strip-components", "1", "-xmzf"]).arg(archive).current_dir(&folder);
-        cargo::capture(&mut tar).map(|_| folder)
+        process::capture(&mut tar).map(|_| folder)
     }
 
     /// Builds a crate and its examples, and runs the code of its README.
     pub(super) fn build(&self, one: &Crate) -> Result<(), String> {
         let task = if one.is_library { "test" } else { "build" };
-        cargo::show(&mut self.cargo(&format!("{task} --quiet --package {}", member(one)))?)
+        process::show(&mut self.cargo(&format!("{task} --quiet --package {}", member(one)))?)
             .map(drop)
     }
 

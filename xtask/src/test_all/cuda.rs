@@ -1,59 +1,62 @@
-//! The CUDA tests that plain `cargo test` ignores. They run the binaries of the `tests` step.
+//! The CUDA tests that plain `cargo test` ignores.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
+use std::sync::OnceLock;
 
-use super::report::Outcome;
-use super::tests;
-use crate::cargo::{self, cargo, workspace};
-use crate::codegen::cuda_bindings::wheels;
+use super::harness::{self, Run};
+use super::step::{Checked, Scope};
+use crate::cargo::{self, workspace};
+use crate::error::Problem;
+use crate::process::{self, Environment};
+use crate::tools;
 
-fn ignored_tests(targets: &str, filters: &str, libraries: &Path) -> Command {
-    let mut command = cargo(&format!(
-        "test --locked --workspace --no-fail-fast {targets} -- --ignored {filters}"
-    ));
-    command.env("INKWASH_CUDA_PATH", libraries);
-    command
+fn libraries(folder: PathBuf) -> Environment {
+    vec![("INKWASH_CUDA_PATH", folder.into())]
 }
 
 /// Descriptors and kernels, against NVIDIA's own libraries.
-pub(super) fn nvidia_libraries() -> Outcome {
-    let filters = "descriptors:: shapes:: kernel::tests:: --skip cuda_12";
-    wheels().map_or_else(Outcome::Skipped, |wheels| {
-        tests(&mut ignored_tests("--lib --test nvidia --test cuda", filters, &wheels))
-    })
+pub(super) fn nvidia_libraries(_: Scope) -> Checked {
+    let filters = "--ignored descriptors:: shapes:: kernel::tests:: --skip cuda_12";
+    harness::run(
+        &[Run::new(&["lib", "nvidia", "cuda"], filters)],
+        &libraries(tools::NVIDIA.folder()?),
+    )
 }
 
 /// The kernels, under an NVRTC of the older release.
-pub(super) fn nvrtc_12() -> Outcome {
-    match cargo::installed("nvidia-12/nvidia/cuda_nvrtc") {
-        Some(wheel) => tests(&mut ignored_tests("--lib --test cuda", "cuda_12", &wheel)),
-        None => Outcome::Skipped("NVRTC 12 is not installed; run ci/install.sh".into()),
-    }
+pub(super) fn nvrtc_12() -> Checked {
+    let wheel = tools::NVRTC_12.folder()?.join("nvidia/cuda_nvrtc");
+    harness::run(&[Run::new(&["lib", "cuda"], "--ignored cuda_12")], &libraries(wheel))
 }
 
-/// Builds the stand-in libraries, and runs all that needs a device on them.
-pub(super) fn emulated_device() -> Outcome {
+/// All that needs a device.
+pub(super) fn emulated_device(scope: Scope) -> Checked {
+    const PERCENT: u32 = 20;
+    let filters = "--ignored --skip descriptors:: --skip shapes::";
+    let run = Run::new(&["nvidia", "cuda", "emulated"], filters).percent(scope.pick(PERCENT, 100));
+    let note = harness::run(&[run], &emulated()?)?;
+    Ok(scope.note(note, &format!("{PERCENT}% of the conformance cases")))
+}
+
+/// Builds the stand-in libraries, and gives the variables that make a program load them.
+pub(super) fn emulated() -> Result<Environment, Problem> {
+    static BUILT: OnceLock<Result<Environment, Problem>> = OnceLock::new();
+    BUILT.get_or_init(build_emulated).clone()
+}
+
+fn build_emulated() -> Result<Environment, Problem> {
+    tools::require_linux()?;
     #[cfg(target_arch = "x86_64")]
-    let has_avx2 = std::arch::is_x86_feature_detected!("avx2");
-    #[cfg(not(target_arch = "x86_64"))]
-    let has_avx2 = false;
-    let has_compiler = Command::new("g++").arg("--version").output().is_ok();
-    if !(cfg!(target_os = "linux") && has_avx2 && has_compiler) {
-        return Outcome::Skipped("needs g++, and Linux on x86-64 with AVX2".into());
+    if !std::arch::is_x86_feature_detected!("avx2") {
+        return Err(Problem::Missing("needs a processor with AVX2".into()));
     }
-    wheels().map_or_else(Outcome::Skipped, |wheels| {
-        let folder = match cargo::target_folder() {
-            Ok(target) => target.join("emulated-cuda"),
-            Err(reason) => return Outcome::Failed(reason),
-        };
-        let mut build = Command::new("bash");
-        build.arg(workspace().join("testing/emulated-cuda/build.sh")).args([&wheels, &folder]);
-        if let Err(reason) = cargo::show(&mut build) {
-            return Outcome::Failed(reason);
-        }
-        let targets = "--test nvidia --test cuda --test emulated";
-        let mut command = ignored_tests(targets, "--skip descriptors:: --skip shapes::", &folder);
-        tests(command.env("INKWASH_CUDA_CACHE", folder.join("cache")))
-    })
+    if !process::is_on_path("g++") {
+        return Err(tools::needs_root("g++"));
+    }
+    let folder = cargo::target_folder()?.join("emulated-cuda");
+    let mut build = Command::new("bash");
+    build.arg(workspace().join("testing/emulated-cuda/build.sh"));
+    process::show(build.arg(tools::NVIDIA.folder()?).arg(&folder))?;
+    Ok([vec![("INKWASH_CUDA_CACHE", folder.join("cache").into())], libraries(folder)].concat())
 }

@@ -2,9 +2,11 @@
 
 use std::process::Command;
 
-use super::passes;
-use super::report::Outcome;
-use crate::cargo::{self, cargo, workspace};
+use super::lints::passes;
+use super::step::Checked;
+use crate::cargo::{cargo, workspace};
+use crate::error::Problem;
+use crate::{process, tools};
 
 /// A crate with its default features, and parts of names that must not be among all that it builds.
 const LEAN: [(&str, &[&str]); 2] = [
@@ -12,17 +14,21 @@ const LEAN: [(&str, &[&str]); 2] = [
     ("inkwash-linalg", &["ndarray", "ops", "tract"]),
 ];
 
-pub(super) fn licences() -> Outcome {
+pub(super) fn licences() -> Checked {
     tool("cargo-deny", "--locked check --hide-inclusion-graph licenses sources bans")
 }
 
-pub(super) fn unused() -> Outcome {
+pub(super) fn unused() -> Checked {
     tool("cargo-machete", "")
 }
 
-fn tool(name: &str, arguments: &str) -> Outcome {
-    let Some(program) = cargo::installed(format!("cargo-tools/bin/{name}")) else {
-        return Outcome::Skipped(format!("{name} is not installed; run ci/install.sh"));
+fn tool(name: &str, arguments: &str) -> Checked {
+    let program = match tools::CARGO_TOOLS.folder() {
+        Ok(folder) => folder.join("bin").join(name),
+        Err(_) if process::is_on_path(name) => name.into(),
+        Err(Problem::Missing(why) | Problem::Failed(why)) => {
+            return Err(Problem::Missing(format!("{why}; or run `cargo install --locked {name}`")));
+        }
     };
     let mut command = Command::new(program);
     // cargo-machete would take itself for a subcommand of cargo.
@@ -30,10 +36,10 @@ fn tool(name: &str, arguments: &str) -> Outcome {
     passes(command.args(arguments.split_whitespace()).current_dir(workspace()))
 }
 
-pub(super) fn lean() -> Outcome {
+pub(super) fn lean() -> Checked {
     let count = |&(package, unwanted): &(&str, &[&str])| {
         let tree = format!("tree --locked --edges no-dev --prefix none --package {package}");
-        let tree = String::from_utf8_lossy(&cargo::capture(&mut cargo(&tree))?).into_owned();
+        let tree = String::from_utf8_lossy(&process::capture(&mut cargo(&tree))?).into_owned();
         let mut names = Vec::from_iter(tree.lines().filter_map(|line| line.split(' ').next()));
         names.sort_unstable();
         names.dedup();
@@ -42,6 +48,5 @@ pub(super) fn lean() -> Outcome {
             None => Ok(format!("{package} builds {} crates", names.len())),
         }
     };
-    let counts: Result<Vec<_>, _> = LEAN.iter().map(count).collect();
-    counts.map_or_else(Outcome::Failed, |counts| Outcome::Passed(counts.join("; ")))
+    Ok(LEAN.iter().map(count).collect::<Result<Vec<_>, String>>()?.join("; "))
 }

@@ -2,8 +2,9 @@
 
 use std::process::{Command, Stdio};
 
-use super::report::Outcome;
-use crate::cargo::{self, cargo};
+use super::built::Built;
+use super::step::Checked;
+use crate::process;
 
 const MODEL: &str = "tiny-sd1";
 
@@ -18,22 +19,16 @@ const EXAMPLES: [(&str, &[&str]); 7] = [
     ("toy_backend", &[]),
 ];
 
-pub(super) fn run() -> Outcome {
-    run_all().map_or_else(Outcome::Failed, |()| Outcome::Passed(format!("{} run", EXAMPLES.len())))
-}
-
-fn run_all() -> Result<(), String> {
-    // With the features of the `tests` step, so that no library is built again.
-    let mut build = cargo("build --locked --workspace --bin inkwash-synthetic");
-    cargo::show(build.args(EXAMPLES.iter().flat_map(|(name, _)| ["--example", name])))?;
-    let built = cargo::target_folder()?.join("debug");
+pub(super) fn run() -> Checked {
+    let built = Built::workspace()?;
     let folder = tempfile::tempdir().map_err(|cause| cause.to_string())?;
-    let run = |program: &str, arguments: &[&str]| {
-        let mut command = Command::new(built.join(program));
+    for (name, arguments) in
+        [("inkwash-synthetic", &[MODEL, MODEL][..])].into_iter().chain(EXAMPLES)
+    {
+        let mut command = Command::new(built.program(name)?);
         command.args(arguments).current_dir(&folder).stdin(Stdio::null());
-        let output = cargo::capture(command.env("INKWASH_CONFORMANCE_PERCENT", "10"));
-        output.map(drop).map_err(|why| format!("{program}: {why}"))
-    };
-    run("inkwash-synthetic", &[MODEL, MODEL])?;
-    EXAMPLES.iter().try_for_each(|(name, arguments)| run(&format!("examples/{name}"), arguments))
+        let output = process::capture(command.env("INKWASH_CONFORMANCE_PERCENT", "10"));
+        output.map_err(|why| format!("{name}: {why}"))?;
+    }
+    Ok(format!("{} run", EXAMPLES.len()))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Outcome;
+use super::step::Checked;
 use crate::cargo;
 
 /// Each published crate, and those of ours that it may use. Names are the folders'.
@@ -42,13 +42,11 @@ struct Member {
     tests_use: Vec<String>,
 }
 
-pub(super) fn check() -> Outcome {
-    match cargo::metadata().and_then(|all| members(&all).ok_or("a member is unreadable".into())) {
-        Err(reason) => Outcome::Failed(reason),
-        Ok(members) => match &violations(&members)[..] {
-            [] => Outcome::Passed(format!("{} crates", members.len())),
-            found => Outcome::Failed(format!("{}\nthe rules are in {}", found.join("\n"), file!())),
-        },
+pub(super) fn check() -> Checked {
+    let members = members(&cargo::metadata()?).ok_or("a member is unreadable".to_owned())?;
+    match &violations(&members)[..] {
+        [] => Ok(format!("{} crates", members.len())),
+        found => Err(format!("{}\nthe rules are in {}", found.join("\n"), file!()).into()),
     }
 }
 

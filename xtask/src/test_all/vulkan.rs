@@ -1,55 +1,84 @@
-//! Steps that run the tests which need a Vulkan driver, on Mesa's software drivers and under
-//! validation. `ci/install.sh` installs both drivers and the layer.
+//! The tests that need a Vulkan driver, on Mesa's software drivers and under validation.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use super::report::Outcome;
-use super::summarise;
-use crate::cargo::{self, cargo, installed};
+use super::harness::{self, Run};
+use super::step::{Checked, Scope};
+use crate::error::{Problem, at};
+use crate::process::Environment;
+use crate::tools::{self, debian};
 
-/// Unless it is set, each driver runs the share of the conformance cases that it has time for.
-const PERCENT_VARIABLE: &str = "INKWASH_CONFORMANCE_PERCENT";
-const EXECUTOR: &str = "--test vulkan --";
+const EXECUTOR: Run = Run::new(&["vulkan"], "--ignored --skip slow_");
 
 /// Mesa 26.2, the one with cooperative matrices. The layer looks for missing barriers.
-pub(super) fn new_driver() -> Outcome {
+pub(super) fn new_driver(scope: Scope) -> Checked {
     let checks = ["VK_LAYER_VALIDATE_SYNC", "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC"];
-    let tests = [
-        (EXECUTOR, "100"),
-        ("--lib --test diffusion -- driver_tests:: vulkan:: --skip undivided", "10"),
-        ("--lib -- driver_tests::undivided", "100"),
-    ];
-    run(installed("vulkan/share/vulkan/icd.d").and_then(lavapipe), &checks, &tests)
+    let environment = [new()?, checks.map(|check| (check, "1".into())).into()].concat();
+    let divided = "--ignored driver_tests:: vulkan:: --skip slow_ --skip undivided";
+    let undivided = Run::new(&["lib"], "--ignored driver_tests::undivided");
+    let back_end = |arguments| Run::new(&["lib", "diffusion"], arguments);
+    let fewer = format!("{divided} --skip small_f32 --skip f16_plain");
+    let runs = scope.pick(
+        vec![EXECUTOR, back_end(&fewer).percent(3)],
+        vec![EXECUTOR, back_end(divided).percent(10), undivided],
+    );
+    let sample = "3% of the conformance cases, in three of six configurations";
+    Ok(scope.note(harness::run(&runs, &environment)?, sample))
 }
 
 /// The system's own, which on Debian 12 is Mesa 22.3.
-pub(super) fn old_driver() -> Outcome {
-    let tests = [(EXECUTOR, "100"), ("--lib -- driver_tests:: --skip matrices", "5")];
-    run(lavapipe("/usr/share/vulkan/icd.d".into()), &[], &tests)
+pub(super) fn old_driver(scope: Scope) -> Checked {
+    let all = "--ignored driver_tests:: --skip slow_ --skip matrices";
+    let fewer = format!("{all} --skip small_ --skip f32_plain");
+    let back_end = |arguments| Run::new(&["lib"], arguments);
+    let runs = [EXECUTOR, scope.pick(back_end(&fewer).percent(1), back_end(all).percent(5))];
+    let sample = "1% of the conformance cases, in one of four configurations";
+    Ok(scope.note(harness::run(&runs, &old()?)?, sample))
 }
 
-fn lavapipe(folder: PathBuf) -> Option<PathBuf> {
+/// The variables that choose the newer driver, or the older where there is no other.
+pub(super) fn any() -> Result<Environment, Problem> {
+    new().or_else(|_| old())
+}
+
+fn new() -> Result<Environment, Problem> {
+    let prefix = tools::VULKAN.folder()?;
+    let driver = lavapipe(&prefix).ok_or(format!("{} has no driver", prefix.display()))?;
+    Ok(with_conda_layer(driver, &prefix))
+}
+
+fn old() -> Result<Environment, Problem> {
+    if let (Some(driver), Ok(prefix)) = (lavapipe(Path::new("/usr")), tools::VULKAN.folder()) {
+        return Ok(with_conda_layer(driver, &prefix));
+    }
+    let folder = tools::SYSTEM_VULKAN.folder()?;
+    // The package's own manifest names the place where root would have put the library.
+    let driver = folder.join("lavapipe.json");
+    let manifest = r#"{"file_format_version": "1.0.0",
+        "ICD": {"library_path": "libvulkan_lvp.so", "api_version": "1.3.0"}}"#;
+    if !driver.exists() {
+        fs::write(&driver, manifest).map_err(at(&driver))?;
+    }
+    let layers = "/usr/share/vulkan/explicit_layer.d";
+    let layers = format!("{}{layers}:{layers}", folder.display());
+    Ok([choosing(driver, layers.into()), debian::environment(&folder)].concat())
+}
+
+fn lavapipe(prefix: &Path) -> Option<PathBuf> {
     let names = [format!("lvp_icd.{}.json", std::env::consts::ARCH), "lvp_icd.json".into()];
+    let folder = prefix.join("share/vulkan/icd.d");
     names.into_iter().map(|name| folder.join(name)).find(|path| path.exists())
 }
 
-/// Each of `tests` is Cargo's arguments, and the percentage of the conformance cases.
-fn run(driver: Option<PathBuf>, checks: &[&str], tests: &[(&str, &str)]) -> Outcome {
-    let Some((driver, prefix)) = driver.zip(installed("vulkan")) else {
-        return Outcome::Skipped(
-            "the driver or the layer is not installed; run ci/install.sh".into(),
-        );
-    };
-    let run_tests = |&(tests, percent): &(&str, &str)| {
-        let percent = std::env::var_os(PERCENT_VARIABLE).unwrap_or_else(|| percent.into());
-        // The binaries of the `tests` step, so nothing is built again.
-        let mut command = cargo(&format!("test --locked --workspace --no-fail-fast {tests}"));
-        command.args(["--ignored", "--skip", "slow_"]);
-        command.env("VK_ICD_FILENAMES", &driver).env("VK_DRIVER_FILES", &driver);
-        command.env("VK_LAYER_PATH", prefix.join("share/vulkan/explicit_layer.d"));
-        command.env("LD_LIBRARY_PATH", prefix.join("lib")).env(PERCENT_VARIABLE, &percent);
-        cargo::show(command.envs(checks.iter().map(|check| (check, "1"))))
-    };
-    let lines = tests.iter().map(run_tests).collect::<Result<Vec<_>, _>>();
-    lines.map_or_else(Outcome::Failed, |lines| summarise(&lines.concat()))
+fn with_conda_layer(driver: PathBuf, prefix: &Path) -> Environment {
+    let mut environment = choosing(driver, prefix.join("share/vulkan/explicit_layer.d").into());
+    environment.push(("LD_LIBRARY_PATH", prefix.join("lib").into()));
+    environment
+}
+
+fn choosing(driver: PathBuf, layers: OsString) -> Environment {
+    let drivers = ["VK_ICD_FILENAMES", "VK_DRIVER_FILES"].map(|name| (name, driver.clone().into()));
+    [drivers.into(), vec![("VK_LAYER_PATH", layers)]].concat()
 }

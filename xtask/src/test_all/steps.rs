@@ -1,0 +1,67 @@
+//! The steps. To add one, write a function that returns [`Checked`], and list it here.
+
+use super::cases::{self, Checker, Device};
+use super::step::When::{Always, NotQuick, Touched};
+use super::step::{Checked, Scope, Step, When};
+use super::{
+    built, cuda, dependencies, examples, harness, layers, links, lints, modules, other_machines,
+    released, vulkan,
+};
+use crate::{codegen, package};
+
+const BINDINGS: When = Touched(&["xtask/bindings", "crates/cuda-sys/src/ffi"]);
+
+/// The instant ones come first, for an early answer. Then come the long ones and those with one
+/// thread, so that no core is idle at the end. A failure does not stop the rest.
+pub(super) const STEPS: &[Step] = &[
+    step("rustfmt", Always, |_| lints::rustfmt()),
+    step("layers", Always, |_| layers::check()),
+    step("modules", Always, |_| modules::check()),
+    step("links", Always, |_| links::check()),
+    step("lean", Always, |_| dependencies::lean()),
+    step("build", Always, |_| built::check()),
+    step("neon", NotQuick, other_machines::neon),
+    step("avx512", NotQuick, other_machines::avx512),
+    step("tests", Always, harness::workspace),
+    step("clippy", NotQuick, |_| lints::clippy_all()),
+    step("emulated-cuda", NotQuick, cuda::emulated_device),
+    step("vulkan-new", NotQuick, vulkan::new_driver),
+    step("oldest-rust", NotQuick, |_| other_machines::oldest_rust()),
+    step("vulkan-old", NotQuick, vulkan::old_driver),
+    step("docs", NotQuick, |_| lints::docs()),
+    step("kit", NotQuick, |scope| cases::run(Checker::Kit, Device::Cpu, scope)),
+    step("kit-cuda", NotQuick, |scope| cases::run(Checker::Kit, Device::Cuda, scope)),
+    step("released-api", NotQuick, |_| released::api()),
+    step("kit-vulkan", NotQuick, |scope| cases::run(Checker::Kit, Device::Vulkan, scope)),
+    step("parity", NotQuick, |scope| cases::run(Checker::Parity, Device::Cpu, scope)),
+    step("clippy-bare", NotQuick, |_| lints::clippy_bare()),
+    step("parity-cuda", NotQuick, |scope| cases::run(Checker::Parity, Device::Cuda, scope)),
+    step("parity-vulkan", NotQuick, |scope| cases::run(Checker::Parity, Device::Vulkan, scope)),
+    step("cuda-bindings", BINDINGS, |_| generated("cuda-bindings")),
+    step("nvidia-libraries", NotQuick, cuda::nvidia_libraries),
+    step("lint-bindings", BINDINGS, |_| lints::bindings()),
+    step("no-avx2", NotQuick, |_| other_machines::no_avx2()),
+    step("nvrtc-12", NotQuick, |_| cuda::nvrtc_12()),
+    step("doctests", NotQuick, |_| harness::doctests()),
+    step("mypy", NotQuick, |_| lints::python("mypy")),
+    step("examples", NotQuick, |_| examples::run()),
+    step("released-examples", NotQuick, |_| released::examples()),
+    step("shaders", NotQuick, |_| generated("shaders")),
+    step("packages", NotQuick, |_| packages()),
+    step("licences", NotQuick, |_| dependencies::licences()),
+    step("unused", NotQuick, |_| dependencies::unused()),
+    step("ruff", NotQuick, |_| lints::python("ruff check")),
+    step("ruff-format", NotQuick, |_| lints::python("ruff format --check")),
+];
+
+const fn step(name: &'static str, when: When, check: fn(Scope) -> Checked) -> Step {
+    Step { name, when, check }
+}
+
+fn generated(generator: &str) -> Checked {
+    Ok(format!("{} generated files", codegen::check(generator)?))
+}
+
+fn packages() -> Checked {
+    Ok(format!("{} packed; `cargo xtask package` builds them", package::check_contents()?))
+}
