@@ -12,6 +12,7 @@ use crate::terminal::print;
 pub(crate) fn run(path: &Path) -> Result<()> {
     let facts = match png_size(path) {
         Some(size) => picture(size, Settings::from_png(path)?),
+        #[allow(deprecated)]
         None => weights::inspect(path)?,
     };
     facts

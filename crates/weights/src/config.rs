@@ -4,14 +4,16 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use crate::mapping::open_regular;
-use crate::{Damage, Error, Result, impostor};
+use crate::{Damage, Error, Result, sniff};
 
+/// Gemma's `tokenizer.json` has 33 MB.
+const MAX_BYTES: usize = 64 << 20;
 /// CLIP's `tokenizer.json` has under 4 MB, and 200,000 values.
-const MAX_BYTES: usize = 16 << 20;
+const MAX_PARSED_BYTES: usize = 16 << 20;
 /// A value of a few bytes can take hundreds once it is parsed.
 const MAX_VALUES: usize = 500_000;
 
-/// A small text file of a model, most often JSON.
+/// A model's text file of at most 64 MiB: a config, or a tokenizer's file.
 #[derive(Debug, Clone)]
 pub struct Config {
     path: PathBuf,
@@ -26,12 +28,12 @@ impl Config {
         open_regular(path)
             .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(Error::io("read", path))?;
-        let text = decode(&bytes).map_err(|damage| damage.at(path))?;
+        let text = decode(bytes).map_err(|damage| damage.at(path))?;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         Ok(Self { path: path.to_owned(), text })
     }
 
-    /// Text that the file at `path` holds among other things, or implies.
+    /// A config that is embedded in the file at `path`, or inferred from its tensors.
     pub(crate) fn inside(path: &Path, text: String) -> Self {
         Self { path: path.to_owned(), text }
     }
@@ -49,17 +51,22 @@ impl Config {
     /// The text as JSON. An error names the file, line and column.
     ///
     /// `-Infinity`, which Python writes and JSON lacks, is read as null.
+    ///
+    /// It refuses more than 16 MiB or 500,000 values. Give a large tokenizer's
+    /// [`text`](Self::text) to a parser that is made for it.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let values = self.text.bytes().filter(|byte| b",[{".contains(byte)).count();
-        Damage::limit("JSON values", values, MAX_VALUES).map_err(|damage| damage.at(&self.path))?;
+        Damage::limit("bytes", self.text.len(), MAX_PARSED_BYTES)
+            .and(Damage::limit("JSON values", values, MAX_VALUES))
+            .map_err(|damage| damage.at(&self.path))?;
         serde_json::from_str(&self.text)
             .or_else(|_| serde_json::from_str(&self.text.replace("-Infinity", "null     ")))
             .map_err(|error| Damage::malformed("JSON config", error).at(&self.path))
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<String, Damage> {
-    if let Some(damage) = impostor::recognise(bytes) {
+fn decode(bytes: Vec<u8>) -> Result<String, Damage> {
+    if let Some(damage) = sniff::recognise(&bytes) {
         return Err(damage);
     }
     Damage::limit("bytes", bytes.len(), MAX_BYTES)?;
@@ -68,10 +75,10 @@ fn decode(bytes: &[u8]) -> Result<String, Damage> {
         let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
         String::from_utf16(&units).ok().filter(|_| rest.is_empty())
     };
-    let text = match bytes {
+    let text = match bytes[..] {
         [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
         [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => str::from_utf8(bytes).ok().map(str::to_owned),
+        _ => String::from_utf8(bytes).ok(),
     };
     text.ok_or_else(|| Damage::malformed("text file", "it is neither UTF-8 nor UTF-16"))
 }

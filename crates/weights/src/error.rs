@@ -3,7 +3,13 @@ use std::path::{Path, PathBuf};
 
 use crate::{Kind, excerpt};
 
-/// Why a model or one of its files could not be had. Each message is complete by itself.
+/// The result of this crate's fallible calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a model or one of its files could not be loaded. Each message is complete by itself.
+///
+/// The messages of `WrongKind` and `MissingPart` end with `"; "` and a remedy, which a program can
+/// replace with one that names its own options.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -25,7 +31,7 @@ pub enum Error {
     },
     /// A single file lacks one of its networks.
     #[error("{} has no {part} inside; {}", path.display(),
-        if part == "vae" { "give a VAE with --vae" } else { "use a whole checkpoint" })]
+        if part == "vae" { "give a VAE separately" } else { "use a whole checkpoint" })]
     #[non_exhaustive]
     MissingPart {
         /// The file.

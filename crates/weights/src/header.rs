@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::entry::{Entry, MAX_AXES, MAX_NAME_BYTES, MAX_TENSORS};
-use crate::{Damage, impostor};
+use crate::{Damage, sniff};
 
 const LENGTH_BYTES: usize = 8;
 const MAX_HEADER_BYTES: u64 = 100_000_000;
@@ -20,7 +20,7 @@ pub(crate) type Metadata = BTreeMap<String, String>;
 
 /// The tensors of a whole file by name, and its metadata.
 pub(crate) fn parse(file: &[u8]) -> Result<(BTreeMap<String, Entry>, Metadata), Damage> {
-    parse_entries(file).map_err(|damage| impostor::recognise(file).unwrap_or(damage))
+    parse_entries(file).map_err(|damage| sniff::recognise(file).unwrap_or(damage))
 }
 
 fn parse_entries(file: &[u8]) -> Result<(BTreeMap<String, Entry>, Metadata), Damage> {

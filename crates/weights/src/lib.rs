@@ -1,40 +1,49 @@
 #![doc = include_str!("../README.md")]
 
 mod config;
+mod contents;
 mod embedding;
+mod embedding_keys;
 mod entry;
 mod error;
 mod excerpt;
+mod facts;
 mod fingerprint;
 mod header;
 #[cfg(feature = "hub")]
 mod hub;
-mod impostor;
+#[cfg(feature = "hub")]
+mod hub_error;
 mod inspect;
 mod kind;
+mod ldm;
 mod lora;
+mod lora_keys;
 mod mapping;
 mod model;
 mod names;
-mod original;
 mod pickle;
+mod recognise;
 mod shards;
 mod single;
+mod sniff;
+mod stable_diffusion;
+mod stamp;
 mod tensors;
 
 pub use config::Config;
 pub use embedding::Embedding;
-pub use error::{Damage, Error};
+pub use error::{Damage, Error, Result};
 pub use excerpt::excerpt;
 #[cfg(feature = "hub")]
-pub use hub::{Download, Hub, HubError};
+pub use hub::{Download, Hub};
+#[cfg(feature = "hub")]
+pub use hub_error::HubError;
 /// The op layer: its `ParameterSource` reads [`Tensors`], and a [`LoraStack`] gives its `Patches`.
 pub use inkwash_ops as ops;
+#[allow(deprecated)]
 pub use inspect::inspect;
 pub use kind::Kind;
-pub use lora::{Lora, LoraStack};
+pub use lora::{Lora, LoraStack, LoraTarget};
 pub use model::Model;
 pub use tensors::Tensors;
-
-/// The result of this crate's fallible calls.
-pub type Result<T, E = Error> = std::result::Result<T, E>;

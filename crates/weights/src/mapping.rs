@@ -1,4 +1,4 @@
-//! The one memory map.
+//! Maps a file into memory.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::path::Path;
 
 use memmap2::Mmap;
 
-/// Looks first, because opening a named pipe would wait for a writer.
+/// Checks the file's type first, because opening a named pipe would wait for a writer.
 pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
     match path.metadata()?.is_file() {
         true => File::open(path),
@@ -21,11 +21,10 @@ pub(crate) fn open_regular(path: &Path) -> io::Result<File> {
 pub(crate) struct Mapping(Mmap);
 
 impl Mapping {
-    pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        let file = open_regular(path)?;
+    pub(crate) fn new(file: &File) -> io::Result<Self> {
         // SAFETY: sound while no other program changes the file in place, which `Tensors` states
         // as its condition. Our own downloads only ever rename a finished file into place.
-        unsafe { Mmap::map(&file) }.map(Self)
+        unsafe { Mmap::map(file) }.map(Self)
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

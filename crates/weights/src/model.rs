@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
+use crate::contents::Contents;
 #[cfg(feature = "hub")]
-use crate::hub::{Hub, Repository};
-use crate::kind::Contents;
+use crate::hub::{Hub, Repository, is_file_name, is_hub_id};
 use crate::shards::ShardIndex;
 use crate::single::SingleFile;
-use crate::{Config, Error, Kind, Result, Tensors};
+use crate::{Config, Error, Kind, Result, Tensors, recognise};
 
 /// What diffusers and transformers call a part's weights.
 const WEIGHT_STEMS: [&str; 3] = ["diffusion_pytorch_model", "model", "pytorch_model"];
@@ -59,7 +59,8 @@ impl Model {
         if !path.try_exists().map_err(Error::io("open", path))? {
             return Err(Error::NotFound(path.to_owned()));
         }
-        let single = (!path.is_dir()).then(|| SingleFile::open(path)).transpose()?;
+        let file = (!path.is_dir()).then(|| Tensors::open(path)).transpose()?;
+        let single = file.map(|file| SingleFile::new(recognise::contents(&file), file));
         // "." and ".." have no name of their own until they are resolved.
         let resolved = path.canonicalize().unwrap_or_default();
         let name = match single {
@@ -86,11 +87,16 @@ impl Model {
         }?;
         let contents = model.contents()?.unwrap_or(Contents::other("a folder"));
         contents.require(kind, path)?;
-        model.whole_file().cloned().map_or_else(|| model.weights("", &LORA_STEMS), Ok)
+        model.adapter_tensors()
+    }
+
+    /// A single file's tensors, or those of the LoRA in a folder.
+    pub(crate) fn adapter_tensors(&self) -> Result<Tensors> {
+        self.single_file().cloned().map_or_else(|| self.weights("", &LORA_STEMS), Ok)
     }
 
     #[cfg(feature = "hub")]
-    pub(crate) fn from_repository(repository: Repository) -> Self {
+    fn from_repository(repository: Repository) -> Self {
         let (name, folder) = (repository.id().to_owned(), repository.snapshot());
         Self { name, folder, single: None, repository: Some(repository) }
     }
@@ -105,16 +111,27 @@ impl Model {
         self.single.is_some()
     }
 
-    /// What a single file is taken to predict and why, where its family does not settle that.
+    /// A sentence on a single file's prediction type, if the file is marked with one or it had to
+    /// be guessed.
     pub fn prediction_note(&self) -> Option<&str> {
         self.single.as_ref()?.prediction_note.as_deref()
     }
 
-    /// Fails if it is something else, and says what it is and which flag takes it.
+    /// Whether the [prediction type](Self::prediction_note) was guessed from the weights.
+    pub fn prediction_is_guessed(&self) -> bool {
+        self.single.as_ref().is_some_and(|single| single.prediction_is_guessed)
+    }
+
+    /// What it is, or `None` for a folder whose configs do not say.
+    pub fn kind(&self) -> Result<Option<Kind>> {
+        Ok(self.contents()?.map(|contents| contents.kind))
+    }
+
+    /// Fails with [`Error::WrongKind`] if it cannot be used as `kind`.
     pub fn require(&self, kind: Kind) -> Result<()> {
         match self.contents()? {
             _ if self.single.as_ref().is_some_and(|single| single.serves_as(kind)) => Ok(()),
-            // A whole folder lends its VAE.
+            // A checkpoint's folder can be given for its VAE.
             Some(own) if (own.kind, kind) == (Kind::Checkpoint, Kind::Vae) && !self.is_file() => {
                 Ok(())
             }
@@ -143,8 +160,13 @@ impl Model {
         Ok(kind.map(|kind| Contents::new(kind, None)))
     }
 
+    /// The folder, the single file, or a hub model's snapshot in the cache.
+    pub(crate) fn path(&self) -> &Path {
+        &self.folder
+    }
+
     /// A single file's tensors, under the file's own names.
-    pub(crate) fn whole_file(&self) -> Option<&Tensors> {
+    pub(crate) fn single_file(&self) -> Option<&Tensors> {
         self.single.as_ref().map(|single| &single.file)
     }
 
@@ -182,6 +204,15 @@ impl Model {
             Some(single) => single.tensors(part),
             None => self.weights(part, &WEIGHT_STEMS),
         }
+    }
+
+    /// As [`tensors`](Self::tensors), but a hub model's weights are not downloaded.
+    pub(crate) fn local_tensors(&self, part: &str) -> Result<Tensors> {
+        #[cfg(feature = "hub")]
+        if self.repository.is_some() {
+            return Self::from_path(&self.folder)?.tensors(part);
+        }
+        self.tensors(part)
     }
 
     fn weights(&self, part: &str, stems: &[&str]) -> Result<Tensors> {
@@ -258,6 +289,20 @@ impl Model {
             return self.name.clone();
         }
         self.folder.display().to_string()
+    }
+}
+
+#[cfg(feature = "hub")]
+impl Hub {
+    /// Opens `name` as a folder or a file if there is one, and else as a hub id.
+    pub fn open(&self, name: impl AsRef<Path>) -> Result<Model> {
+        let name = name.as_ref();
+        match (Model::from_path(name), name.to_str()) {
+            (Err(Error::NotFound(_)), Some(id)) if is_hub_id(id) && !is_file_name(id) => {
+                Repository::open(self.clone(), id).map(Model::from_repository)
+            }
+            (local, _) => local,
+        }
     }
 }
 

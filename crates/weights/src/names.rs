@@ -1,7 +1,5 @@
 //! The names of tensors, and the other spellings under which published files keep them.
 
-use crate::Tensors;
-
 /// Attention layers as diffusers names them now, and as it did before version 0.17.
 const RENAMED_LAYERS: [(&str, &str); 4] = [
     (".to_q.", ".query."),
@@ -38,12 +36,4 @@ pub(crate) fn current(name: &str) -> String {
 pub(crate) fn is_weight_scale(role: &str) -> bool {
     // The others scale activations, which are never quantised here.
     role.contains("scale") && !role.contains("input") && !role.contains("output")
-}
-
-/// One more than the highest number that follows `start` in a name, so gaps count too.
-pub(crate) fn count_numbered(tensors: &Tensors, start: &str) -> usize {
-    /// More than any network has of anything.
-    const MOST: usize = 64;
-    let number = |(rest, _): (&str, _)| rest.split('.').next()?.parse::<usize>().ok();
-    tensors.under(start).filter_map(number).max().map_or(0, |last| last.min(MOST) + 1)
 }

@@ -1,4 +1,5 @@
 use std::collections::{BTreeMap, HashSet};
+use std::fs::File;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -7,8 +8,9 @@ use inkwash_ops::{Parameter, ParameterSource};
 
 use crate::entry::{Entry, MAX_TENSORS};
 use crate::header::{self, Metadata};
-use crate::mapping::Mapping;
+use crate::mapping::{Mapping, open_regular};
 use crate::shards::{INDEX_FORMAT, ShardIndex};
+use crate::stamp::Stamp;
 use crate::{Damage, Error, Result, excerpt, fingerprint, names, pickle};
 
 /// The tensors of one safetensors or PyTorch file, or of a set of shards, mapped into memory.
@@ -25,7 +27,9 @@ pub struct Tensors {
 struct Files {
     path: PathBuf,
     mappings: Vec<Mapping>,
-    /// Of shards, the last one's.
+    /// One for each mapping, and one for a shard index.
+    stamps: Vec<Stamp>,
+    /// The header's metadata. With shards, it is the last shard's.
     metadata: Metadata,
 }
 
@@ -34,10 +38,13 @@ impl Tensors {
     /// beside it.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let mut files =
-            Files { path: path.into(), mappings: Vec::new(), metadata: Metadata::new() };
+        let (mappings, stamps, metadata) = Default::default();
+        let mut files = Files { path: path.into(), mappings, stamps, metadata };
         let mut entries = BTreeMap::new();
         if ShardIndex::is_index(path) {
+            // Stamped before it is read, so that a change in between is noticed later.
+            let stamp = path.metadata().and_then(|file| Stamp::new(path, &file));
+            files.stamps.push(stamp.map_err(Error::io("read", path))?);
             let index = ShardIndex::read(path)?;
             for shard in index.shards() {
                 // The index decides between two copies of a tensor.
@@ -69,7 +76,7 @@ impl Tensors {
         self.entries.keys().map(String::as_str)
     }
 
-    /// The [names](Self::names) that are no spelling of any of `used`.
+    /// The [names](Self::names) that are not among `used`, under any spelling.
     pub fn names_besides<'a>(&self, used: impl IntoIterator<Item = &'a str>) -> Vec<&str> {
         let used: HashSet<String> = used.into_iter().flat_map(names::spellings).collect();
         self.names().filter(|name| !used.contains(*name)).collect()
@@ -92,6 +99,19 @@ impl Tensors {
         fingerprint::of(&self.files.mappings)
     }
 
+    /// False once any of its files has been replaced, rewritten or removed since it was opened.
+    ///
+    /// It follows links, and compares each file's identity, length and modification time. Open the
+    /// path again to get the new tensors.
+    pub fn is_current(&self) -> bool {
+        self.files.stamps.iter().all(Stamp::is_current)
+    }
+
+    /// Whether both were opened from the same files, with no change in between.
+    pub(crate) fn has_same_files(&self, other: &Self) -> bool {
+        self.files.stamps == other.files.stamps
+    }
+
     /// The text that a safetensors header holds under `key`.
     pub(crate) fn metadata(&self, key: &str) -> Option<&str> {
         self.files.metadata.get(key).map(String::as_str)
@@ -107,6 +127,14 @@ impl Tensors {
 
     pub(crate) fn has_prefix(&self, prefix: &str) -> bool {
         self.under(prefix).next().is_some()
+    }
+
+    /// One more than the highest number that follows `prefix` in a name, so gaps count too.
+    pub(crate) fn count_numbered(&self, prefix: &str) -> usize {
+        /// More blocks or layers than any network has.
+        const MOST: usize = 64;
+        let number = |(rest, _): (&str, _)| rest.split('.').next()?.parse::<usize>().ok();
+        self.under(prefix).filter_map(number).max().map_or(0, |last| last.min(MOST) + 1)
     }
 
     /// The length of a tensor's axis.
@@ -146,7 +174,9 @@ impl Tensors {
 
 impl Files {
     fn add(&mut self, path: &Path) -> Result<BTreeMap<String, Entry>> {
-        let mapping = Mapping::open(path).map_err(Error::io("read", path))?;
+        let open = |file: File| Ok((Mapping::new(&file)?, Stamp::new(path, &file.metadata()?)?));
+        let (mapping, stamp) =
+            open_regular(path).and_then(open).map_err(Error::io("read", path))?;
         let parsed = match pickle::is_pickle(mapping.bytes()) {
             true => pickle::parse(mapping.bytes()).map(|entries| (entries, Metadata::new())),
             false => header::parse(mapping.bytes()),
@@ -154,9 +184,10 @@ impl Files {
         let (mut entries, metadata) = parsed.map_err(|damage| damage.at(path))?;
         entries.values_mut().for_each(|entry| entry.file = self.mappings.len());
         self.metadata = metadata;
-        // An archive's headers lie all over it.
+        // Reading a zip archive's headers touches pages all over the file.
         mapping.release(0..mapping.bytes().len());
         self.mappings.push(mapping);
+        self.stamps.push(stamp);
         Ok(entries)
     }
 }
@@ -172,8 +203,8 @@ fn under<'a>(
 /// Tools name an 8-bit weight's scale in many ways, but all put it beside the weight.
 fn note_scales(entries: &mut BTreeMap<String, Entry>) {
     const MOST_SIBLINGS: usize = 16;
-    let narrow = entries.iter().filter(|(_, entry)| entry.dtype.starts_with("F8"));
-    let scaled = narrow.filter_map(|(name, _)| {
+    let fp8 = entries.iter().filter(|(_, entry)| entry.dtype.starts_with("F8"));
+    let scaled = fp8.filter_map(|(name, _)| {
         let layer = name.strip_suffix("weight").unwrap_or(name);
         let mut siblings = under(entries, layer).take(MOST_SIBLINGS);
         let (scale, _) = siblings.find(|(rest, _)| names::is_weight_scale(rest))?;

@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::is_digest;
 use super::listing::{COMMIT_DIGITS, Listing};
+use super::names::is_digest;
 use crate::{Error, Result};
 
 #[derive(Debug)]
@@ -27,7 +27,7 @@ impl Cache {
     }
 
     pub(super) fn set_commit(&self, commit: &str) -> Result<()> {
-        self.write_whole(&self.main_ref(), |file| file.write_all(commit.as_bytes()))
+        self.write_atomically(&self.main_ref(), |file| file.write_all(commit.as_bytes()))
     }
 
     pub(super) fn listing(&self, commit: &str) -> Option<Listing> {
@@ -36,7 +36,7 @@ impl Cache {
 
     pub(super) fn set_listing(&self, listing: &Listing) -> Result<()> {
         let path = self.listing_path(listing.commit());
-        self.write_whole(&path, |file| file.write_all(&serde_json::to_vec(listing)?))
+        self.write_atomically(&path, |file| file.write_all(&serde_json::to_vec(listing)?))
     }
 
     pub(super) fn snapshot(&self, commit: &str) -> PathBuf {
@@ -85,22 +85,22 @@ impl Cache {
         self.own_folder().join(format!("{commit}.json"))
     }
 
-    /// Writes a draft and renames it, so that no reader ever sees a part.
-    fn write_whole(
+    /// Writes a temporary file and renames it, so that no reader sees a partial file.
+    fn write_atomically(
         &self,
         path: &Path,
         fill: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> Result<()> {
         // Not beside `path`: the Python client takes any file that a kill leaves in `refs` for a ref.
-        let drafts = self.own_folder();
-        create_folder(&drafts)?;
+        let folder = self.own_folder();
+        create_folder(&folder)?;
         create_parent(path)?;
         // Created by us, since tempfile's own mode would hide it from others who share the cache.
-        let draft = tempfile::Builder::new().make_in(drafts, |path| File::create_new(path));
-        let written = draft.and_then(|mut file| {
+        let temporary = tempfile::Builder::new().make_in(folder, |path| File::create_new(path));
+        let written = temporary.and_then(|mut file| {
             fill(file.as_file_mut())?;
             file.as_file().sync_all()?;
-            // Windows may refuse to replace what a rival has just written and is reading.
+            // Windows may refuse to replace what another process has just written and is reading.
             file.persist(path)
                 .map(drop)
                 .or_else(|refusal| path.is_file().then_some(()).ok_or(refusal.error))

@@ -9,8 +9,9 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use super::listing::Listing;
-use super::{Hub, HubError, is_digest};
-use crate::excerpt;
+use super::names::is_digest;
+use super::settings::Hub;
+use crate::{HubError, excerpt};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Long, because a mirror may fetch a whole file before it sends the first byte.
@@ -112,7 +113,7 @@ impl Client {
         offset: u64,
     ) -> Result<Response<Body>, HubError> {
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.send_patiently(method, &url, offset)?;
+            let response = self.send_with_retries(method, &url, offset)?;
             let status = response.status();
             if !status.is_success() && !status.is_redirection() {
                 return Err(HubError::Refused { status: status.as_u16() });
@@ -133,7 +134,7 @@ impl Client {
     }
 
     /// Sends one request, and again after a pause while the server is busy.
-    fn send_patiently(
+    fn send_with_retries(
         &self,
         method: &Method,
         url: &str,

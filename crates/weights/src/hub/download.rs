@@ -9,13 +9,13 @@ use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
 
 use super::cache::create_parent;
 use super::client::{Blob, Client};
-use super::{Download, HubError, ProgressCallback};
-use crate::{Error, Result};
+use super::progress::{Download, ProgressCallback};
+use crate::{Error, HubError, Result};
 
 const BUFFER_BYTES: usize = 1 << 18;
 const PAUSE: Duration = Duration::from_millis(200);
 /// How many connections in a row may bring nothing new.
-const MAX_FRUITLESS_TRIES: u32 = 3;
+const MAX_STALLED_TRIES: u32 = 3;
 
 pub(super) struct Transfer<'a> {
     pub(super) client: &'a Client,
@@ -64,19 +64,19 @@ impl Transfer<'_> {
     /// Extends `file` from `done` bytes to the blob's size, over as many connections as it takes.
     fn complete(&self, file: &mut File, path: &Path, mut done: u64) -> Result<()> {
         let total = self.blob.size;
-        let (mut furthest, mut fruitless) = (done, 0);
+        let (mut furthest, mut stalled) = (done, 0);
         self.report(done)?;
         while done < total {
-            if fruitless == MAX_FRUITLESS_TRIES {
+            if stalled == MAX_STALLED_TRIES {
                 return Err((self.failed)(HubError::Interrupted { done, total }));
             }
-            std::thread::sleep(PAUSE * fruitless);
+            std::thread::sleep(PAUSE * stalled);
             match self.client.read(self.url, done) {
                 Ok((start, body)) => done = self.append(file, path, start, body)?,
                 Err(HubError::Unreachable { .. }) if done > 0 => {}
                 Err(cause) => return Err((self.failed)(cause)),
             }
-            fruitless = if done > furthest { 0 } else { fruitless + 1 };
+            stalled = if done > furthest { 0 } else { stalled + 1 };
             furthest = furthest.max(done);
         }
         Ok(())
@@ -96,7 +96,7 @@ impl Transfer<'_> {
         Ok(done)
     }
 
-    /// Hashes what is on disk, not what passed by, so that resumed bytes are covered too.
+    /// Hashes what is on disk, not what was received, so that resumed bytes are covered too.
     fn matches(&self, file: &mut File) -> io::Result<bool> {
         let is_git_blob = self.blob.digest.len() == 2 * SHA1_FOR_LEGACY_USE_ONLY.output_len();
         let mut hash = Context::new(if is_git_blob { &SHA1_FOR_LEGACY_USE_ONLY } else { &SHA256 });

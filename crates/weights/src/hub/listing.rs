@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use super::names::is_digest;
+
 /// One commit of a model and its files, in the form of the hub's answer.
 ///
 /// The names are only ever compared with ones that we ask for, and never joined to a path.
@@ -19,7 +21,7 @@ pub(super) const COMMIT_DIGITS: usize = 40;
 impl Listing {
     pub(super) fn parse(json: &[u8]) -> Option<Self> {
         let listing: Self = serde_json::from_slice(json).ok()?;
-        super::is_digest(&listing.sha, COMMIT_DIGITS).then_some(listing)
+        is_digest(&listing.sha, COMMIT_DIGITS).then_some(listing)
     }
 
     pub(super) fn commit(&self) -> &str {

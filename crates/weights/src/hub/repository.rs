@@ -5,8 +5,8 @@ use super::cache::Cache;
 use super::client::Client;
 use super::download::Transfer;
 use super::listing::Listing;
-use super::{Hub, HubError};
-use crate::{Error, Result};
+use super::settings::Hub;
+use crate::{Error, HubError, Result};
 
 /// A hub model at one commit, so that its parts always belong together.
 pub(crate) struct Repository {
@@ -21,7 +21,7 @@ pub(crate) struct Repository {
 
 impl Repository {
     /// Takes the commit that is in the cache, or else the hub's newest.
-    pub(super) fn open(hub: Hub, id: &str) -> Result<Self> {
+    pub(crate) fn open(hub: Hub, id: &str) -> Result<Self> {
         let failed = |cause| Error::NoSuchModel { name: id.to_owned(), cause };
         let cache = Cache::new(hub.cache.as_ref().ok_or_else(|| failed(HubError::NoCache))?, id);
         let (commit, listing) = if let Some(commit) = cache.commit() {

@@ -1,14 +1,14 @@
-//! What an adapter does to one layer, checked for sense but not yet against a model.
+//! What an adapter does to one layer, checked for consistency but not yet against a model.
 
 use std::collections::BTreeMap;
 
-use super::keys::{Role, Side, Slot};
 use crate::Tensors;
+use crate::lora_keys::{Role, Side, Slot};
 
 /// Above the full rank of any layer.
 const MAX_RANK: usize = 8192;
 
-/// A matrix that is stored whole or as factors. The strings are tensors' names.
+/// A matrix that is stored in full or as factors. The strings are tensors' names.
 #[derive(Debug)]
 pub(super) struct Matrix {
     /// Rows, and all the other axes together.
@@ -18,7 +18,7 @@ pub(super) struct Matrix {
 
 #[derive(Debug)]
 pub(super) enum Form {
-    Whole(String),
+    Full(String),
     Factored {
         up: String,
         /// LoHa and LoKr store `up` with the rank first when there is a core.
@@ -61,7 +61,7 @@ impl Matrix {
 
     fn names(&self) -> impl Iterator<Item = &String> {
         let names = match &self.form {
-            Form::Whole(name) => [Some(name), None, None],
+            Form::Full(name) => [Some(name), None, None],
             Form::Factored { up, core, down, .. } => [Some(up), core.as_ref(), Some(down)],
         };
         names.into_iter().flatten()
@@ -100,7 +100,7 @@ impl Change {
     pub(super) fn method(&self) -> &'static str {
         match &self.delta {
             _ if self.magnitudes.is_some() => "DoRA",
-            Delta::Sum(Matrix { form: Form::Whole(_), .. }) => "difference",
+            Delta::Sum(Matrix { form: Form::Full(_), .. }) => "difference",
             Delta::Sum(_) => "LoRA",
             Delta::Hadamard(_) => "LoHa",
             Delta::Kronecker(_) => "LoKr",
@@ -117,11 +117,11 @@ pub(super) struct Roles<'a> {
 type Problem = &'static str;
 
 impl Roles<'_> {
-    /// The changes to the layer's `weight` and `bias`. Without an alpha, `stated_factor` is asked,
+    /// The changes to the layer's `weight` and `bias`. Without an alpha, `config_factor` is asked,
     /// with the rank if there is one.
     pub(super) fn into_changes(
         mut self,
-        stated_factor: impl Fn(Option<usize>) -> Option<f32>,
+        config_factor: impl Fn(Option<usize>) -> Option<f32>,
     ) -> Result<Vec<(&'static str, Change)>, Problem> {
         let delta = self.delta()?;
         let alpha = self.names.remove(&Role::Alpha).map(|name| {
@@ -130,7 +130,7 @@ impl Roles<'_> {
         let factor = match (alpha.transpose()?, delta.as_ref().and_then(Delta::rank)) {
             (Some(alpha), Some(rank)) => alpha / rank as f32,
             (Some(_), None) => 1.0,
-            (None, rank) => stated_factor(rank).unwrap_or(1.0),
+            (None, rank) => config_factor(rank).unwrap_or(1.0),
         };
         let mut changes = Vec::new();
         if let Some(delta) = delta {
@@ -140,7 +140,7 @@ impl Roles<'_> {
         for (role, factor) in [(Role::UpBias, factor), (Role::Bias, 1.0)] {
             if let Some(name) = self.names.remove(&role) {
                 let delta =
-                    Delta::Sum(Matrix { shape: self.shape(&name)?, form: Form::Whole(name) });
+                    Delta::Sum(Matrix { shape: self.shape(&name)?, form: Form::Full(name) });
                 changes.push(("bias", Change { delta, factor, magnitudes: None }));
             }
         }
@@ -171,12 +171,12 @@ impl Roles<'_> {
     }
 
     fn matrix(&mut self, slot: Slot) -> Result<Option<Matrix>, Problem> {
-        let sides = [Side::Whole, Side::Up, Side::Core, Side::Down];
+        let sides = [Side::Full, Side::Up, Side::Core, Side::Down];
         let (up, core, down) = match sides.map(|side| self.names.remove(&Role::Factor(slot, side)))
         {
             [None, None, None, None] => return Ok(None),
             [Some(name), None, None, None] => {
-                return Ok(Some(Matrix { shape: self.shape(&name)?, form: Form::Whole(name) }));
+                return Ok(Some(Matrix { shape: self.shape(&name)?, form: Form::Full(name) }));
             }
             [None, Some(up), core, Some(down)] => (up, core, down),
             _ => return Err("its up and down factors are not a pair"),

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use inkwash_ops::{Error, Multiply, Parameter, ParameterSource, Patch, PatchRows, Result};
 
-use super::Lora;
+use super::file::Lora;
 use super::layer::{Change, Delta, Form, Matrix, as_matrix};
 use crate::Tensors;
 
@@ -27,8 +27,14 @@ pub(super) struct Merge {
 impl Merge {
     /// Whether it gives the same values, although its files may have been opened again.
     pub(super) fn equals(&self, other: &Self) -> bool {
-        let same = |(a, b): (&Term, &Term)| a.scale == b.scale && a.lora.is_same_file(&b.lora);
-        self.terms.len() == other.terms.len() && self.terms.iter().zip(&other.terms).all(same)
+        let same = |(a, b): (&Term, &Term)| {
+            (a.scale, a.change.factor, a.first_row) == (b.scale, b.change.factor, b.first_row)
+                && a.change.names().eq(b.change.names())
+                && a.lora.is_same_file(&b.lora)
+        };
+        self.shape == other.shape
+            && self.terms.len() == other.terms.len()
+            && self.terms.iter().zip(&other.terms).all(same)
     }
 
     fn tensors(&self) -> impl Iterator<Item = (&Tensors, &String)> {
@@ -98,14 +104,15 @@ fn adder<'a>(
         Delta::Hadamard([a, b]) => {
             let (a, b) = (add(a, scale)?, add(b, 1.0)?);
             Box::new(move |first, rows| {
-                let (a, b) = (made(&a, first, rows.len()), made(&b, first, rows.len()));
+                let (a, b) =
+                    (materialise(&a, first, rows.len()), materialise(&b, first, rows.len()));
                 rows.iter_mut().zip(a.iter().zip(&b)).for_each(|(sum, (a, b))| *sum += a * b);
             })
         }
         Delta::Kronecker([a, b]) => {
             let ([outer_rows, outer_columns], [inner_rows, inner_columns]) = (a.shape, b.shape);
-            let outer = made(&add(a, scale)?, 0, outer_rows * outer_columns);
-            let inner = made(&add(b, 1.0)?, 0, inner_rows * inner_columns);
+            let outer = materialise(&add(a, scale)?, 0, outer_rows * outer_columns);
+            let inner = materialise(&add(b, 1.0)?, 0, inner_rows * inner_columns);
             Box::new(move |first, rows| {
                 for (row, number) in rows.chunks_mut(outer_columns * inner_columns).zip(first..) {
                     let outer = &outer[number / inner_rows * outer_columns..];
@@ -132,11 +139,11 @@ fn matrix_adder<'a>(
         Form::Factored { up, up_transposed, core, down, rank } => {
             (up, up_transposed, core, down, *rank)
         }
-        Form::Whole(name) => {
-            let whole = tensors.parameter(name)?;
+        Form::Full(name) => {
+            let full = tensors.parameter(name)?;
             return Ok(Box::new(move |first, sums| {
                 let mut values = vec![0.0; sums.len()];
-                whole.read_rows(first, &mut values);
+                full.read_rows(first, &mut values);
                 add_scaled(sums, &values, scale);
             }));
         }
@@ -160,8 +167,8 @@ fn matrix_adder<'a>(
     }))
 }
 
-/// What `add` adds to so many zeros.
-fn made(add: &PatchRows<'_>, first: usize, length: usize) -> Vec<f32> {
+/// The first `length` values that `add` adds, from row `first` on.
+fn materialise(add: &PatchRows<'_>, first: usize, length: usize) -> Vec<f32> {
     let mut values = vec![0.0; length];
     add(first, &mut values);
     values
@@ -179,7 +186,7 @@ fn multiply_each(values: &mut [f32], factors: &[f32]) {
     values.iter_mut().zip(factors).for_each(|(value, factor)| *value *= factor);
 }
 
-/// In several sums, which the compiler makes one vector of.
+/// Keeps eight partial sums, so that the compiler can vectorise the loop.
 fn sum_of_squares(values: &[f32]) -> f64 {
     let add = |mut sums: [f64; 8], piece: &[f32]| {
         sums.iter_mut().zip(piece).for_each(|(sum, &value)| *sum += f64::from(value).powi(2));
@@ -189,7 +196,7 @@ fn sum_of_squares(values: &[f32]) -> f64 {
     add(pieces.iter().fold([0.0; 8], |sums, piece| add(sums, piece)), rest).iter().sum()
 }
 
-/// What brings values with this sum of squares to the wanted norm. Zeros stay zeros.
+/// The factor that brings values with this sum of squares to the wanted norm. Zeros stay zeros.
 fn gain(wanted: f32, squares: f64) -> f32 {
     if squares > 0.0 { (f64::from(wanted) / squares.sqrt()) as f32 } else { 0.0 }
 }

@@ -5,13 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use inkwash_ops::Patches;
 
-use super::keys::flattened;
+use super::file::{Layer, Lora};
 use super::layer::{Change, as_matrix};
 use super::merge::{Merge, Term};
-use super::{Layer, Lora};
-use crate::names::{self, count_numbered};
-use crate::original::{FUSED_PROJECTIONS, Renaming};
-use crate::{Error, Result, Tensors, excerpt};
+use super::target::{Layers, LoraTarget};
+use crate::lora_keys::{Network, flattened, split_prefix};
+use crate::{Result, Tensors, excerpt};
 
 /// The adapters on one model. It remembers the last set, so that a parameter whose adapters have
 /// not changed keeps its patch and is not merged again.
@@ -22,19 +21,33 @@ pub struct LoraStack {
 }
 
 impl LoraStack {
-    /// The patches for each of `networks`: the UNet, and then the text encoders in order.
+    /// [`apply`](Self::apply) for Stable Diffusion, whose `networks` are the UNet and then the text
+    /// encoders in order.
+    pub fn set(&mut self, loras: &[(Lora, f32)], networks: &[&Tensors]) -> Result<Vec<Patches>> {
+        let targets = networks.iter().enumerate().map(|(index, tensors)| {
+            let prefixes = Network::ALL.get(index).map(|network| network.prefixes());
+            LoraTarget::new(tensors, prefixes.unwrap_or_default()).original_names()
+        });
+        self.apply(loras, &Vec::from_iter(targets))
+    }
+
+    /// The patches for each of `targets`, which replace those of the last call.
     ///
     /// Each adapter comes with its scale, and they are applied in order. If any tensor of any of
     /// them has no place in the model, that is an error and nothing changes.
-    pub fn set(&mut self, loras: &[(Lora, f32)], networks: &[&Tensors]) -> Result<Vec<Patches>> {
+    pub fn apply(
+        &mut self,
+        loras: &[(Lora, f32)],
+        targets: &[LoraTarget<'_>],
+    ) -> Result<Vec<Patches>> {
         let mut merges = HashMap::<_, Merge>::new();
-        let needed = if loras.is_empty() { &[] } else { networks };
-        let layers: Vec<Layers> = needed.iter().map(|tensors| layers_of(tensors)).collect();
+        let needed = if loras.is_empty() { &[] } else { targets };
+        let layers: Vec<Layers> = needed.iter().map(LoraTarget::layers).collect();
         for (lora, scale) in loras {
             if !scale.is_finite() {
                 return Err(lora.refusal(format!("cannot have the scale {scale}; give a number")));
             }
-            let places = place_all(lora, networks, &layers)?;
+            let places = place_all(lora, targets, &layers)?;
             for Place { network, name, shape, first_row, change } in places {
                 if *scale != 0.0 {
                     let (lora, scale, input_gains) = (lora.clone(), *scale, OnceLock::new());
@@ -49,7 +62,7 @@ impl LoraStack {
             (key, former.cloned().unwrap_or_else(|| Arc::new(merge)))
         };
         self.merges = merges.into_iter().map(reuse).collect();
-        let mut patches = vec![Patches::default(); networks.len()];
+        let mut patches = vec![Patches::default(); targets.len()];
         for ((network, name), merge) in &self.merges {
             patches[*network].insert(name, merge.clone());
         }
@@ -63,32 +76,6 @@ impl std::fmt::Debug for LoraStack {
     }
 }
 
-/// For each name that an adapter may use, the model's layer, or the three that it fuses.
-type Layers = HashMap<String, Vec<String>>;
-
-/// Underscores cannot be parsed back into a path, so the names are made from the model.
-fn layers_of(tensors: &Tensors) -> Layers {
-    let encoder_layers = ["text_model.encoder.layers.", "encoder.layers."]
-        .map(|start| count_numbered(tensors, start));
-    let renaming = match encoder_layers {
-        [0, 0] => Renaming::unet(count_numbered(tensors, "down_blocks.0.resnets.")),
-        [prefixed, bare] => Renaming::open_clip(prefixed.max(bare)),
-    };
-    let mut layers = Layers::new();
-    for name in tensors.names().map(names::current) {
-        let Some(layer) = name.strip_suffix(".weight") else { continue };
-        for spelling in renaming.to_original(&name).chain([name.clone()]) {
-            let path = flattened(spelling.trim_end_matches(".weight"));
-            if let Some((block, _)) = path.split_once("_attn_q_proj") {
-                let fused = FUSED_PROJECTIONS.map(|each| layer.replace("q_proj", each));
-                layers.insert(format!("{block}_attn_in_proj"), fused.into());
-            }
-            layers.insert(path, vec![layer.to_owned()]);
-        }
-    }
-    layers
-}
-
 /// A change, and the parameter that it is for.
 struct Place {
     network: usize,
@@ -98,62 +85,84 @@ struct Place {
     change: Arc<Change>,
 }
 
-fn place_all(lora: &Lora, networks: &[&Tensors], layers: &[Layers]) -> Result<Vec<Place>, Error> {
-    let strays = &lora.0.strays;
-    let mut first = strays.first().map(|name| (name, "is of no method that is known".to_owned()));
-    let (mut places, mut unmatched) = (Vec::new(), strays.len());
-    for layer in &lora.0.layers {
-        match place(layer, networks, layers) {
+fn place_all(lora: &Lora, targets: &[LoraTarget<'_>], layers: &[Layers]) -> Result<Vec<Place>> {
+    let unknown = lora.unknown();
+    let mut first = unknown.first().map(|name| (name, "is of no method that is known".to_owned()));
+    let (mut places, mut unmatched) = (Vec::new(), unknown.len());
+    for layer in lora.layers() {
+        match place(layer, targets, layers) {
             Ok(found) => places.extend(found),
             Err(why) => {
-                unmatched += layer.names.len();
-                first = first.or(layer.names.last().map(|name| (name, why)));
+                unmatched += layer.tensors.len();
+                first = first.or(layer.tensors.last().map(|name| (name, why)));
             }
         }
     }
     let Some((example, why)) = first else { return Ok(places) };
     let (example, all) = (excerpt(example), lora.tensors().names().len());
-    let family = lora.0.family.unwrap_or("a family that cannot be told");
+    let family = lora.family().unwrap_or("a family that cannot be told");
     Err(lora.refusal(format!(
         "has {unmatched} of {all} tensors that match no layer of the model: for example, \
          `{example}` {why}. It seems to be for {family}; use it with the model that it was made for"
     )))
 }
 
-fn place(layer: &Layer, networks: &[&Tensors], layers: &[Layers]) -> Result<Vec<Place>, String> {
-    let is_meant = |network: &usize| layer.key.network.is_none_or(|named| named == *network);
+/// Places a layer in the first network that its name can mean and that its shape fits.
+fn place(
+    layer: &Layer,
+    targets: &[LoraTarget<'_>],
+    layers: &[Layers],
+) -> Result<Vec<Place>, String> {
+    let (prefix, path) = split_prefix(&layer.name, targets.iter().flat_map(|t| t.prefixes));
+    let has_prefix = |network: usize| targets[network].prefixes.contains(&prefix);
+    let is_neutral = !(0..targets.len()).any(has_prefix);
+    let find = |path: &str, in_any: bool| {
+        let (path, networks) = (flattened(path), 0..targets.len());
+        let meant = networks.filter(|&network| in_any || has_prefix(network));
+        Vec::from_iter(meant.filter_map(|network| Some((network, layers[network].get(&path)?))))
+    };
+    let mut found = find(path, is_neutral);
+    if found.is_empty() {
+        // A path may only look prefixed, as `transformer_blocks.0` does under `transformer_`.
+        found = find(&layer.name, true);
+    }
     let mut outcome = Err("names a layer that is not there".to_owned());
-    for network in (0..layers.len()).filter(is_meant) {
-        if let Some(targets) = layers[network].get(&layer.key.path).filter(|_| outcome.is_err()) {
-            outcome = place_in(layer, network, networks[network], targets);
-        }
+    for (network, parts) in found {
+        outcome = outcome.or_else(|_| place_in(layer, network, targets[network].tensors, parts));
     }
     outcome
 }
 
+/// Shares out the rows of a layer's changes among `parts`, of which there is one unless it is fused.
 fn place_in(
     layer: &Layer,
     network: usize,
     tensors: &Tensors,
-    targets: &[String],
+    parts: &[String],
 ) -> Result<Vec<Place>, String> {
     let mut places = Vec::new();
     for (role, change) in &layer.changes {
-        for (index, target) in targets.iter().enumerate() {
-            let name = format!("{target}.{role}");
+        let own = change.delta.shape();
+        let inputs = change.magnitudes.as_ref().filter(|magnitudes| magnitudes.of_inputs);
+        let (mut stacked, mut inputs_fit) = ([0, own[1]], true);
+        for part in parts {
+            let name = format!("{part}.{role}");
             let stored = tensors.shape(&name).ok_or(format!("is for a layer with no {role}"))?;
-            let (shape, own) = (as_matrix(stored), change.delta.shape());
-            if own != [shape[0].saturating_mul(targets.len()), shape[1]] {
-                return Err(format!(
-                    "is for a {role} of shape {own:?}, and the model's is {shape:?}"
-                ));
-            }
-            let inputs = change.magnitudes.as_ref().filter(|magnitudes| magnitudes.of_inputs);
-            if inputs.is_some_and(|m| targets.len() > 1 || stored.get(1) != Some(&m.count)) {
-                return Err("has magnitudes that are not one for each input".into());
-            }
-            let (first_row, change) = (index * shape[0], change.clone());
-            places.push(Place { network, name, shape, first_row, change });
+            let (shape, first_row) = (as_matrix(stored), stacked[0]);
+            // A part of the wrong width must not be hidden by a later one of the right width.
+            let columns = if shape[1] == own[1] { stacked[1] } else { shape[1] };
+            stacked = [first_row.saturating_add(shape[0]), columns];
+            inputs_fit &=
+                inputs.is_none_or(|m| parts.len() == 1 && stored.get(1) == Some(&m.count));
+            places.push(Place { network, name, shape, first_row, change: change.clone() });
+        }
+        if stacked != own {
+            return Err(format!(
+                "is for a {role} of shape {own:?}, and the model's is {stacked:?}"
+            ));
+        }
+        if !inputs_fit {
+            return Err("has magnitudes that are not one for each input".into());
         }
     }
     Ok(places)

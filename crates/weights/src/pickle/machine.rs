@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{Reader, malformed};
+use super::reader::{Reader, malformed};
 use crate::Damage;
 
 /// A tensor takes about 20, and a training checkpoint has some thousands.

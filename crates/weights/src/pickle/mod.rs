@@ -3,14 +3,15 @@
 //! Since PyTorch 1.6 these are members of a zip archive. Before, they followed each other.
 
 mod machine;
+mod reader;
 mod tensors;
 mod zip;
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 
 use machine::Pickle;
-use tensors::Places;
+use reader::{Reader, malformed};
+use tensors::StorageRanges;
 
 use crate::Damage;
 use crate::entry::Entry;
@@ -26,7 +27,7 @@ pub(crate) fn is_pickle(file: &[u8]) -> bool {
 
 /// The tensors of a whole file, by name.
 pub(crate) fn parse(file: &[u8]) -> Result<BTreeMap<String, Entry>, Damage> {
-    let entries = if file.starts_with(zip::MEMBER) { archive(file) } else { sequence(file) }?;
+    let entries = if file.starts_with(zip::LOCAL_HEADER) { archive(file) } else { legacy(file) }?;
     // Any number of tensors can view one storage, and each with strides is copied when it is read.
     let copied = entries.values().filter_map(Entry::copied_bytes).fold(0, usize::saturating_add);
     let limit = file.len().saturating_mul(2).saturating_add(16 << 20);
@@ -35,7 +36,7 @@ pub(crate) fn parse(file: &[u8]) -> Result<BTreeMap<String, Entry>, Damage> {
 }
 
 fn archive(file: &[u8]) -> Result<BTreeMap<String, Entry>, Damage> {
-    let Some(members) = zip::members(file)? else { return Err(cut_archive(file)) };
+    let Some(members) = zip::members(file)? else { return Err(truncated_archive(file)) };
     let member = |name: &[u8]| members.get(name).map(|place| &file[place.clone()]);
     if member(b"byteorder").is_some_and(|order| order != b"little") {
         return Err(Damage::Unsupported("big-endian; save it again on a little-endian machine"));
@@ -47,7 +48,7 @@ fn archive(file: &[u8]) -> Result<BTreeMap<String, Entry>, Damage> {
 }
 
 /// The pickle comes first, so it can tell about how long the archive was.
-fn cut_archive(file: &[u8]) -> Damage {
+fn truncated_archive(file: &[u8]) -> Damage {
     let needed = zip::contents(file, 0).and_then(|mut reader| {
         let sizes = tensors::storage_sizes(&Pickle::read(&mut reader)?.0);
         let sizes = sizes.values().map(|size| size.saturating_add(zip::LEAST_OVERHEAD));
@@ -61,9 +62,9 @@ fn cut_archive(file: &[u8]) -> Damage {
     }
 }
 
-/// Pickles of the magic number, a version, the system, the data and the storages' keys; then each
-/// storage after its length.
-fn sequence(file: &[u8]) -> Result<BTreeMap<String, Entry>, Damage> {
+/// The format before PyTorch 1.6 has five pickles: the magic number, a version, the system, the
+/// data and the storages' keys. Each storage follows, after its length.
+fn legacy(file: &[u8]) -> Result<BTreeMap<String, Entry>, Damage> {
     let mut reader = Reader::at(file, 0);
     Pickle::read(&mut reader)?;
     if !file[..reader.position as usize].windows(MAGIC.len()).any(|bytes| bytes == MAGIC) {
@@ -82,51 +83,6 @@ fn sequence(file: &[u8]) -> Result<BTreeMap<String, Entry>, Damage> {
         return Err(Damage::CutShort { missing });
     }
     let place = |(key, size)| reader.take(8).and_then(|_| Ok((key, reader.range(size)?)));
-    let places: Places<'_> = storages.into_iter().map(place).collect::<Result<_, _>>()?;
+    let places: StorageRanges<'_> = storages.into_iter().map(place).collect::<Result<_, _>>()?;
     tensors::collect(&pickle, root, &places)
-}
-
-fn malformed(reason: impl ToString) -> Damage {
-    Damage::malformed("PyTorch file", reason)
-}
-
-/// Reads forwards, and never past the end.
-struct Reader<'a> {
-    bytes: &'a [u8],
-    position: u64,
-}
-
-impl<'a> Reader<'a> {
-    fn at(bytes: &'a [u8], position: u64) -> Self {
-        Self { bytes, position }
-    }
-
-    fn range(&mut self, length: u64) -> Result<Range<usize>, Damage> {
-        let (start, end) = (self.position, self.position.saturating_add(length));
-        if end > self.bytes.len() as u64 {
-            return Err(Damage::EndsEarly { missing: end - self.bytes.len() as u64 });
-        }
-        self.position = end;
-        Ok(start as usize..end as usize)
-    }
-
-    fn take(&mut self, length: u64) -> Result<&'a [u8], Damage> {
-        self.range(length).map(|range| &self.bytes[range])
-    }
-
-    /// An unsigned little-endian number of at most eight bytes.
-    fn number(&mut self, size: u64) -> Result<u64, Damage> {
-        Ok(self.take(size)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte)))
-    }
-
-    /// The bytes after a length of `size` bytes.
-    fn counted(&mut self, size: u64) -> Result<&'a [u8], Damage> {
-        self.number(size).and_then(|length| self.take(length))
-    }
-
-    fn line(&mut self) -> Result<&'a [u8], Damage> {
-        let rest = self.bytes.get(self.position as usize..).unwrap_or_default();
-        let length = rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len());
-        self.take(length as u64 + 1).map(|line| &line[..length])
-    }
 }

@@ -4,24 +4,24 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use super::machine::{Id, Object, Pickle, STATE};
-use super::malformed;
+use super::reader::malformed;
 use crate::Damage;
 use crate::entry::{Entry, MAX_AXES, MAX_NAME_BYTES, MAX_TENSORS, element_bytes};
 
-/// What lies deeper, or under a name over the limit, is no network's weight.
-const DEEPEST: usize = 32;
+/// Tensors that are nested deeper, or whose names pass the limit, are not weights and are skipped.
+const MAX_DEPTH: usize = 32;
 
 /// The tables in which a module keeps its parts, which its tensors' names leave out.
 const UNNAMED_LEVELS: [&[u8]; 3] = [b"_parameters", b"_buffers", b"_modules"];
 
 /// Where each storage is in the file, by its key.
-pub(super) type Places<'a> = HashMap<&'a [u8], Range<usize>>;
+pub(super) type StorageRanges<'a> = HashMap<&'a [u8], Range<usize>>;
 
 /// The tensors in `root`'s `state_dict` if it has one, and else in `root`.
 pub(super) fn collect(
     pickle: &Pickle<'_>,
     root: Id,
-    places: &Places<'_>,
+    places: &StorageRanges<'_>,
 ) -> Result<BTreeMap<String, Entry>, Damage> {
     let is_state = |[key, value]: &&[Id; 2]| {
         pickle.text(*key) == Some(b"state_dict") && !pairs(pickle, *value).is_empty()
@@ -43,7 +43,7 @@ pub(super) fn storage_sizes<'a>(pickle: &Pickle<'a>) -> HashMap<&'a [u8], u64> {
 
 struct Walk<'a> {
     pickle: &'a Pickle<'a>,
-    places: &'a Places<'a>,
+    places: &'a StorageRanges<'a>,
     seen: HashSet<Id>,
     found: BTreeMap<String, Entry>,
 }
@@ -58,7 +58,7 @@ impl Walk<'_> {
             self.found.insert(name.into(), self.entry(arguments).ok_or_else(outside)?);
         }
         let pairs = pairs(self.pickle, id);
-        if pairs.is_empty() || depth == DEEPEST || !self.seen.insert(id) {
+        if pairs.is_empty() || depth == MAX_DEPTH || !self.seen.insert(id) {
             return Ok(());
         }
         for &[key, value] in pairs {

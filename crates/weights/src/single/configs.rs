@@ -4,10 +4,9 @@
 use serde_json::{Value, json};
 
 use crate::Tensors;
-use crate::kind::Family;
-use crate::names::count_numbered;
+use crate::stable_diffusion::Family;
 
-pub(super) const TOKEN_TABLE: &str = "text_model.embeddings.token_embedding.weight";
+pub(super) const TOKEN_EMBEDDING: &str = "text_model.embeddings.token_embedding.weight";
 
 /// How a checkpoint was trained.
 #[derive(Debug, Clone, Copy)]
@@ -55,11 +54,6 @@ pub(super) fn scheduler(family: Family, training: Training) -> Value {
     config
 }
 
-/// The width of the first or the second text encoder.
-pub(super) fn text_width(family: Family, index: usize) -> usize {
-    if family == Family::Sdxl { [768, 1280][index] } else { family.width() }
-}
-
 /// The config of a text encoder, and that of its tokenizer.
 pub(super) fn text_encoder(family: Family, index: usize, tensors: Option<&Tensors>) -> [Value; 2] {
     let (layers, activation, pad) = match (family, index) {
@@ -68,7 +62,7 @@ pub(super) fn text_encoder(family: Family, index: usize, tensors: Option<&Tensor
         (_, 0) => (12, "quick_gelu", "<|endoftext|>"),
         _ => (32, "gelu", "!"),
     };
-    let width = text_width(family, index);
+    let width = family.text_width(index);
     let class = if index == 0 { "CLIPTextModel" } else { "CLIPTextModelWithProjection" };
     let encoder = json!({
         "architectures": [class],
@@ -81,7 +75,7 @@ pub(super) fn text_encoder(family: Family, index: usize, tensors: Option<&Tensor
         "max_position_embeddings": 77,
         "layer_norm_eps": 1e-5,
         "eos_token_id": 2,
-        "vocab_size": tensors.and_then(|tensors| tensors.axis(TOKEN_TABLE, 0)).unwrap_or(49408),
+        "vocab_size": tensors.and_then(|tensors| tensors.axis(TOKEN_EMBEDDING, 0)).unwrap_or(49408),
     });
     [encoder, json!({"model_max_length": 77, "pad_token": pad})]
 }
@@ -89,7 +83,7 @@ pub(super) fn text_encoder(family: Family, index: usize, tensors: Option<&Tensor
 /// The output channels of each of the levels whose names start with `start`.
 fn widths(tensors: &Tensors, start: &str) -> Vec<usize> {
     let width = |level| tensors.axis(&format!("{start}{level}.resnets.0.conv1.weight"), 0);
-    (0..count_numbered(tensors, start)).map(|level| width(level).unwrap_or(0)).collect()
+    (0..tensors.count_numbered(start)).map(|level| width(level).unwrap_or(0)).collect()
 }
 
 /// The width of the text context that a UNet or a ControlNet attends to.
@@ -102,8 +96,8 @@ fn denoiser(tensors: &Tensors, family: Family) -> (Value, Vec<usize>) {
     let widths = widths(tensors, "down_blocks.");
     let depth = |block: &str| {
         let start = format!("{block}.attentions.");
-        let depth = |at| count_numbered(tensors, &format!("{start}{at}.transformer_blocks."));
-        (0..count_numbered(tensors, &start)).map(depth).max().unwrap_or(0)
+        let depth = |at| tensors.count_numbered(&format!("{start}{at}.transformer_blocks."));
+        (0..tensors.count_numbered(&start)).map(depth).max().unwrap_or(0)
     };
     // A network that is pruned unevenly then lacks a tensor, and is not run with parts left out.
     let level_depth = |level| {
@@ -121,7 +115,7 @@ fn denoiser(tensors: &Tensors, family: Family) -> (Value, Vec<usize>) {
         "in_channels": tensors.axis("conv_in.weight", 1),
         "block_out_channels": widths,
         "down_block_types": Value::from_iter(depths.iter().map(block)),
-        "layers_per_block": count_numbered(tensors, "down_blocks.0.resnets."),
+        "layers_per_block": tensors.count_numbered("down_blocks.0.resnets."),
         "transformer_layers_per_block": layers,
         "attention_head_dim": Value::from_iter(widths.iter().map(heads)),
         "cross_attention_dim": family.width(),
@@ -161,7 +155,7 @@ pub(super) fn controlnet(tensors: &Tensors, family: Family) -> Value {
     let axis = |layer: &str, axis| {
         tensors.axis(&format!("controlnet_cond_embedding.{layer}.weight"), axis)
     };
-    let blocks = count_numbered(tensors, "controlnet_cond_embedding.blocks.");
+    let blocks = tensors.count_numbered("controlnet_cond_embedding.blocks.");
     let widening = (1..blocks).step_by(2).map(|block| axis(&format!("blocks.{block}"), 0));
     let mut config = denoiser(tensors, family).0;
     config["_class_name"] = "ControlNetModel".into();
@@ -176,7 +170,7 @@ pub(super) fn vae(tensors: Option<&Tensors>, family: Option<Family>) -> Value {
     let (mut widths, mut resnets, mut latent_channels) = (vec![128, 256, 512, 512], 2, Some(4));
     if let Some(tensors) = tensors {
         widths = self::widths(tensors, "decoder.up_blocks.").into_iter().rev().collect();
-        resnets = count_numbered(tensors, "decoder.up_blocks.0.resnets.").saturating_sub(1);
+        resnets = tensors.count_numbered("decoder.up_blocks.0.resnets.").saturating_sub(1);
         latent_channels = tensors.axis("decoder.conv_in.weight", 1);
     }
     let mut config = json!({

@@ -2,14 +2,18 @@
 
 mod configs;
 mod parts;
+mod recognise;
 
 use std::path::Path;
 
 use configs::Training;
 use inkwash_ops::Parameter;
+use recognise::family;
+pub(crate) use recognise::{recognise_checkpoint, recognise_controlnet, recognise_part};
 use serde_json::Value;
 
-use crate::kind::{Contents, Family};
+use crate::contents::Contents;
+use crate::stable_diffusion::Family;
 use crate::{Config, Error, Kind, Result, Tensors};
 
 const CONFIG: &str = "config.json";
@@ -18,8 +22,9 @@ const CONFIG: &str = "config.json";
 const TEXT_PARTS: [[&str; 2]; 2] =
     [["text_encoder", "tokenizer"], ["text_encoder_2", "tokenizer_2"]];
 
-/// SD 2.x has no marker, but training for v left this bias far more spread.
-const TELLING_BIAS: &str = "up_blocks.3.attentions.2.transformer_blocks.0.norm1.bias";
+/// SD 2.x files have no marker, but this bias has a far larger standard deviation in the models
+/// that were trained for v-prediction.
+const V_PREDICTION_BIAS: &str = "up_blocks.3.attentions.2.transformer_blocks.0.norm1.bias";
 const V_DEVIATION: f64 = 0.09;
 
 #[derive(Debug)]
@@ -30,21 +35,22 @@ pub(crate) struct SingleFile {
     /// Each with its part and its file name.
     configs: Vec<(&'static str, &'static str, Value)>,
     pub(crate) prediction_note: Option<String>,
+    pub(crate) prediction_is_guessed: bool,
 }
 
 impl SingleFile {
-    /// A file that is no model opens too, with no parts.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
-        let file = Tensors::open(path)?;
-        let (contents, (parts, configs)) = (Contents::of(&file), Default::default());
-        let mut single = Self { file, contents, parts, configs, prediction_note: None };
+    /// A file that is not a model has no parts.
+    pub(crate) fn new(contents: Contents, file: Tensors) -> Self {
+        let (parts, configs, prediction_note, prediction_is_guessed) = Default::default();
+        let mut single =
+            Self { file, contents, parts, configs, prediction_note, prediction_is_guessed };
         match single.contents.kind {
             Kind::Checkpoint => _ = single.add_checkpoint().and_then(|()| single.add_controlnet()),
             Kind::ControlNet => _ = single.add_controlnet(),
             Kind::Vae => _ = single.add_vae(),
             _ => {}
         }
-        Ok(single)
+        single
     }
 
     fn add(&mut self, part: &'static str, mut config: Value, tensors: Option<Tensors>) {
@@ -67,8 +73,8 @@ impl SingleFile {
         let encoders = if family == Family::Sdxl { 2 } else { 1 };
         for (index, [encoder, tokenizer]) in TEXT_PARTS.into_iter().enumerate().take(encoders) {
             // A merge may have left another family's encoder beside the right one.
-            let width = configs::text_width(family, index);
-            let misfits = |found: &Tensors| found.axis(configs::TOKEN_TABLE, 1) != Some(width);
+            let width = family.text_width(index);
+            let misfits = |found: &Tensors| found.axis(configs::TOKEN_EMBEDDING, 1) != Some(width);
             let tensors = parts::text_encoders(&self.file, index).min_by_key(misfits);
             let [config, tokens] = configs::text_encoder(family, index, tensors.as_ref());
             self.configs.push((tokenizer, "tokenizer_config.json", tokens));
@@ -105,14 +111,13 @@ impl SingleFile {
         let v_prediction = marked
             || guesses
                 && unet.axis("conv_in.weight", 1) == Some(4)
-                && unet.read(TELLING_BIAS).is_ok_and(is_spread);
+                && unet.read(V_PREDICTION_BIAS).is_ok_and(is_spread);
         let chosen = if v_prediction { "v" } else { "epsilon" };
         let snr = if zero_terminal_snr { " with zero terminal SNR" } else { "" };
+        self.prediction_is_guessed = guesses;
         self.prediction_note = if guesses {
             let why = "an SD 2.x file does not say what it predicts";
-            Some(format!(
-                "{why}; its weights suggest {chosen}{snr}, and --prediction overrides that"
-            ))
+            Some(format!("{why}; its weights suggest {chosen}{snr}"))
         } else {
             (marked || zero_terminal_snr)
                 .then(|| format!("the file is marked as predicting {chosen}{snr}"))
@@ -122,11 +127,11 @@ impl SingleFile {
 
     /// Whether it has what `kind` needs. The first ControlNets came inside whole checkpoints.
     pub(crate) fn serves_as(&self, kind: Kind) -> bool {
-        self.contents.kind == kind || kind == Kind::ControlNet && self.own("") == "controlnet"
+        self.contents.kind == kind || kind == Kind::ControlNet && self.resolve("") == "controlnet"
     }
 
-    /// A ControlNet, or a VAE that is by itself, is in the top folder too.
-    fn own<'a>(&self, part: &'a str) -> &'a str {
+    /// The top folder, `""`, stands for a ControlNet, or for a VAE that is by itself.
+    fn resolve<'a>(&self, part: &'a str) -> &'a str {
         match self.parts.last() {
             Some((own @ "controlnet", _)) if part.is_empty() => own,
             _ if part.is_empty() && self.contents.kind == Kind::Vae => "vae",
@@ -135,13 +140,13 @@ impl SingleFile {
     }
 
     pub(crate) fn config(&self, part: &str, file: &str) -> Option<Config> {
-        let part = if file == CONFIG { self.own(part) } else { part };
+        let part = if file == CONFIG { self.resolve(part) } else { part };
         let found = self.configs.iter().find(|known| (known.0, known.1) == (part, file));
         found.map(|(_, _, config)| Config::inside(self.file.path(), config.to_string()))
     }
 
     pub(crate) fn tensors(&self, part: &str) -> Result<Tensors> {
-        let found = self.parts.iter().find(|(name, _)| *name == self.own(part));
+        let found = self.parts.iter().find(|(name, _)| *name == self.resolve(part));
         found.map(|(_, tensors)| tensors.clone()).ok_or_else(|| self.lacks(part))
     }
 
@@ -173,54 +178,4 @@ fn deviation(values: &[f32]) -> f64 {
     };
     let centre = mean(&|value| value);
     mean(&|value| (value - centre).powi(2)).sqrt()
-}
-
-/// The family of a UNet or a ControlNet, or else what it is.
-fn family(tensors: &Tensors) -> Result<Family, &'static str> {
-    let has_added_embedding = tensors.has_prefix("add_embedding.");
-    match (configs::context_width(tensors), has_added_embedding) {
-        (Some(1280), true) => Err("the SDXL refiner"),
-        // The smallest ControlNets for SDXL have no attention.
-        (None, true) => Ok(Family::Sdxl),
-        (width, _) => width
-            .and_then(Family::of_width)
-            .filter(|&family| (family == Family::Sdxl) == has_added_embedding)
-            .ok_or("a network of an unknown family"),
-    }
-}
-
-/// A UNet or a ControlNet as `kind`, or as what makes it unusable.
-fn recognise_denoiser(tensors: &Tensors, kind: Kind, fault: Option<&'static str>) -> Contents {
-    match (family(tensors).map(Family::name), fault) {
-        (Err(noun), _) => Contents::other(noun),
-        (Ok(family), Some(noun)) => Contents::new(Kind::Other, Some(family)).called(noun),
-        (Ok(family), None) => Contents::new(kind, Some(family)),
-    }
-}
-
-pub(crate) fn recognise_checkpoint(file: &Tensors) -> Option<Contents> {
-    // A ControlNet starts as a UNet does.
-    let unet = parts::unet(file).filter(|unet| !unet.has_prefix("controlnet_cond_embedding."))?;
-    let fault = if parts::text_encoders(file, 0).next().is_none() {
-        Some("a UNet with no text encoder")
-    } else {
-        file.has_prefix("edm_").then_some("a model with an EDM noise schedule")
-    };
-    let contents = recognise_denoiser(&unet, Kind::Checkpoint, fault);
-    let inpaints = contents.kind == Kind::Checkpoint && unet.axis("conv_in.weight", 1) == Some(9);
-    Some(if inpaints { contents.called("an inpainting checkpoint") } else { contents })
-}
-
-pub(crate) fn recognise_controlnet(file: &Tensors) -> Option<Contents> {
-    let fault = file.shape("difference").map(|_| "a ControlNet stored as a difference");
-    Some(recognise_denoiser(&parts::controlnet(file)?, Kind::ControlNet, fault))
-}
-
-/// A VAE, TAESD or a text encoder by itself.
-pub(crate) fn recognise_part(file: &Tensors) -> Option<Contents> {
-    let vae = Contents::new(Kind::Vae, None);
-    let is_encoder = file.shape("text_model.final_layer_norm.weight").is_some();
-    (parts::vae(file).map(|_| vae.clone()))
-        .or_else(|| parts::tiny_vae(file).map(|_| vae.called("a tiny VAE (TAESD)")))
-        .or_else(|| is_encoder.then(|| Contents::other("a text encoder")))
 }

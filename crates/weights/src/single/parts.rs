@@ -1,8 +1,7 @@
 //! Finds the networks in a single file, and views each under diffusers' names.
 
 use crate::Tensors;
-use crate::names::count_numbered;
-use crate::original::{FUSED_PROJECTIONS, Renaming};
+use crate::ldm::{FUSED_PROJECTIONS, Renaming};
 
 /// What may come before the names of the first text encoder, and of the second.
 const ENCODER_PREFIXES: [&[&str]; 2] = [
@@ -44,7 +43,7 @@ fn denoiser(file: &Tensors, prefix: &str) -> Tensors {
 
 pub(super) fn vae(file: &Tensors) -> Option<Tensors> {
     let prefix = find(file, &["first_stage_model.", "vae.", ""], &["decoder.conv_in.weight"])?;
-    let count = |start: &str| count_numbered(file, &format!("{prefix}decoder.up.{start}"));
+    let count = |start: &str| file.count_numbered(&format!("{prefix}decoder.up.{start}"));
     Some(renamed(file, prefix, &Renaming::vae(count(""), count("0.block."))))
 }
 
@@ -79,9 +78,9 @@ pub(super) fn text_encoders(file: &Tensors, index: usize) -> impl Iterator<Item 
     found.map(|prefix| text_encoder(file, prefix))
 }
 
-/// Whether transformers or OpenCLIP named it.
+/// Takes transformers' names and OpenCLIP's.
 fn text_encoder(file: &Tensors, prefix: &str) -> Tensors {
-    let layers = count_numbered(file, &format!("{prefix}transformer.resblocks."));
+    let layers = file.count_numbered(&format!("{prefix}transformer.resblocks."));
     let (renaming, mut entries) = (Renaming::open_clip(layers), Vec::new());
     for (name, entry) in file.under(prefix) {
         let name = renaming.to_diffusers(name);
@@ -90,7 +89,7 @@ fn text_encoder(file: &Tensors, prefix: &str) -> Tensors {
                 Some((format!("{block}{layer}.{role}"), entry.part(index, 3)?))
             }));
         } else if name == "text_projection" {
-            // OpenCLIP multiplies by it from the other side.
+            // OpenCLIP stores it transposed.
             entries.push((format!("{name}.weight"), entry.transposed()));
         } else {
             entries.push((name, entry.clone()));

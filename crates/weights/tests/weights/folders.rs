@@ -113,6 +113,15 @@ fn configs_and_indexes_have_limits() {
 }
 
 #[test]
+fn a_tokenizers_text_may_be_larger_than_a_config() {
+    let mut text = vec![b' '; 64 << 20];
+    text[..1_000_000].fill(b',');
+    assert!(opened(&text, Config::read).unwrap().text().as_bytes() == text);
+    text.push(b' ');
+    assert_says(opened(&text, Config::read).map(drop), &["more than 67108864 bytes"]);
+}
+
+#[test]
 fn the_types_can_be_shared_between_threads() {
     use inkwash_weights::{Embedding, Error, Lora, LoraStack, Tensors};
     fn shareable<T: Send + Sync + std::fmt::Debug>() {}

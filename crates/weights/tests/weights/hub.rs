@@ -85,6 +85,17 @@ fn only_what_is_asked_for_is_fetched_into_the_standard_layout() {
 }
 
 #[test]
+fn facts_download_no_weights() {
+    let index = br#"{"unet": ["diffusers", "UNet2DModel"]}"#;
+    let setup = Setup::serving(&[("model_index.json", index), (WEIGHTS, &scalar("w", 2.0))]);
+    let unet = || setup.hub().open(ID).unwrap().facts().unwrap().remove(1).1;
+    assert_eq!(unet(), "missing");
+    assert_eq!(setup.server.downloads(), [("model_index.json".into(), 0)]);
+    load(&setup.hub()).unwrap();
+    assert_eq!(unet(), "1 tensor, 4 bytes, F32");
+}
+
+#[test]
 fn a_cached_model_makes_no_request_even_for_what_it_lacks() {
     let setup = Setup::new();
     load(&setup.hub()).unwrap();

@@ -1,10 +1,14 @@
 //! Every file here is made by its test, except those that `../data/README.md` describes.
 
+#[cfg(unix)]
+mod changed_files;
 mod embeddings;
+mod facts;
 mod files;
 mod folders;
 #[cfg(feature = "hub")]
 mod hub;
+mod lora_targets;
 mod loras;
 mod methods;
 #[cfg(feature = "hub")]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use inkwash_ops::ParameterSource;
-use inkwash_weights::{Embedding, Lora, LoraStack, Model, Result, Tensors, inspect};
+use inkwash_weights::{Embedding, Lora, LoraStack, Model, Result, Tensors};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use serde_json::{Value, json};
@@ -26,12 +26,18 @@ fn assert_printable(text: &str) {
     assert!(!text.contains(char::is_control), "{text:?}");
 }
 
+fn assert_all_printable(facts: Vec<(String, String)>) {
+    facts.iter().for_each(|(_, text)| assert_printable(text));
+}
+
 fn use_in_every_way(path: PathBuf) {
     let mut outcomes = vec![
         Tensors::open(&path).map(read_all),
         merge_all(&path),
         Embedding::open(&path).and_then(|embedding| embedding.vectors(&[4])).map(drop),
-        inspect(&path).map(|facts| facts.iter().for_each(|(_, text)| assert_printable(text))),
+        Model::from_path(&path).and_then(|model| model.facts()).map(assert_all_printable),
+        #[allow(deprecated)]
+        inkwash_weights::inspect(&path).map(assert_all_printable),
     ];
     if let Ok(model) = Model::from_path(&path) {
         let parts = ["", "unet", "vae", "text_encoder", "text_encoder_2"];

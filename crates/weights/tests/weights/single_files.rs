@@ -1,7 +1,7 @@
 //! Files with one tensor of each sort, under the published names.
 
 use inkwash_ops::ParameterSource;
-use inkwash_weights::{Embedding, Kind, Lora, Model, inspect};
+use inkwash_weights::{Embedding, Kind, Lora, Model};
 use serde_json::{Value, json};
 
 use crate::files::{
@@ -133,7 +133,7 @@ fn a_checkpoint_is_seen_as_its_familys_folder() {
     assert_has(&sdxl, "text_encoder_2", json!({"num_hidden_layers": 32}), &[(table, 7.0)]);
     assert_eq!(config(&sdxl, "tokenizer_2", "tokenizer_config.json")["pad_token"], "!");
     assert_eq!(config(&sdxl, "vae", "config.json")["scaling_factor"], 0.13025);
-    assert_says(sdxl.tensors("vae"), &["has no vae inside", "--vae"]);
+    assert_says(sdxl.tensors("vae"), &["has no vae inside; give a VAE separately"]);
 }
 
 #[test]
@@ -201,6 +201,7 @@ fn the_prediction_follows_the_markers_or_the_spread_of_a_bias() {
         let scheduler = config(&model, "scheduler", "scheduler_config.json");
         assert_eq!(scheduler["prediction_type"], prediction);
         assert_eq!(scheduler["rescale_betas_zero_snr"], zero_snr);
+        assert_eq!(model.prediction_is_guessed(), context == 1024);
         assert_eq!(
             model.prediction_note().map(|said| said.contains(note.unwrap())),
             note.map(|_| true)
@@ -299,32 +300,44 @@ fn a_scaled_weight_is_refused_under_its_new_name_too() {
 }
 
 #[test]
-fn a_file_in_the_wrong_place_says_what_it_is_and_which_flag_takes_it() {
+fn a_file_in_the_wrong_place_says_what_it_is_and_what_to_do() {
     let one = |name| float_file(&[filled(name, &[1, 768], 0.0)]);
     let hint = vec![filled("input_hint_block.0.weight", &[1], 0.0)];
     let refiner = [denoiser(1280, 4), vec![filled("label_emb.0.0.weight", &[1], 0.0)]].concat();
     for (file, what, remedy) in [
-        (checkpoint(2048, 9, vec![]), "an inpainting checkpoint for SDXL", "--model"),
-        (float_file(&vae()), "a VAE", "--vae"),
-        (float_file(&[denoiser(768, 4), hint].concat()), "a ControlNet for SD 1.x", "--controlnet"),
-        (one("lora_unet_mid_attn2_to_k.diff"), "a LoRA for SD 1.x", "--lora"),
-        (one("emb_params"), "an embedding for SD 1.x", "--embedding"),
-        (one("double_blocks.0.img_attn.qkv.weight"), "a model for FLUX", "use a file for"),
-        (float_file(&refiner), "the SDXL refiner", "use a file for"),
-        (float_file(&denoiser(768, 4)), "a UNet with no text encoder", "use a file for"),
-        (checkpoint(2048, 4, vec![filled("edm_mean", &[1], 0.0)]), "EDM noise", "use a file for"),
+        (
+            checkpoint(2048, 9, vec![]),
+            "an inpainting checkpoint for SDXL",
+            "; use it as a checkpoint",
+        ),
+        (float_file(&vae()), "a VAE", "; use it as a VAE"),
+        (
+            float_file(&[denoiser(768, 4), hint].concat()),
+            "a ControlNet for SD 1.x",
+            "; use it as a ControlNet",
+        ),
+        (one("lora_unet_mid_attn2_to_k.diff"), "a LoRA for SD 1.x", "; use it as a LoRA"),
+        (one("emb_params"), "an embedding for SD 1.x", "; use it as an embedding"),
+        (one("double_blocks.0.img_attn.qkv.weight"), "a model for FLUX", "; use another file"),
+        (float_file(&refiner), "the SDXL refiner", "; use another file"),
+        (float_file(&denoiser(768, 4)), "a UNet with no text encoder", "; use another file"),
+        (
+            checkpoint(2048, 4, vec![filled("edm_mean", &[1], 0.0)]),
+            "EDM noise",
+            "; use another file",
+        ),
     ] {
-        assert!(opened(&file, inspect).unwrap()[0].1.contains(what), "{what}");
+        assert!(model(&file).facts().unwrap()[0].1.contains(what), "{what}");
         let tries = [
-            ("--model", model(&file).config("", "model_index.json").map(drop)),
-            ("--model", model(&file).require(Kind::Checkpoint)),
-            ("--vae", model(&file).require(Kind::Vae)),
-            ("--controlnet", model(&file).require(Kind::ControlNet)),
-            ("--lora", opened(&file, Lora::open).map(drop)),
-            ("--embedding", opened(&file, Embedding::open).map(drop)),
+            ("; use it as a checkpoint", model(&file).config("", "model_index.json").map(drop)),
+            ("; use it as a checkpoint", model(&file).require(Kind::Checkpoint)),
+            ("; use it as a VAE", model(&file).require(Kind::Vae)),
+            ("; use it as a ControlNet", model(&file).require(Kind::ControlNet)),
+            ("; use it as a LoRA", opened(&file, Lora::open).map(drop)),
+            ("; use it as an embedding", opened(&file, Embedding::open).map(drop)),
         ];
-        for (flag, outcome) in tries {
-            match flag == remedy {
+        for (right_use, outcome) in tries {
+            match right_use == remedy {
                 true => outcome.unwrap(),
                 false => assert_says(outcome, &["file.safetensors is", what, remedy]),
             }
@@ -332,6 +345,6 @@ fn a_file_in_the_wrong_place_says_what_it_is_and_which_flag_takes_it() {
     }
     let folder = folder(&[("config.json", br#"{"_class_name": "ControlNetModel"}"#)]);
     let wrong = Model::from_path(folder.path()).unwrap().require(Kind::Checkpoint);
-    assert_says(wrong, &["is a ControlNet, not a checkpoint; give it to --controlnet"]);
+    assert_says(wrong, &["is a ControlNet, not a checkpoint; use it as a ControlNet"]);
     assert_says(Lora::open(folder.path()), &["is a ControlNet, not a LoRA"]);
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use inkwash_diffusion::ops::ParameterSource;
-use inkwash_diffusion::weights::{Embedding, Lora, LoraStack, Model, Tensors, inspect};
+use inkwash_diffusion::weights::{Embedding, Lora, LoraStack, Model, Tensors};
 use inkwash_fuzz::{as_file, assert_printable, checked};
 
 /// What the adapters among the tests' files were made for.
@@ -30,8 +30,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| as_file(bytes, |path| {
     read_all(tensors);
     merge(path);
     checked(Embedding::open(path).and_then(|embedding| embedding.vectors(&[4])));
-    checked(inspect(path)).into_iter().flatten().for_each(|(_, text)| assert_printable(text));
     let model = Model::from_path(path).unwrap();
+    checked(model.facts()).into_iter().flatten().for_each(|(_, text)| assert_printable(text));
     let parts = ["", "unet", "vae", "text_encoder", "text_encoder_2"];
     parts.into_iter().filter_map(|part| checked(model.tensors(part))).for_each(read_all);
 }));

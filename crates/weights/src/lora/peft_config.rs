@@ -4,30 +4,27 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::keys::{LayerKey, flattened};
+use crate::lora_keys::{LayerKey, Network, flattened};
 use crate::{Config, Error, Result, Tensors, excerpt};
 
-/// What starts the keys for each network in diffusers' metadata.
-const NETWORKS: [&str; 3] = ["unet.", "text_encoder.", "text_encoder_2."];
-
-/// For each of [`NETWORKS`].
-pub(super) struct Stated(Vec<Scaling>);
+/// The scaling of each of [`Network::ALL`].
+pub(super) struct PeftConfig(Vec<Scaling>);
 
 struct Scaling {
-    alpha: Number,
-    rank: Number,
-    /// Whether alpha is divided by the rank's root.
-    stabilised: bool,
+    alpha: PerLayer,
+    rank: PerLayer,
+    /// Whether alpha is divided by the square root of the rank.
+    rslora: bool,
 }
 
-/// A number for all layers but some.
-struct Number {
-    usual: Option<f64>,
-    /// By the end of a layer's path, each with its turn: the first that fits counts.
+/// A default value, and the layers that have another.
+struct PerLayer {
+    default: Option<f64>,
+    /// By the end of a layer's path, each with its position in the config. The first match is used.
     exceptions: BTreeMap<String, (usize, f64)>,
 }
 
-impl Stated {
+impl PeftConfig {
     /// From the file's header, or from the config that peft saves beside its `adapter_model`.
     pub(super) fn read(tensors: &Tensors) -> Result<Self> {
         let (path, config) = (tensors.path(), tensors.path().with_file_name("adapter_config.json"));
@@ -38,31 +35,43 @@ impl Stated {
             }
             None => Value::Null,
         };
-        let scaling = |network: &&str| {
-            let get = |key: &str| values.get(format!("{network}{key}")).or(values.get(key));
+        let scaling = |network| {
+            let get = |key: &str| {
+                let in_part = |part| values.get(format!("{part}.{key}"));
+                parts(network).iter().find_map(in_part).or(values.get(key))
+            };
             Ok(Scaling {
-                alpha: Number::new(get("lora_alpha").or(get("alpha")), get("alpha_pattern"))?,
-                rank: Number::new(get("r"), get("rank_pattern"))?,
-                stabilised: get("use_rslora").is_some_and(|value| *value == true),
+                alpha: PerLayer::new(get("lora_alpha").or(get("alpha")), get("alpha_pattern"))?,
+                rank: PerLayer::new(get("r"), get("rank_pattern"))?,
+                rslora: get("use_rslora").is_some_and(|value| *value == true),
             })
         };
-        let scalings = NETWORKS.iter().map(scaling).collect::<Result<_, String>>();
+        let scalings = Network::ALL.into_iter().map(scaling).collect::<Result<_, String>>();
         scalings.map(Self).map_err(|problem| Error::Adapter { path: path.into(), problem })
     }
 
     /// Alpha over rank for a layer, if an alpha is stated.
     pub(super) fn factor(&self, layer: &LayerKey, rank: Option<usize>) -> Option<f32> {
-        let scaling = &self.0[layer.network.unwrap_or(0)];
+        let scaling = &self.0[layer.network.unwrap_or(Network::Denoiser) as usize];
         let alpha = scaling.alpha.at(&layer.path)?;
         let rank = rank.map(|rank| rank as f64).or_else(|| scaling.rank.at(&layer.path))?;
-        let divisor = if scaling.stabilised { rank.sqrt() } else { rank };
+        let divisor = if scaling.rslora { rank.sqrt() } else { rank };
         Some((alpha / divisor) as f32).filter(|factor| factor.is_finite())
     }
 }
 
-impl Number {
+/// What diffusers' metadata may call a network.
+fn parts(network: Network) -> &'static [&'static str] {
+    match network {
+        Network::Denoiser => &["unet", "transformer"],
+        Network::TextEncoder => &["text_encoder"],
+        Network::TextEncoder2 => &["text_encoder_2"],
+    }
+}
+
+impl PerLayer {
     /// An error is the cause and the remedy.
-    fn new(usual: Option<&Value>, patterns: Option<&Value>) -> Result<Self, String> {
+    fn new(default: Option<&Value>, patterns: Option<&Value>) -> Result<Self, String> {
         let number = |value: &Value| {
             let value_text = || excerpt(&value.to_string());
             value.as_f64().ok_or_else(|| {
@@ -71,7 +80,7 @@ impl Number {
         };
         let mut exceptions = BTreeMap::new();
         let patterns = patterns.and_then(Value::as_object).into_iter().flatten();
-        for (turn, (pattern, value)) in patterns.enumerate() {
+        for (position, (pattern, value)) in patterns.enumerate() {
             let ending = pattern.trim_start_matches('^').trim_start_matches(".*\\.");
             let ending = ending.trim_end_matches('$').replace("\\.", ".");
             if ending.contains(['*', '+', '?', '|', '(', '[', '{', '\\']) {
@@ -81,15 +90,15 @@ impl Number {
                 ));
             }
             let ending = flattened(&ending);
-            exceptions.entry(ending).or_insert((turn, number(value)?));
+            exceptions.entry(ending).or_insert((position, number(value)?));
         }
-        Ok(Self { usual: usual.map(number).transpose()?, exceptions })
+        Ok(Self { default: default.map(number).transpose()?, exceptions })
     }
 
     fn at(&self, path: &str) -> Option<f64> {
         let endings =
             [path].into_iter().chain(path.match_indices('_').map(|(at, _)| &path[at + 1..]));
         let fitting = endings.filter_map(|ending| self.exceptions.get(ending));
-        fitting.min_by_key(|(turn, _)| *turn).map(|(_, number)| *number).or(self.usual)
+        fitting.min_by_key(|(position, _)| *position).map(|(_, number)| *number).or(self.default)
     }
 }

@@ -1,4 +1,4 @@
-//! Recognises what commonly arrives in place of a model's file.
+//! Recognises files of other formats that are often mistaken for a model's, such as an error page.
 
 use crate::Damage;
 

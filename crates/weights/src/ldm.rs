@@ -1,6 +1,6 @@
-//! The names that the original Stable Diffusion code gives to layers, beside diffusers'.
+//! Translates between diffusers' layer names and the original ones of LDM and OpenCLIP.
 
-/// Pairs of an original name's start and diffusers'. The first that fits a name counts.
+/// Pairs of prefixes, the original one and then diffusers'. The first pair that matches is used.
 pub(crate) struct Renaming {
     blocks: Vec<[String; 2]>,
     /// The same for what follows a block's name.
@@ -14,7 +14,7 @@ const MOST_LEVELS: usize = 8;
 pub(crate) const FUSED_PROJECTIONS: [&str; 3] = ["q_proj", "k_proj", "v_proj"];
 
 impl Renaming {
-    /// A UNet or a ControlNet with so many ResNet blocks at each level of its way down.
+    /// A UNet or a ControlNet with `resnets` ResNet blocks in each down block.
     pub(crate) fn unet(resnets: usize) -> Self {
         let mut renaming = Self::new(
             &[
@@ -68,7 +68,7 @@ impl Renaming {
         renaming
     }
 
-    /// A VAE with so many levels, of so many ResNet blocks at most.
+    /// A VAE with `levels` levels, each of at most `resnets` ResNet blocks.
     pub(crate) fn vae(levels: usize, resnets: usize) -> Self {
         let layers = &[
             ["nin_shortcut.", "conv_shortcut."],
@@ -100,7 +100,7 @@ impl Renaming {
         renaming
     }
 
-    /// An OpenCLIP text encoder with so many layers.
+    /// An OpenCLIP text encoder with `layers` layers.
     pub(crate) fn open_clip(layers: usize) -> Self {
         let mut renaming = Self::new(
             &[

@@ -2,7 +2,7 @@
 
 /// What a tensor is to its layer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
+pub(crate) enum Role {
     Alpha,
     /// A factor of the matrix: LoRA's, LoHa's first or second, or LoKr's first or second.
     Factor(Slot, Side),
@@ -10,22 +10,22 @@ pub(super) enum Role {
     UpBias,
     /// What is added to the bias as it is.
     Bias,
-    /// DoRA's norms, as peft saves them: always of the outputs.
+    /// DoRA's magnitudes as peft saves them, with one for each output.
     Magnitudes,
-    /// DoRA's norms, as LyCORIS saves them: their shape tells of which axis.
+    /// DoRA's magnitudes as LyCORIS saves them. Their shape tells outputs from inputs.
     ShapedMagnitudes,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Slot {
+pub(crate) enum Slot {
     Sum,
     Hadamard(u8),
     Kronecker(u8),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Side {
-    Whole,
+pub(crate) enum Side {
+    Full,
     Up,
     Down,
     /// The small kernel between the two, in a Tucker decomposition.
@@ -34,7 +34,7 @@ pub(super) enum Side {
 
 const ENDINGS: [(&str, Role); 34] = {
     use Role::Factor;
-    use Side::{Core, Down, Up, Whole};
+    use Side::{Core, Down, Full, Up};
     use Slot::{Hadamard, Kronecker, Sum};
     [
         (".lora_down", Factor(Sum, Down)),
@@ -48,18 +48,18 @@ const ENDINGS: [(&str, Role); 34] = {
         ("_lora.up", Factor(Sum, Up)),
         (".lora_linear_layer.down", Factor(Sum, Down)),
         (".lora_linear_layer.up", Factor(Sum, Up)),
-        (".diff", Factor(Sum, Whole)),
-        (".w_norm", Factor(Sum, Whole)),
+        (".diff", Factor(Sum, Full)),
+        (".w_norm", Factor(Sum, Full)),
         (".hada_w1_a", Factor(Hadamard(0), Up)),
         (".hada_w1_b", Factor(Hadamard(0), Down)),
         (".hada_t1", Factor(Hadamard(0), Core)),
         (".hada_w2_a", Factor(Hadamard(1), Up)),
         (".hada_w2_b", Factor(Hadamard(1), Down)),
         (".hada_t2", Factor(Hadamard(1), Core)),
-        (".lokr_w1", Factor(Kronecker(0), Whole)),
+        (".lokr_w1", Factor(Kronecker(0), Full)),
         (".lokr_w1_a", Factor(Kronecker(0), Up)),
         (".lokr_w1_b", Factor(Kronecker(0), Down)),
-        (".lokr_w2", Factor(Kronecker(1), Whole)),
+        (".lokr_w2", Factor(Kronecker(1), Full)),
         (".lokr_w2_a", Factor(Kronecker(1), Up)),
         (".lokr_w2_b", Factor(Kronecker(1), Down)),
         (".lokr_t2", Factor(Kronecker(1), Core)),
@@ -74,41 +74,71 @@ const ENDINGS: [(&str, Role); 34] = {
     ]
 };
 
-/// The starts of layers' names, with underscores for dots, and their networks: 0 is the UNet, and
-/// the text encoders follow. The first that fits counts.
-const STARTS: [(&str, Option<usize>); 13] = [
-    ("lora_unet_", Some(0)),
-    ("unet_", Some(0)),
-    ("diffusion_model_", Some(0)),
-    ("model_diffusion_model_", Some(0)),
-    ("lora_te_", Some(1)),
-    ("lora_te1_", Some(1)),
-    ("lora_te2_", Some(2)),
-    ("text_encoder_2_", Some(2)),
-    ("text_encoder_", Some(1)),
-    ("text_encoders_clip_l_transformer_", Some(1)),
-    ("text_encoders_clip_g_transformer_", Some(2)),
-    ("lycoris_", None),
-    ("base_model_model_", None),
-];
-
-/// A layer as an adapter names it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct LayerKey {
-    /// `None` where the name does not say.
-    pub(super) network: Option<usize>,
-    /// See [`flattened`].
-    pub(super) path: String,
+/// A network that a well-known prefix stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Network {
+    Denoiser,
+    TextEncoder,
+    TextEncoder2,
 }
 
-pub(super) fn parse(name: &str) -> Option<(LayerKey, Role)> {
+impl Network {
+    pub(crate) const ALL: [Self; 3] = [Self::Denoiser, Self::TextEncoder, Self::TextEncoder2];
+
+    /// What trainers write before its layers' names, with underscores for dots.
+    pub(crate) fn prefixes(self) -> &'static [&'static str] {
+        match self {
+            Self::Denoiser => {
+                &["lora_unet_", "unet_", "diffusion_model_", "model_diffusion_model_"]
+            }
+            Self::TextEncoder => {
+                &["lora_te_", "lora_te1_", "text_encoder_", "text_encoders_clip_l_transformer_"]
+            }
+            Self::TextEncoder2 => {
+                &["lora_te2_", "text_encoder_2_", "text_encoders_clip_g_transformer_"]
+            }
+        }
+    }
+}
+
+/// The prefixes that do not say which network is meant.
+const NEUTRAL_PREFIXES: [&str; 2] = ["lycoris_", "base_model_model_"];
+
+/// What the tensors of one layer have in common, however each is spelled.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LayerKey {
+    /// `None` where the name has no well-known prefix.
+    pub(crate) network: Option<Network>,
+    /// See [`flattened`].
+    pub(crate) path: String,
+}
+
+/// The name of an adapter's tensor, taken apart.
+pub(crate) struct TensorName {
+    /// The layer's name with its prefix, and with underscores for dots.
+    pub(crate) layer: String,
+    pub(crate) key: LayerKey,
+    pub(crate) role: Role,
+}
+
+pub(crate) fn parse(name: &str) -> Option<TensorName> {
     let (layer, role) = split(name)?;
     // Older diffusers put the alpha after the whole name of a factor.
     let layer = split(layer).filter(|_| role == Role::Alpha).map_or(layer, |(layer, _)| layer);
     let layer = layer.replace('.', "_");
-    let start = |(start, network): &(&str, _)| Some((*network, layer.strip_prefix(start)?));
-    let (network, path) = STARTS.iter().find_map(start).unwrap_or((None, &layer));
-    Some((LayerKey { network, path: flattened(path) }, role))
+    let (prefix, path) = split_prefix(&layer, Network::ALL.into_iter().flat_map(Network::prefixes));
+    let network = Network::ALL.into_iter().find(|network| network.prefixes().contains(&prefix));
+    let key = LayerKey { network, path: flattened(path) };
+    Some(TensorName { layer, key, role })
+}
+
+/// Splits a layer's name after the longest of `prefixes` and the neutral ones, if it has any.
+pub(crate) fn split_prefix<'a, 'p>(
+    layer: &'a str,
+    prefixes: impl Iterator<Item = &'p &'p str>,
+) -> (&'a str, &'a str) {
+    let matching = prefixes.copied().chain(NEUTRAL_PREFIXES).filter(|p| layer.starts_with(p));
+    layer.split_at(matching.map(str::len).max().unwrap_or(0))
 }
 
 fn split(name: &str) -> Option<(&str, Role)> {
@@ -119,7 +149,7 @@ fn split(name: &str) -> Option<(&str, Role)> {
 }
 
 /// A layer's path with underscores for dots, and without the parts that only some tools write.
-pub(super) fn flattened(path: &str) -> String {
+pub(crate) fn flattened(path: &str) -> String {
     let path = path.replace('.', "_").replace("_processor_", "_");
     let path = path.strip_prefix("text_model_").unwrap_or(&path);
     // Diffusers' attention processors had one set of names for UNets and text encoders.
@@ -130,6 +160,6 @@ pub(super) fn flattened(path: &str) -> String {
     }
 }
 
-pub(super) fn has_adapter_start(name: &str) -> bool {
-    ["lora_unet_", "lora_te", "lycoris_"].iter().any(|start| name.starts_with(start))
+pub(crate) fn has_lora_prefix(name: &str) -> bool {
+    ["lora_unet_", "lora_te", "lycoris_"].iter().any(|prefix| name.starts_with(prefix))
 }
