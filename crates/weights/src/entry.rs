@@ -10,21 +10,21 @@ pub(crate) const MAX_TENSORS: usize = 100_000;
 pub(crate) const MAX_NAME_BYTES: usize = 512;
 pub(crate) const MAX_AXES: usize = 16;
 
-/// The type stays text, in safetensors' words, and is checked against the shape only on use, so
-/// that a tensor which nobody reads cannot fail a load.
+/// The dtype is kept as safetensors spells it, and is checked against the shape only on use, so
+/// that an unused tensor cannot fail a load.
 #[derive(Debug, Clone)]
 pub(crate) struct Entry {
     pub(crate) dtype: String,
     pub(crate) shape: Vec<usize>,
     /// Which of a set of shards holds it.
     pub(crate) file: usize,
-    /// From the start of the file, and inside it.
+    /// Offsets from the start of the file, already checked against its length.
     pub(crate) bytes: Range<usize>,
     /// The tensor that scales this one's 8-bit values.
     pub(crate) scaled_by: Option<String>,
-    /// In elements, unless the values are in row-major order.
+    /// Counted in elements. `None` if the values are in row-major order.
     strides: Option<Vec<usize>>,
-    /// Those values in row-major order, once they have been asked for.
+    /// A row-major copy of a strided tensor, made on first use.
     gathered: OnceLock<Option<Vec<u8>>>,
 }
 

@@ -11,7 +11,7 @@ use crate::{Damage, sniff};
 
 const LENGTH_BYTES: usize = 8;
 const MAX_HEADER_BYTES: u64 = 100_000_000;
-/// Of one tensor's type, shape and offsets, which take about 70.
+/// One tensor's dtype, shape and offsets usually take about 70 bytes.
 const MAX_ENTRY_BYTES: usize = 4096;
 const FORMAT: &str = "safetensors file";
 
@@ -32,7 +32,7 @@ fn parse_entries(file: &[u8]) -> Result<(BTreeMap<String, Entry>, Metadata), Dam
         Damage::limit("bytes in a tensor's name", name.len(), MAX_NAME_BYTES)?;
         Damage::limit("bytes of header for one tensor", entry.get().len(), MAX_ENTRY_BYTES)?;
         let broken = |why: &dyn fmt::Display| Damage::malformed(FORMAT, format!("{name:?} {why}"));
-        let listed: Listed = serde_json::from_str(entry.get())
+        let listed: HeaderEntry = serde_json::from_str(entry.get())
             .map_err(|error| broken(&format_args!("is described wrongly, {error}")))?;
         Damage::limit("axes in a tensor", listed.shape.len(), MAX_AXES)?;
         if listed.data_offsets[0] > listed.data_offsets[1] {
@@ -49,7 +49,7 @@ fn parse_entries(file: &[u8]) -> Result<(BTreeMap<String, Entry>, Metadata), Dam
         return Err(Damage::CutShort { missing: needed - data.len() as u64 });
     }
     let data_start = file.len() - data.len();
-    let place = |(name, Listed { dtype, shape, data_offsets: [start, end] })| {
+    let place = |(name, HeaderEntry { dtype, shape, data_offsets: [start, end] })| {
         // Both offsets are at most `data.len()`, so neither the casts nor the sums overflow.
         let bytes = data_start + start as usize..data_start + end as usize;
         (name, Entry::new(dtype, shape, bytes))
@@ -74,7 +74,7 @@ fn split(file: &[u8]) -> Result<(&[u8], &[u8]), Damage> {
 }
 
 #[derive(serde::Deserialize)]
-struct Listed {
+struct HeaderEntry {
     dtype: String,
     shape: Vec<usize>,
     data_offsets: [u64; 2],
@@ -85,7 +85,7 @@ fn top_level(json: &[u8]) -> Result<(Pairs<'_>, Metadata), Damage> {
     let Pairs(mut entries) = serde_json::from_slice(json)
         .map_err(|error| Damage::malformed(FORMAT, format!("in its header, {error}")))?;
     let found = entries.iter().position(|(name, _)| name == "__metadata__");
-    // Only text belongs there, and anything else is passed over without being built.
+    // Metadata values should be strings. Any other value is skipped without being parsed.
     let pairs = found.and_then(|at| serde_json::from_str(entries.swap_remove(at).1.get()).ok());
     let pairs = pairs.into_iter().flat_map(|Pairs(pairs)| pairs);
     let text = |(key, value): (_, &RawValue)| Some((key, serde_json::from_str(value.get()).ok()?));
@@ -93,7 +93,7 @@ fn top_level(json: &[u8]) -> Result<(Pairs<'_>, Metadata), Damage> {
 }
 
 /// A JSON object's pairs, up to just past the limit on tensors. A map would take any number, and
-/// keep the last of two equal names in silence.
+/// silently keep the last of two equal names.
 struct Pairs<'a>(Vec<(String, &'a RawValue)>);
 
 impl<'de> Deserialize<'de> for Pairs<'de> {

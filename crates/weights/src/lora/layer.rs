@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::Tensors;
 use crate::lora_keys::{Role, Side, Slot};
 
-/// Above the full rank of any layer.
+/// Far above any rank that is trained.
 const MAX_RANK: usize = 8192;
 
 /// A matrix that is stored in full or as factors. The strings are tensors' names.

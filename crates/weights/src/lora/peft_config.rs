@@ -70,7 +70,7 @@ fn parts(network: Network) -> &'static [&'static str] {
 }
 
 impl PerLayer {
-    /// An error is the cause and the remedy.
+    /// The error's text has the cause and the remedy.
     fn new(default: Option<&Value>, patterns: Option<&Value>) -> Result<Self, String> {
         let number = |value: &Value| {
             let value_text = || excerpt(&value.to_string());

@@ -99,7 +99,8 @@ fn denoiser(tensors: &Tensors, family: Family) -> (Value, Vec<usize>) {
         let depth = |at| tensors.count_numbered(&format!("{start}{at}.transformer_blocks."));
         (0..tensors.count_numbered(&start)).map(depth).max().unwrap_or(0)
     };
-    // A network that is pruned unevenly then lacks a tensor, and is not run with parts left out.
+    // Taking the larger depth makes an unevenly pruned network fail on a missing tensor, rather
+    // than run with layers left out.
     let level_depth = |level| {
         let up = widths.len() - 1 - level;
         depth(&format!("down_blocks.{level}")).max(depth(&format!("up_blocks.{up}")))
@@ -143,7 +144,7 @@ pub(super) fn unet(tensors: &Tensors, family: Family, training: Training) -> Val
     config["upcast_attention"] = (family == Family::Sd2 && training.v_prediction).into();
     config["sample_size"] = match family {
         Family::Sdxl => 128,
-        // The models of SD 2.x that predict v are the ones for 768×768.
+        // The models of SD 2.x that use v-prediction are the ones for 768×768.
         Family::Sd2 if training.v_prediction => 96,
         _ => 64,
     }

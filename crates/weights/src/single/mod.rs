@@ -163,10 +163,10 @@ impl SingleFile {
     }
 }
 
-/// Only its name tells the shuffle ControlNet, whose tensors are like any other's.
+/// The shuffle ControlNet has the same tensors as any other, so only its name identifies it.
 fn is_called_shuffle(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    // Diffusers gives every file this name, and says what it is in a folder's.
+    // Diffusers gives every file this name, so the folder's name has to be checked.
     let name =
         if name.starts_with("diffusion_pytorch_model") { path.to_string_lossy() } else { name };
     name.to_lowercase().contains("shuffle")

@@ -47,7 +47,7 @@ pub(super) fn vae(file: &Tensors) -> Option<Tensors> {
     Some(renamed(file, prefix, &Renaming::vae(count(""), count("0.block."))))
 }
 
-/// TAESD comes as diffusers saves it, or as its own halves, together or alone.
+/// TAESD in diffusers' names or its original ones, with or without its encoder.
 pub(super) fn tiny_vae(file: &Tensors) -> Option<Tensors> {
     let mut entries = Vec::new();
     // The original decoder's first layer has no weights, and diffusers does not count it.
@@ -70,7 +70,7 @@ pub(super) fn tiny_vae(file: &Tensors) -> Option<Tensors> {
     Some(file.view(entries)).filter(|view| view.has_prefix("decoder.layers.2.conv."))
 }
 
-/// What could be the first or the second text encoder.
+/// The candidates for the first or the second text encoder.
 pub(super) fn text_encoders(file: &Tensors, index: usize) -> impl Iterator<Item = Tensors> {
     let marks = ["text_model.", "embeddings.", "token_embedding."];
     let found =

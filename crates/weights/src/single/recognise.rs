@@ -19,7 +19,7 @@ pub(super) fn family(tensors: &Tensors) -> Result<Family, &'static str> {
     }
 }
 
-/// A UNet or a ControlNet as `kind`, or as what makes it unusable.
+/// Describes a UNet or a ControlNet as `kind`, unless its family or a `fault` makes it unusable.
 fn recognise_denoiser(tensors: &Tensors, kind: Kind, fault: Option<&'static str>) -> Contents {
     match (family(tensors).map(Family::name), fault) {
         (Err(noun), _) => Contents::other(noun),
@@ -29,7 +29,7 @@ fn recognise_denoiser(tensors: &Tensors, kind: Kind, fault: Option<&'static str>
 }
 
 pub(crate) fn recognise_checkpoint(file: &Tensors) -> Option<Contents> {
-    // A ControlNet starts as a UNet does.
+    // A ControlNet has the same first layers as a UNet.
     let unet = parts::unet(file).filter(|unet| !unet.has_prefix("controlnet_cond_embedding."))?;
     let fault = if parts::text_encoders(file, 0).next().is_none() {
         Some("a UNet with no text encoder")
