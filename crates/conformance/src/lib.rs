@@ -30,7 +30,8 @@ macro_rules! conformance_tests {
     };
     ($backend:expr; all) => {
         $crate::conformance_tests!($backend);
-        $crate::conformance_tests!($backend; rms_norm, rotary, grouped_attention, transformer_blocks);
+        $crate::conformance_tests!($backend; rms_norm, rotary, grouped_attention, transformer_blocks,
+            scales, eviction);
     };
     ($backend:expr; $($group:ident),+) => {
         $(#[test]

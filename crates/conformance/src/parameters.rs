@@ -23,6 +23,8 @@ struct Stored {
     shape: Vec<usize>,
     /// One byte of padding, then the values.
     bytes: Vec<u8>,
+    /// The number of factors, and the factors in `F32`.
+    scale: Option<([usize; 1], Vec<u8>)>,
 }
 
 impl Misaligned {
@@ -35,7 +37,13 @@ impl Misaligned {
     ) {
         let mut bytes = vec![0];
         values.iter().for_each(|&value| encode(encoding, value, &mut bytes));
-        self.0.insert(name.into(), Stored { encoding, shape: shape.into(), bytes });
+        self.0.insert(name.into(), Stored { encoding, shape: shape.into(), bytes, scale: None });
+    }
+
+    pub(crate) fn set_scale(&mut self, name: &str, factors: &[f32]) {
+        let bytes = factors.iter().flat_map(|factor| factor.to_le_bytes()).collect();
+        let stored = self.0.get_mut(name).expect("the suite scales its own parameters");
+        stored.scale = Some(([factors.len()], bytes));
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -46,7 +54,9 @@ impl Misaligned {
 impl ParameterSource for Misaligned {
     fn parameter(&self, name: &str) -> Result<Parameter<'_>> {
         let stored = self.0.get(name).ok_or_else(|| Error::MissingParameter(name.into()))?;
-        Parameter::new(stored.encoding, &stored.shape, &stored.bytes[1..])
+        let parameter = Parameter::new(stored.encoding, &stored.shape, &stored.bytes[1..])?;
+        let Some((shape, bytes)) = &stored.scale else { return Ok(parameter) };
+        parameter.with_scale(Parameter::new(Encoding::F32, shape, bytes)?)
     }
 }
 

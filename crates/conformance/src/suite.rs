@@ -12,6 +12,7 @@ mod random;
 mod real;
 mod simple;
 mod statistics;
+mod stores;
 mod transformer;
 
 pub use contracts::contracts;
@@ -24,6 +25,7 @@ pub use random::random_graphs;
 pub use real::real_shapes;
 pub use simple::{elementwise, layout, reductions};
 pub use statistics::{attention, norms};
+pub use stores::{eviction, scales};
 pub use transformer::{grouped_attention, rms_norm, rotary, transformer_blocks};
 
 use inkwash_ops::Backend;
@@ -34,7 +36,7 @@ pub type Group = fn(&dyn Backend) -> Result<(), crate::Failure>;
 /// The groups of release 0.1.0. The list is fixed, so that a back end that passed it keeps passing.
 pub const GROUPS: &[(&str, Group)] = ALL_GROUPS.split_at(15).0;
 
-/// Every group with its name. Later releases append groups for the ops that they add.
+/// Every group with its name. Later releases append groups for what they add.
 pub const ALL_GROUPS: &[(&str, Group)] = &[
     ("elementwise", elementwise),
     ("layout", layout),
@@ -55,4 +57,6 @@ pub const ALL_GROUPS: &[(&str, Group)] = &[
     ("rotary", rotary),
     ("grouped_attention", grouped_attention),
     ("transformer_blocks", transformer_blocks),
+    ("scales", scales),
+    ("eviction", eviction),
 ];

@@ -1,29 +1,47 @@
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Instant;
 
-use inkwash_ops::{DeviceValue, Error, Executable, Graph, Launch, Observer, Result};
+use inkwash_ops::cache::WeightHandle;
+use inkwash_ops::{
+    DeviceValue, Error, Executable, Graph, Launch, NodeKind, Observer, Result, Value,
+};
 
-use crate::device::{State, kernel_error};
-use crate::frame::{Fixed, Frame, Layout, Merged};
-use crate::held::Prepared;
+use crate::error::kernel_error;
+use crate::frame::{Bindings, Frame, Merged};
 use crate::program::{Form, Program};
+use crate::state::{SharedState, State};
 use crate::steps;
-use crate::store::{Store, emptied};
 use crate::values::{self, Stored};
+use crate::weights::{SharedCache, pack};
 
 pub(crate) struct Compiled {
-    store: Store,
+    state: SharedState,
+    cache: SharedCache,
     graph: Graph,
     program: Program,
-    fixed: Fixed,
+    handles: HashMap<(Value, Form), WeightHandle>,
+    constants: HashMap<Value, Vec<f32>>,
     launches: Vec<Launch>,
 }
 
 impl Compiled {
-    pub(crate) fn new(store: Store, graph: Graph, program: Program, fixed: Fixed) -> Result<Self> {
-        store.cpu.lock().arena.reserve(program.arena_length).map_err(kernel_error)?;
+    pub(crate) fn new(
+        state: SharedState,
+        cache: SharedCache,
+        graph: Graph,
+        program: Program,
+        handles: HashMap<(Value, Form), WeightHandle>,
+    ) -> Result<Self> {
+        let mut constants = HashMap::new();
+        for (value, node) in graph.iter() {
+            if let NodeKind::Constant(tensor) = node.kind() {
+                constants.insert(value, values::from_tensor(tensor)?.into());
+            }
+        }
+        state.lock().arena.reserve(program.arena_length).map_err(kernel_error)?;
         let launches = program.steps.iter().map(|step| step.launch(&graph)).collect();
-        Ok(Self { store, graph, program, fixed, launches })
+        Ok(Self { state, cache, graph, program, handles, constants, launches })
     }
 }
 
@@ -40,17 +58,20 @@ impl Executable for Compiled {
         self.graph.check_inputs(inputs)?;
         let inputs = inputs.iter().map(|input| Ok(input.storage::<Stored>()?.as_ref()));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
-        let held = self.store.read();
-        let held = held.as_ref().ok_or_else(emptied)?;
-        let layout = Layout {
+        let (cache, mut prepared) = (self.cache.read(), HashMap::new());
+        for (&used, handle) in &self.handles {
+            prepared.extend(cache.get(handle)?.map(|weight| (used, weight)));
+        }
+        let bindings = Bindings {
             graph: &self.graph,
             places: &self.program.places,
-            fixed: &self.fixed,
-            held,
+            constants: &self.constants,
+            prepared: &prepared,
+            source: cache.source(),
             merged: &[],
             inputs: &inputs,
         };
-        let State { context, arena, merging } = &mut *self.store.cpu.lock();
+        let State { context, arena, merging } = &mut *self.state.lock();
         // An allocation that failed since compiling has left the arena empty.
         arena.reserve(self.program.arena_length).map_err(kernel_error)?;
         for (step, launch) in self.program.steps.iter().zip(&self.launches) {
@@ -58,26 +79,28 @@ impl Executable for Compiled {
                 return Err(Error::Cancelled);
             }
             let start = Instant::now();
-            let (mut merged, mut lenders) = (Vec::new(), Vec::new());
-            for (index, (value, name, shape)) in Program::weights(&self.graph, step).enumerate() {
-                if let Some(Prepared::InSource) = layout.prepared(value, Form::Packed(shape)) {
+            let (mut merged, mut borrowed) = (Vec::new(), Vec::new());
+            for (index, (value, _, shape)) in Program::weights(&self.graph, step).enumerate() {
+                let used = (value, Form::Packed(shape));
+                if !prepared.contains_key(&used) {
                     let memory = merging.remove(&index).unwrap_or_default();
-                    let weights = Arc::new(held.pack(context, name, shape, memory)?);
+                    let weight = cache.unpacked(&self.handles[&used])?;
+                    let weights = Arc::new(pack(context, &weight, shape, memory)?);
                     merged.push(Merged { value, shape, weights });
-                    lenders.push(index);
+                    borrowed.push(index);
                 }
             }
             let (frame, outputs) =
-                Frame::new(Layout { merged: &merged, ..layout }, arena, &step.writes());
+                Frame::new(Bindings { merged: &merged, ..bindings }, arena, &step.writes());
             steps::run(context, &frame, step, outputs)?;
-            for (index, Merged { weights, .. }) in lenders.into_iter().zip(merged) {
+            for (index, Merged { weights, .. }) in borrowed.into_iter().zip(merged) {
                 merging.extend(Arc::into_inner(weights).map(|last| (index, last.into_memory())));
             }
             if observer.wants_timings() {
                 observer.timed(launch, start.elapsed());
             }
         }
-        let (frame, _) = Frame::new(layout, arena, &[]);
+        let (frame, _) = Frame::new(bindings, arena, &[]);
         let outputs = self.graph.outputs().iter();
         outputs
             .map(|slot| values::device_value(context, slot.ty(), frame.read(slot.value())))

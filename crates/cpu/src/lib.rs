@@ -2,15 +2,17 @@
 #![forbid(unsafe_code)]
 
 mod device;
+mod error;
 mod executable;
 mod frame;
-mod held;
 mod plain;
 mod pool;
 mod program;
+mod state;
 mod steps;
 mod store;
 mod values;
+mod weights;
 
 pub use device::Cpu;
 pub use inkwash_linalg::simd::Isa;

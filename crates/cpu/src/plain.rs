@@ -3,6 +3,7 @@
 use inkwash_linalg::{Context, Result};
 use inkwash_ops::DType;
 use inkwash_ops::op::{Binary, Compare, Permute, Pool, Reduce, Resize, Slice, broadcast_strides};
+use inkwash_ops::strides::{Axis, merge_axes, offsets};
 
 use crate::values;
 
@@ -44,27 +45,17 @@ fn each_piece(
 
 /// Walks a dense output while following `N` operands by their strides.
 struct Walk<const N: usize> {
-    /// The length and the strides of each axis but the innermost, from the inside out.
-    outer: Vec<(usize, [usize; N])>,
+    /// Each axis but the innermost, from the inside out.
+    outer: Vec<Axis<N>>,
     width: usize,
     steps: [usize; N],
 }
 
 impl<const N: usize> Walk<N> {
-    /// Joins the axes that every operand runs straight through, so that rows are long.
     fn new(shape: &[usize], strides: [Vec<usize>; N]) -> Self {
-        let mut axes: Vec<(usize, [usize; N])> = Vec::new();
-        for (axis, &length) in shape.iter().enumerate().rev().filter(|(_, length)| **length > 1) {
-            let steps = strides.each_ref().map(|strides| strides[axis]);
-            match axes.last_mut() {
-                Some((inner, inner_steps)) if inner_steps.map(|step| step * *inner) == steps => {
-                    *inner *= length
-                }
-                _ => axes.push((length, steps)),
-            }
-        }
-        let (width, steps) = if axes.is_empty() { (1, [0; N]) } else { axes.remove(0) };
-        Self { outer: axes, width, steps }
+        let mut outer = merge_axes(shape, strides.each_ref().map(Vec::as_slice));
+        let inner = if outer.is_empty() { Axis::new(1, [0; N]) } else { outer.remove(0) };
+        Self { outer, width: inner.length, steps: inner.strides }
     }
 
     /// Calls `fill` with each operand's offset for each run of the output that lies within a row.
@@ -74,16 +65,8 @@ impl<const N: usize> Walk<N> {
         output: &mut [f32],
         fill: impl Fn([usize; N], &mut [f32]) + Sync,
     ) -> Result<()> {
-        each_piece(context, output, self.width, |[mut row, column], run| {
-            let mut offsets = self.steps.map(|step| step * column);
-            for (length, steps) in &self.outer {
-                offsets
-                    .iter_mut()
-                    .zip(steps)
-                    .for_each(|(offset, step)| *offset += row % length * step);
-                row /= length;
-            }
-            fill(offsets, run);
+        each_piece(context, output, self.width, |[row, column], run| {
+            fill(offsets(&self.outer, row, self.steps.map(|step| step * column)), run);
         })
     }
 }

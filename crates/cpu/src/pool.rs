@@ -7,9 +7,9 @@ use inkwash_ops::{Error, Result};
 
 /// How long a thread that has run out of work waits for the others before it may sleep. The next
 /// launch follows at once, and waking a thread takes longer than many launches do.
-const PATIENCE: Duration = Duration::from_millis(2);
+const SPIN_TIME: Duration = Duration::from_millis(2);
 
-/// Some thousands take minutes just to start.
+/// Starting several thousand threads takes minutes.
 pub(crate) const MOST_THREADS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 /// The calling thread and its helpers.
@@ -44,7 +44,7 @@ impl Threads for Pool {
             job();
             working.fetch_sub(1, Relaxed);
             let finished = Instant::now();
-            while working.load(Relaxed) > 0 && finished.elapsed() < PATIENCE {
+            while working.load(Relaxed) > 0 && finished.elapsed() < SPIN_TIME {
                 std::thread::yield_now();
             }
         };

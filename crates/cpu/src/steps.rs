@@ -9,7 +9,7 @@ use inkwash_ops::fusion::{Epilogue, Layer, Product, Source, Step, StepKind};
 use inkwash_ops::op::{GroupedAttention, Operation, Pairing, Unary};
 use inkwash_ops::{Node, Result, Value};
 
-use crate::device::kernel_error;
+use crate::error::kernel_error;
 use crate::frame::Frame;
 use crate::program::{stored_table, weight_shape};
 use crate::{plain, values};
@@ -260,19 +260,13 @@ fn gather(frame: &Frame<'_>, value: Value, output: &mut [f32]) -> Result<()> {
     let node = &frame.graph[value];
     let (table, indices) = (node.operands()[0], frame.read(node.operands()[1]));
     let (rows, width) = (frame.shape(table)[0], output.len() / indices.len());
-    let stored = stored_table(frame.graph, value)
-        .map(|name| frame.source().parameter_of_shape(name, frame.shape(table)));
+    let stored = stored_table(frame.graph, value).map(|name| frame.table(table, name));
     let stored = stored.transpose()?;
     for (&index, target) in indices.iter().zip(output.chunks_mut(width)) {
         let row = inkwash_ops::op::Gather::row(values::index(index), rows)
             .map_err(|reason| node.error(reason))?;
         match stored {
-            Some(stored) => {
-                let length = stored.bytes().len() / rows;
-                target.copy_from_slice(
-                    &stored.encoding().decode(&stored.bytes()[row * length..][..length]),
-                );
-            }
+            Some(stored) => stored.try_read_rows(row, target)?,
             None => target.copy_from_slice(&frame.read(table)[row * width..][..width]),
         }
     }

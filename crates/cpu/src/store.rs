@@ -1,106 +1,95 @@
-use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::collections::HashMap;
+use std::sync::Arc;
 
+use inkwash_linalg::simd::Isa;
+use inkwash_ops::cache::WeightKey;
 use inkwash_ops::{
-    CompileOptions, Error, Executable, Footprint, Graph, NodeKind, ParameterSource, Patches,
-    Result, WeightStore,
+    CompileOptions, Conversion, Executable, Footprint, Graph, ParameterSource, Patches, Result,
+    Value, WeightStore,
 };
 
 use crate::executable::Compiled;
-use crate::frame::Fixed;
-use crate::held::{Held, Prepared};
 use crate::program::{Form, Program};
-use crate::{Cpu, values};
+use crate::state::SharedState;
+use crate::weights::{Layout, SharedCache, prepare};
 
-/// Its executables hold clones of it. Whoever locks both the store and the device locks it first.
-#[derive(Clone)]
 pub(crate) struct Store {
-    pub cpu: Cpu,
-    /// Emptied by a change of patches that fails half way.
-    held: Arc<RwLock<Option<Held>>>,
+    isa: Isa,
+    state: SharedState,
+    cache: SharedCache,
 }
 
 impl Store {
-    pub(crate) fn new(cpu: Cpu, source: Arc<dyn ParameterSource>) -> Self {
-        Self { cpu, held: Arc::new(RwLock::new(Some(Held::new(source)))) }
+    pub(crate) fn new(isa: Isa, state: SharedState, source: Arc<dyn ParameterSource>) -> Self {
+        Self { isa, state, cache: SharedCache::new(source) }
     }
 
-    /// Parameters are only ever added whole, so a panic leaves nothing to distrust.
-    pub(crate) fn read(&self) -> RwLockReadGuard<'_, Option<Held>> {
-        self.held.read().unwrap_or_else(PoisonError::into_inner)
+    /// The graph's program, and a key for each of its [`Program::parameters`].
+    fn lower(
+        &self,
+        graph: &Graph,
+        options: CompileOptions,
+    ) -> Result<(Program, Vec<WeightKey<Layout>>)> {
+        graph.check_parameters(self.cache.read().source())?;
+        let program = Program::new(graph, options)?;
+        let keys = program.parameters(graph).into_iter().map(|used| self.key(graph, used));
+        Ok((program, keys.collect()))
     }
 
-    fn write(&self) -> RwLockWriteGuard<'_, Option<Held>> {
-        self.held.write().unwrap_or_else(PoisonError::into_inner)
+    fn key(&self, graph: &Graph, (value, name, form): (Value, &str, Form)) -> WeightKey<Layout> {
+        WeightKey::new(name, graph[value].ty().elements(), Layout { form, isa: self.isa })
     }
-}
-
-pub(crate) fn emptied() -> Error {
-    Error::Device("the weights were lost when their patches failed; make a new store".into())
 }
 
 impl WeightStore for Store {
     fn footprint(&self, graph: &Graph, options: CompileOptions) -> Result<Footprint> {
-        let held = self.read();
-        let held = held.as_ref().ok_or_else(emptied)?;
-        graph.check_parameters(&*held.source)?;
-        let program = Program::new(graph, options)?;
-        let (mut weights, mut spare, mut seen) = (0, held.spare_memory(), HashSet::new());
-        let mut transient = HashMap::new();
-        for (_, name, form) in program.parameters(graph) {
-            if !seen.insert((name, form)) {
-                continue;
-            }
-            let prepared = held.position(name, form).map(|position| held.prepared(position));
-            let need = match prepared {
-                None => held.need(self.cpu.isa, name, form, spare)?,
-                Some(Prepared::InSource) => held.need(self.cpu.isa, name, form, 0)?,
-                Some(_) => continue,
-            };
-            spare -= need.widening;
-            weights += if prepared.is_none() { need.kept } else { 0 };
-            if let Form::Packed(shape) = form {
-                transient.insert((name, shape), need.transient);
-            }
-        }
+        let (program, keys) = self.lower(graph, options)?;
+        let estimate = self.cache.read().estimate(&keys)?;
         let outputs: usize = graph.outputs().iter().map(|slot| slot.ty().elements()).sum();
         let values =
             (program.arena_length as u64 + outputs as u64).saturating_mul(size_of::<f32>() as u64);
-        let work_space = self.cpu.lock().context.work_space_bytes() as u64;
+        let work_space = self.state.lock().context.work_space_bytes() as u64;
         // The device keeps one buffer for each position in a step's list of weights.
         let mut merging = HashMap::<usize, u64>::new();
         for step in &program.steps {
-            for (index, (_, name, shape)) in Program::weights(graph, step).enumerate() {
+            for (index, (value, name, shape)) in Program::weights(graph, step).enumerate() {
+                let key = self.key(graph, (value, name, Form::Packed(shape)));
                 let most = merging.entry(index).or_default();
-                *most = transient.get(&(name, shape)).map_or(*most, |&bytes| bytes.max(*most));
+                *most = estimate.merge_bytes(&key).max(*most);
             }
         }
         let scratch = values.saturating_add(work_space + merging.values().sum::<u64>());
-        Ok(Footprint { weights, scratch })
+        Ok(Footprint { weights: estimate.new_bytes(), scratch })
     }
 
     fn compile(&self, graph: &Graph, options: CompileOptions) -> Result<Box<dyn Executable>> {
-        let mut held = self.write();
-        let held = held.as_mut().ok_or_else(emptied)?;
-        graph.check_parameters(&*held.source)?;
-        let (program, mut fixed) = (Program::new(graph, options)?, Fixed::default());
-        for (value, name, form) in program.parameters(graph) {
-            let position = held.add(&mut self.cpu.lock().context, name, form)?;
-            fixed.parameters.insert((value, form), position);
-        }
-        for (value, node) in graph.iter() {
-            if let NodeKind::Constant(tensor) = node.kind() {
-                fixed.constants.insert(value, values::from_tensor(tensor)?.into());
-            }
-        }
-        Ok(Box::new(Compiled::new(self.clone(), graph.clone(), program, fixed)?))
+        let (program, keys) = self.lower(graph, options)?;
+        let handles = self
+            .cache
+            .write()
+            .load(&keys, |weight| prepare(&mut self.state.lock().context, weight))?;
+        let uses = program.parameters(graph).into_iter().map(|(value, _, form)| (value, form));
+        let (state, cache, handles) =
+            (self.state.clone(), self.cache.clone(), uses.zip(handles).collect());
+        Ok(Box::new(Compiled::new(state, cache, graph.clone(), program, handles)?))
     }
 
     fn set_patches(&self, patches: &Patches) -> Result<()> {
-        let mut place = self.write();
-        let mut held = place.take().ok_or_else(emptied)?;
-        held.set_patches(&mut self.cpu.lock().context, patches)?;
-        *place = Some(held);
-        Ok(())
+        let mut cache = self.cache.write();
+        cache.set_patches(patches)?;
+        cache.repack(|weight| prepare(&mut self.state.lock().context, weight))
+    }
+
+    fn conversions(&self, graph: &Graph, options: CompileOptions) -> Result<Vec<Conversion>> {
+        let (_, keys) = self.lower(graph, options)?;
+        self.cache.read().conversions(&keys)
+    }
+
+    fn resident_bytes(&self) -> Option<u64> {
+        Some(self.cache.read().bytes())
+    }
+
+    fn evict_unused(&self) {
+        self.cache.write().evict_unused();
     }
 }

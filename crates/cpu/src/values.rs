@@ -6,7 +6,7 @@ use std::sync::Arc;
 use inkwash_linalg::{Buffer, Context};
 use inkwash_ops::{DType, DeviceValue, Result, Tensor, TensorType};
 
-use crate::device::kernel_error;
+use crate::error::kernel_error;
 
 /// What a `DeviceValue` of this back end holds. Real values are shared with the host's tensors,
 /// since copying a large one to fresh pages takes longer than most ops on it.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::op::Cost;
-use crate::{Error, Graph, Node, ParameterSource, Patches, Result, Tensor, TensorType};
+use crate::{Conversion, Error, Graph, Node, ParameterSource, Patches, Result, Tensor, TensorType};
 
 /// A device that runs graphs.
 pub trait Backend: Send + Sync {
@@ -63,7 +63,8 @@ pub trait Backend: Send + Sync {
     fn poison_scratch(&self) -> Result<()>;
 }
 
-/// Parameters packed for one device.
+/// Parameters packed for one device. A [`WeightCache`](crate::cache::WeightCache) can do its
+/// bookkeeping.
 pub trait WeightStore: Send + Sync {
     /// The memory that compiling and running a graph would take. It checks every parameter's name
     /// and shape, and reads and allocates nothing.
@@ -79,6 +80,25 @@ pub trait WeightStore: Send + Sync {
     /// those that it holds and for which [`Patches::differs`]. Merged values are `f32`, and may be
     /// rounded only where activations are. After an error the store is fit only to be dropped.
     fn set_patches(&self, patches: &Patches) -> Result<()>;
+
+    /// The graph's parameters that the device would not use as they are stored, whether they are
+    /// packed already or not, and leaving patches aside. It reads and allocates nothing.
+    ///
+    /// Like [`footprint`](Self::footprint), it fails with [`Error::UnsupportedEncoding`] for an
+    /// encoding that the device refuses. The default reports no conversions.
+    fn conversions(&self, _graph: &Graph, _options: CompileOptions) -> Result<Vec<Conversion>> {
+        Ok(Vec::new())
+    }
+
+    /// The bytes that its parameters take now, counted as in [`Footprint::weights`], if it knows.
+    fn resident_bytes(&self) -> Option<u64> {
+        None
+    }
+
+    /// Drops the packed parameters that no live executable uses. They are packed again if a later
+    /// graph needs them. A device that packs a graph's parameters into one allocation frees it with
+    /// the last of them. The default keeps all.
+    fn evict_unused(&self) {}
 }
 
 /// One graph, ready to run.

@@ -1,4 +1,4 @@
-use crate::TensorType;
+use crate::{Encoding, TensorType};
 
 /// What can go wrong in building, compiling or running a graph.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -80,6 +80,15 @@ pub enum Error {
     /// The observer asked to stop.
     #[error("cancelled")]
     Cancelled,
+    /// The back end neither computes with a parameter's encoding nor converts it.
+    #[error("the tensor `{name}` is stored as {encoding:?}, which this device cannot use")]
+    #[non_exhaustive]
+    UnsupportedEncoding {
+        /// The parameter's name.
+        name: String,
+        /// Its encoding.
+        encoding: Encoding,
+    },
 }
 
 /// A result with this crate's [`Error`].

@@ -1,9 +1,7 @@
 use std::sync::Arc;
 
 use crate::op::{Cost, Operand, Operation};
-use crate::{
-    Backend, CompileOptions, DeviceValue, Error, ParameterSource, Result, Tensor, TensorType,
-};
+use crate::{Error, ParameterSource, Result, Tensor, TensorType};
 
 /// The result of a node. It means something only to the builder that made it and to its graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -193,37 +191,6 @@ impl Graph {
             source.parameter_of_shape(name, shape)?;
             Ok(())
         })
-    }
-
-    /// Checks the number and the types of an executable's inputs.
-    pub fn check_inputs(&self, inputs: &[&DeviceValue]) -> Result<()> {
-        if inputs.len() != self.inputs.len() {
-            return Err(Error::InputCount { expected: self.inputs.len(), found: inputs.len() });
-        }
-        match self.inputs.iter().zip(inputs).find(|(slot, input)| slot.ty != *input.ty()) {
-            None => Ok(()),
-            Some((slot, input)) => Err(Error::InputType {
-                name: slot.name.clone(),
-                expected: slot.ty.clone(),
-                found: input.ty().clone(),
-            }),
-        }
-    }
-
-    /// Compiles the graph and runs it once, from host to host. To run it again without packing and
-    /// planning again, keep the executable of a [`Backend::weight_store`] instead.
-    pub fn run_once(
-        &self,
-        backend: &dyn Backend,
-        options: CompileOptions,
-        parameters: Arc<dyn ParameterSource>,
-        inputs: &[&Tensor],
-    ) -> Result<Vec<Tensor>> {
-        let inputs =
-            inputs.iter().map(|input| backend.upload(input)).collect::<Result<Vec<_>>>()?;
-        let mut executable = backend.weight_store(parameters)?.compile(self, options)?;
-        let outputs = executable.run(&Vec::from_iter(&inputs), &mut ())?;
-        outputs.iter().map(|output| backend.download(output)).collect()
     }
 
     /// What computing one node costs.

@@ -3,6 +3,9 @@
 
 mod backend;
 mod builder;
+pub mod cache;
+mod conversion;
+mod encoding;
 mod error;
 pub mod fusion;
 mod graph;
@@ -12,16 +15,23 @@ pub mod op;
 mod parameter;
 mod patch;
 pub mod plan;
+mod run;
+pub mod scratch;
+pub mod strides;
 mod tensor;
+mod tensor_type;
 
 pub use backend::{
     Backend, CompileOptions, DeviceValue, Executable, Footprint, Launch, Observer, WeightStore,
 };
 pub use builder::GraphBuilder;
+pub use conversion::Conversion;
+pub use encoding::Encoding;
 pub use error::{Error, Result};
 pub use graph::{Graph, Node, NodeKind, Slot, Value};
 #[cfg(feature = "host-memory")]
 pub use host_memory::host_free_memory;
-pub use parameter::{Encoding, Parameter, ParameterSource, Parameters};
+pub use parameter::{Parameter, ParameterSource, Parameters};
 pub use patch::{Multiply, Patch, PatchRows, Patched, Patches};
-pub use tensor::{DType, Tensor, TensorType};
+pub use tensor::Tensor;
+pub use tensor_type::{DType, TensorType};

@@ -1,95 +1,19 @@
 use std::collections::HashMap;
 
-use half::slice::HalfFloatSliceExt;
-use half::{bf16, f16};
-
-use crate::tensor::element_count;
-use crate::{Error, Result, Tensor};
-
-/// How a parameter's numbers are stored: in little-endian blocks of so many elements and bytes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Encoding {
-    /// IEEE double precision.
-    F64,
-    /// IEEE single precision.
-    F32,
-    /// IEEE half precision.
-    F16,
-    /// The upper half of an `f32`.
-    Bf16,
-    /// Four exponent and three mantissa bits, with no infinities.
-    F8E4M3,
-    /// The upper half of an `f16`.
-    F8E5M2,
-}
-
-impl Encoding {
-    /// The elements in one block.
-    pub fn block_elements(self) -> usize {
-        1
-    }
-
-    /// The bytes in one block.
-    pub fn block_bytes(self) -> usize {
-        match self {
-            Self::F64 => 8,
-            Self::F32 => 4,
-            Self::F16 | Self::Bf16 => 2,
-            Self::F8E4M3 | Self::F8E5M2 => 1,
-        }
-    }
-
-    /// The bytes that hold so many elements, unless they fill no whole blocks or overflow.
-    pub fn bytes_for(self, elements: usize) -> Option<usize> {
-        let whole = elements.is_multiple_of(self.block_elements());
-        (elements / self.block_elements()).checked_mul(self.block_bytes()).filter(|_| whole)
-    }
-
-    /// Decodes the whole blocks of `bytes`, which need no alignment.
-    pub fn decode(self, bytes: &[u8]) -> Vec<f32> {
-        let mut values = vec![0.0; bytes.len() / self.block_bytes() * self.block_elements()];
-        self.decode_into(bytes, &mut values);
-        values
-    }
-
-    /// Decodes as many values as both slices hold.
-    fn decode_into(self, bytes: &[u8], values: &mut [f32]) {
-        fn each<const N: usize, T>(bytes: &[u8], to: &mut [T], decode: impl Fn([u8; N]) -> T) {
-            to.iter_mut().zip(bytes.as_chunks().0).for_each(|(to, &block)| *to = decode(block));
-        }
-        match self {
-            Self::F64 => each(bytes, values, |b| f64::from_le_bytes(b) as f32),
-            Self::F32 => each(bytes, values, f32::from_le_bytes),
-            Self::F16 => {
-                // Only a slice is converted with the processor's own instruction.
-                let mut halves = [f16::ZERO; 512];
-                let pieces = bytes.chunks(size_of_val(&halves));
-                for (bytes, values) in pieces.zip(values.chunks_mut(halves.len())) {
-                    let length = values.len().min(bytes.len() / 2);
-                    each(bytes, &mut halves, f16::from_le_bytes);
-                    halves[..length].convert_to_f32_slice(&mut values[..length]);
-                }
-            }
-            Self::Bf16 => each(bytes, values, |b| bf16::from_le_bytes(b).to_f32()),
-            Self::F8E4M3 => each(bytes, values, |[b]| decode_e4m3(b)),
-            Self::F8E5M2 => each(bytes, values, |[b]| f16::from_le_bytes([0, b]).to_f32()),
-        }
-    }
-}
-
-fn decode_e4m3(byte: u8) -> f32 {
-    let magnitude = u16::from(byte & 0x7f);
-    if magnitude == 0x7f {
-        return f32::NAN;
-    }
-    // The same bits as an f16, whose exponent bias is larger by 8.
-    f16::from_bits(u16::from(byte & 0x80) << 8 | magnitude << 7).to_f32() * 256.0
-}
+use crate::tensor_type::element_count;
+use crate::{Encoding, Error, Result, Tensor};
 
 /// A stored parameter, borrowed from its source. The bytes are row-major, at any address.
+///
+/// It may have a [scale](Self::with_scale), which every method that decodes applies.
 #[derive(Debug, Clone, Copy)]
 pub struct Parameter<'a> {
+    values: Array<'a>,
+    scale: Option<Array<'a>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Array<'a> {
     encoding: Encoding,
     shape: &'a [usize],
     bytes: &'a [u8],
@@ -102,49 +26,96 @@ impl<'a> Parameter<'a> {
             let length = bytes.len();
             return Err(Error::Tensor(format!("{length} bytes are not {encoding:?}{shape:?}")));
         }
-        Ok(Self { encoding, shape, bytes })
+        Ok(Self { values: Array { encoding, shape, bytes }, scale: None })
+    }
+
+    /// Multiplies the stored numbers by `scale`, as scaled fp8 files need. That is one number for
+    /// the whole tensor, or one for each row with the shape `[rows]` or `[rows, 1, …]`.
+    ///
+    /// Fails for any other shape, or if either parameter has a scale already.
+    pub fn with_scale(self, scale: Parameter<'a>) -> Result<Self> {
+        if self.scale.is_some() || scale.scale.is_some() {
+            return Err(Error::Tensor("a parameter can have only one scale".into()));
+        }
+        if scale.row_length() != 1 || ![1, self.rows()].contains(&scale.rows()) {
+            return Err(Error::Tensor(format!(
+                "a scale of shape {:?} is neither one number nor one for each row of {:?}",
+                scale.shape(),
+                self.shape()
+            )));
+        }
+        Ok(Self { scale: Some(scale.values), ..self })
+    }
+
+    /// The scale, if there is one: a number for the whole tensor, or one for each row.
+    pub fn scale(&self) -> Option<Parameter<'a>> {
+        self.scale.map(|values| Self { values, scale: None })
     }
 
     /// How the numbers are stored.
     pub fn encoding(&self) -> Encoding {
-        self.encoding
+        self.values.encoding
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> &'a [usize] {
-        self.shape
+        self.values.shape
     }
 
-    /// The stored bytes.
+    /// The stored bytes, to which the [scale](Self::scale) is not applied.
     pub fn bytes(&self) -> &'a [u8] {
-        self.bytes
+        self.values.bytes
     }
 
     /// The decoded values.
     pub fn to_f32(&self) -> Vec<f32> {
-        self.encoding.decode(self.bytes)
+        let mut values = vec![0.0; element_count(self.shape())];
+        self.read_rows(0, &mut values);
+        values
     }
 
     /// The length of the first axis, or 1 for a scalar.
     pub fn rows(&self) -> usize {
-        self.shape.first().copied().unwrap_or(1)
+        self.shape().first().copied().unwrap_or(1)
     }
 
     /// The elements at one position on the first axis.
     pub fn row_length(&self) -> usize {
-        element_count(self.shape.get(1..).unwrap_or_default())
+        element_count(self.shape().get(1..).unwrap_or_default())
     }
 
     /// Decodes from the start of row `first`, until `values` is full or the parameter ends.
+    /// Rows need not start or end at the edge of an encoding's block.
     pub fn read_rows(&self, first: usize, values: &mut [f32]) {
-        let start = self.encoding.bytes_for(first.saturating_mul(self.row_length()));
-        let bytes = start.and_then(|start| self.bytes.get(start..));
-        self.encoding.decode_into(bytes.unwrap_or_default(), values);
+        let (width, Array { encoding, bytes, .. }) = (self.row_length(), self.values);
+        let count = encoding.decode_range(bytes, first.saturating_mul(width), values);
+        let Some(scale) = self.scale().filter(|_| count > 0) else { return };
+        let (first, width) = if scale.rows() == 1 { (0, count) } else { (first, width) };
+        let mut factors = vec![0.0; count.div_ceil(width)];
+        scale.read_rows(first, &mut factors);
+        for (row, factor) in values[..count].chunks_mut(width).zip(factors) {
+            row.iter_mut().for_each(|value| *value *= factor);
+        }
     }
 
-    /// The same shape over other bytes, which must fill it.
-    pub(crate) fn recoded(self, encoding: Encoding, bytes: &'a [u8]) -> Self {
-        Self { encoding, bytes, ..self }
+    /// [`read_rows`](Self::read_rows), but it fails if the parameter ends before `values` is full.
+    pub fn try_read_rows(&self, first: usize, values: &mut [f32]) -> Result<()> {
+        let (count, shape) = (values.len(), self.shape());
+        if first.saturating_mul(self.row_length()).saturating_add(count) > element_count(shape) {
+            return Err(Error::Tensor(format!("{shape:?} has no {count} values from row {first}")));
+        }
+        self.read_rows(first, values);
+        Ok(())
+    }
+
+    /// The size of the values and the scale together.
+    pub(crate) fn stored_bytes(&self) -> u64 {
+        (self.bytes().len() + self.scale.map_or(0, |scale| scale.bytes.len())) as u64
+    }
+
+    /// The same shape over its decoded values, which have the scale applied and must fill it.
+    pub(crate) fn decoded(self, bytes: &'a [u8]) -> Self {
+        Self { values: Array { encoding: Encoding::F32, bytes, ..self.values }, scale: None }
     }
 }
 
@@ -164,8 +135,8 @@ pub trait ParameterSource: Send + Sync {
             &shape[..shape.iter().rposition(|&length| length != 1).map_or(0, |axis| axis + 1)]
         }
         let parameter = self.parameter(name)?;
-        if trimmed(parameter.shape) != trimmed(shape) {
-            let (expected, found) = (shape.to_vec(), parameter.shape.to_vec());
+        if trimmed(parameter.shape()) != trimmed(shape) {
+            let (expected, found) = (shape.to_vec(), parameter.shape().to_vec());
             return Err(Error::ParameterShape { name: name.into(), expected, found });
         }
         Ok(parameter)
@@ -174,7 +145,20 @@ pub trait ParameterSource: Send + Sync {
 
 /// Parameters held in memory.
 #[derive(Debug, Clone, Default)]
-pub struct Parameters(HashMap<String, (Encoding, Vec<usize>, Vec<u8>)>);
+pub struct Parameters(HashMap<String, (OwnedArray, Option<OwnedArray>)>);
+
+#[derive(Debug, Clone)]
+struct OwnedArray(Encoding, Vec<usize>, Vec<u8>);
+
+impl OwnedArray {
+    fn new(Array { encoding, shape, bytes }: Array<'_>) -> Self {
+        Self(encoding, shape.to_vec(), bytes.to_vec())
+    }
+
+    fn as_array(&self) -> Array<'_> {
+        Array { encoding: self.0, shape: &self.1, bytes: &self.2 }
+    }
+}
 
 impl Parameters {
     /// An empty set.
@@ -189,17 +173,17 @@ impl Parameters {
         Ok(())
     }
 
-    /// Adds or replaces a parameter, keeping its encoding.
+    /// Adds or replaces a parameter, keeping its encoding and its scale.
     pub fn insert_encoded(&mut self, name: &str, parameter: Parameter<'_>) {
-        let Parameter { encoding, shape, bytes } = parameter;
-        self.0.insert(name.into(), (encoding, shape.to_vec(), bytes.to_vec()));
+        let Parameter { values, scale } = parameter;
+        self.0.insert(name.into(), (OwnedArray::new(values), scale.map(OwnedArray::new)));
     }
 }
 
 impl ParameterSource for Parameters {
     fn parameter(&self, name: &str) -> Result<Parameter<'_>> {
         let missing = || Error::MissingParameter(name.into());
-        let (encoding, shape, bytes) = self.0.get(name).ok_or_else(missing)?;
-        Parameter::new(*encoding, shape, bytes)
+        let (values, scale) = self.0.get(name).ok_or_else(missing)?;
+        Ok(Parameter { values: values.as_array(), scale: scale.as_ref().map(OwnedArray::as_array) })
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::{Encoding, Parameter, ParameterSource, Result};
+use crate::{Parameter, ParameterSource, Result};
 
 /// Adds `up · down` to `sum`, given `(sum, up, down, rank)`. All are row-major: `up` has `rank`
 /// columns, and `down` has `rank` rows. It runs on the calling thread.
@@ -16,7 +16,7 @@ pub type PatchRows<'a> = Box<dyn Fn(usize, &mut [f32]) + Sync + 'a>;
 
 /// A change to one parameter.
 pub trait Patch: Send + Sync {
-    /// Gets ready to change the values of `base`, with `multiply` for its matrix products.
+    /// Gets ready to change the values of `base`, with `multiply` for its GEMMs.
     fn prepare<'a>(
         &'a self,
         base: Parameter<'a>,
@@ -51,7 +51,7 @@ impl Patches {
         Self { spare_memory: Some(bytes), ..self }
     }
 
-    /// Gives [`read`](Self::read) a faster product than its own plain one.
+    /// Gives [`read`](Self::read) a faster GEMM than its own plain one.
     #[must_use]
     pub fn with_multiply(self, multiply: Arc<Multiply<'static>>) -> Self {
         Self { multiply: Some(multiply), ..self }
@@ -80,10 +80,23 @@ impl Patches {
         }
     }
 
-    /// A parameter with its patch merged in as `F32`, on all cores; or as stored, if it has none.
+    /// A parameter with its scale and its patch applied, as `F32` and on all cores; or as stored,
+    /// if it has neither. The result never has a scale.
     pub fn read<'a>(&self, source: &'a dyn ParameterSource, name: &str) -> Result<Patched<'a>> {
-        let base = source.parameter(name)?;
-        let Some(patch) = self.get(name) else { return Ok(Patched { base, merged: None }) };
+        self.apply(name, source.parameter(name)?, false)
+    }
+
+    /// [`read`](Self::read), which with `must_decode` always gives `F32`.
+    pub(crate) fn apply<'a>(
+        &self,
+        name: &str,
+        base: Parameter<'a>,
+        must_decode: bool,
+    ) -> Result<Patched<'a>> {
+        let Some(patch) = self.get(name) else {
+            let decodes = must_decode || base.scale().is_some();
+            return Ok(Patched { base, merged: decodes.then(|| merge(base, &|_, _| ())) });
+        };
         let multiply = self.multiply.as_deref().unwrap_or(&plain_multiply);
         let merged = merge(base, &patch.prepare(base, multiply)?);
         patch.release();
@@ -107,11 +120,11 @@ pub struct Patched<'a> {
 impl Patched<'_> {
     /// The values to pack.
     pub fn parameter(&self) -> Parameter<'_> {
-        self.merged.as_ref().map_or(self.base, |bytes| self.base.recoded(Encoding::F32, bytes))
+        self.merged.as_ref().map_or(self.base, |bytes| self.base.decoded(bytes))
     }
 }
 
-fn merge(base: Parameter<'_>, patch: &PatchRows<'_>) -> Vec<u8> {
+fn merge(base: Parameter<'_>, patch: &(dyn Fn(usize, &mut [f32]) + Sync)) -> Vec<u8> {
     /// Enough to reuse a patch's factors, and few enough to stay in the cache.
     const ROWS: usize = 48;
     let row_bytes = base.row_length() * size_of::<f32>();
@@ -131,7 +144,7 @@ fn merge(base: Parameter<'_>, patch: &PatchRows<'_>) -> Vec<u8> {
         }
     };
     std::thread::scope(|scope| {
-        // The work of a thread that cannot start falls to the others.
+        // If a thread cannot start, the others do its work.
         (1..threads).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, work));
         work();
     });

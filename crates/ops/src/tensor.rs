@@ -3,91 +3,7 @@ use std::sync::Arc;
 
 use tract_data::prelude::{Datum, DatumType};
 
-use crate::{Error, Result};
-
-/// The most elements that one value may have, which keeps all size arithmetic far from overflow.
-const MAX_ELEMENTS: u64 = 1 << 40;
-
-/// The type of a value's elements. A back end may store `F32` values more narrowly.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum DType {
-    /// Real numbers.
-    F32,
-    /// Indices, such as token ids.
-    I32,
-}
-
-/// A value's element type and its static, row-major shape.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct TensorType {
-    dtype: DType,
-    shape: Vec<usize>,
-}
-
-impl TensorType {
-    /// Describes a value.
-    pub fn new(dtype: DType, shape: impl Into<Vec<usize>>) -> Self {
-        Self { dtype, shape: shape.into() }
-    }
-
-    /// Describes an `F32` value.
-    pub fn f32(shape: impl Into<Vec<usize>>) -> Self {
-        Self::new(DType::F32, shape)
-    }
-
-    /// The element type.
-    pub fn dtype(&self) -> DType {
-        self.dtype
-    }
-
-    /// The length of each axis.
-    pub fn shape(&self) -> &[usize] {
-        &self.shape
-    }
-
-    /// The number of elements.
-    pub fn elements(&self) -> usize {
-        element_count(&self.shape)
-    }
-
-    /// The length of the last axis; 1 for a scalar.
-    pub fn channels(&self) -> usize {
-        self.shape.last().copied().unwrap_or(1)
-    }
-
-    pub(crate) fn check_size(&self) -> Result<(), String> {
-        match self.elements() {
-            0 => Err(format!("{self} is empty")),
-            count if count == usize::MAX || count as u64 > MAX_ELEMENTS => {
-                Err(format!("{self} has more than {MAX_ELEMENTS} elements"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn check_filled_by(&self, count: usize) -> Result<()> {
-        self.check_size().map_err(Error::Tensor)?;
-        let fills = self.elements() == count;
-        fills
-            .then_some(())
-            .ok_or_else(|| Error::Tensor(format!("{count} values do not fill {self}")))
-    }
-}
-
-impl fmt::Display for TensorType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let dtype = match self.dtype {
-            DType::F32 => "f32",
-            DType::I32 => "i32",
-        };
-        write!(f, "{dtype}{:?}", self.shape)
-    }
-}
-
-/// Saturates, so that an absurd shape fails a size check instead of wrapping.
-pub(crate) fn element_count(shape: &[usize]) -> usize {
-    shape.iter().fold(1, |count, &length| count.saturating_mul(length))
-}
+use crate::{DType, Error, Result, TensorType};
 
 /// A dense value in host memory. It is never empty and never changes, so clones share its memory.
 #[derive(Clone)]
@@ -110,7 +26,7 @@ impl Tensor {
         shape: &[usize],
         values: impl AsRef<[f32]> + Send + Sync + 'static,
     ) -> Result<Self> {
-        TensorType::f32(shape).check_filled_by(values.as_ref().len())?;
+        check_fills(&TensorType::f32(shape), values.as_ref().len())?;
         Ok(Self(Storage::Adopted { shape: shape.into(), values: Arc::new(values) }))
     }
 
@@ -122,15 +38,19 @@ impl Tensor {
     /// Rounds row-major values to the given type.
     pub fn from_f64(ty: &TensorType, values: &[f64]) -> Result<Self> {
         let values = values.iter();
-        match ty.dtype {
-            DType::F32 => Self::from_f32(&ty.shape, &values.map(|&v| v as f32).collect::<Vec<_>>()),
-            DType::I32 => Self::from_i32(&ty.shape, &values.map(|&v| v as i32).collect::<Vec<_>>()),
+        match ty.dtype() {
+            DType::F32 => {
+                Self::from_f32(ty.shape(), &values.map(|&v| v as f32).collect::<Vec<_>>())
+            }
+            DType::I32 => {
+                Self::from_i32(ty.shape(), &values.map(|&v| v as i32).collect::<Vec<_>>())
+            }
         }
     }
 
     fn from_values<T: Datum + Copy>(ty: TensorType, values: &[T]) -> Result<Self> {
-        ty.check_filled_by(values.len())?;
-        let tensor = tract_data::prelude::Tensor::from_shape(&ty.shape, values);
+        check_fills(&ty, values.len())?;
+        let tensor = tract_data::prelude::Tensor::from_shape(ty.shape(), values);
         let tensor = tensor.map_err(|error| Error::Tensor(error.to_string()))?;
         Ok(Self(Storage::Copied(Arc::new(tensor))))
     }
@@ -192,6 +112,12 @@ impl Tensor {
             DType::I32 => self.as_i32().into_iter().flatten().map(|&v| v.into()).collect(),
         }
     }
+}
+
+fn check_fills(ty: &TensorType, count: usize) -> Result<()> {
+    ty.check_size().map_err(Error::Tensor)?;
+    let fills = ty.elements() == count;
+    fills.then_some(()).ok_or_else(|| Error::Tensor(format!("{count} values do not fill {ty}")))
 }
 
 impl PartialEq for Tensor {

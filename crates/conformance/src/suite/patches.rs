@@ -18,9 +18,13 @@ const CHANNELS: usize = 72;
 const RANK: usize = 3;
 
 /// Adds a product of two factors that no narrow encoding can hold, and counts its uses.
-struct LowRank {
+pub(super) struct LowRank {
     scale: f32,
     uses: AtomicUsize,
+}
+
+pub(super) fn low_rank(scale: f32) -> Arc<LowRank> {
+    Arc::new(LowRank { scale, uses: AtomicUsize::new(0) })
 }
 
 impl Patch for LowRank {
@@ -65,7 +69,7 @@ fn layers(batch: usize) -> Result<Problem, Error> {
 }
 
 /// The same problem, with the patches already in its parameters.
-fn merged(problem: &Problem, patches: &Patches) -> Result<Problem, Error> {
+pub(super) fn merged(problem: &Problem, patches: &Patches) -> Result<Problem, Error> {
     let mut parameters = Misaligned::clone(&problem.parameters);
     for name in patches.names() {
         let values = patches.read(&*problem.parameters, name)?.parameter().to_f32();
@@ -84,12 +88,11 @@ pub(super) fn patches(backend: &dyn Backend) -> Result<(), Failure> {
         wanted.compare(&outputs, &wanted.expected(backend)?)?;
         Ok::<Vec<Tensor>, Failure>(outputs)
     };
-    let patch = |scale| Arc::new(LowRank { scale, uses: AtomicUsize::new(0) });
-    let (none, mut all, kept) = (Patches::default(), Patches::default(), patch(1.0));
+    let (none, mut all, kept) = (Patches::default(), Patches::default(), low_rank(1.0));
     let mut some = none.clone();
-    ["p0", "p1", "p2", "p3", "p5"].into_iter().for_each(|name| all.insert(name, patch(2.0)));
+    ["p0", "p1", "p2", "p3", "p5"].into_iter().for_each(|name| all.insert(name, low_rank(2.0)));
     [&mut all, &mut some].into_iter().for_each(|patches| patches.insert("p4", kept.clone()));
-    some.insert("p0", patch(-1.0));
+    some.insert("p0", low_rank(-1.0));
 
     let (small, large, options) = (layers(1)?, layers(2)?, CompileOptions::default());
     let store = backend.weight_store(small.parameters.clone())?;

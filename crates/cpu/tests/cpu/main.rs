@@ -1,5 +1,6 @@
 //! The tests of the CPU back end, in one binary.
 
 mod conformance;
+mod conversions;
 mod patches;
 mod threads;

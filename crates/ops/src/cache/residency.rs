@@ -1,0 +1,55 @@
+//! Decides whether a weight stays packed, in which encoding, and at what cost.
+
+use super::layout::{Layout, WeightKey};
+use crate::{Encoding, ParameterSource, Patches, Result};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Residency {
+    /// Otherwise each use reads it from the source.
+    pub is_packed: bool,
+    /// What it is packed in, whether once or at each use.
+    pub encoding: Encoding,
+    /// What it takes between runs.
+    pub bytes: u64,
+    /// The part of `bytes` that comes out of the patches' spare memory.
+    pub widening: u64,
+    /// What it is merged into at each use, if it has a patch and is not packed.
+    pub merge_bytes: u64,
+}
+
+impl Residency {
+    /// Takes the weight's widening out of `spare`, if it fits there.
+    pub(super) fn plan<L: Layout>(
+        key: &WeightKey<L>,
+        source: &dyn ParameterSource,
+        patches: &Patches,
+        spare: &mut u64,
+    ) -> Result<Self> {
+        let stored = key.stored(source)?;
+        let packed = |encoding| Self {
+            is_packed: true,
+            encoding,
+            bytes: key.bytes(encoding),
+            widening: 0,
+            merge_bytes: 0,
+        };
+        let unpatched = key.unpatched_encoding(stored)?.map(packed);
+        let Some(patch) = patches.get(key.name()) else {
+            let in_source = || Self { is_packed: false, bytes: 0, ..packed(stored.encoding()) };
+            return Ok(unpatched.unwrap_or_else(in_source));
+        };
+        let merged = packed(key.decoded_encoding()?);
+        let Some(unpatched) = unpatched else { return Ok(merged) };
+        let widening = merged.bytes.saturating_sub(unpatched.bytes);
+        if widening <= *spare {
+            *spare -= widening;
+            return Ok(Self { widening, ..merged });
+        }
+        let bytes = if L::USES_HOST_MEMORY {
+            stored.stored_bytes() + patch.bytes()
+        } else {
+            unpatched.bytes
+        };
+        Ok(Self { is_packed: false, bytes, merge_bytes: merged.bytes, ..merged })
+    }
+}
