@@ -7,6 +7,7 @@ mod macros;
 pub mod cublaslt;
 pub mod cudnn;
 mod driver;
+mod dylib;
 mod element;
 mod error;
 mod library;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use libloading::Library;
 
+use crate::dylib::open;
 use crate::machine::Machine;
 use crate::search::{self, VARIABLE};
 use crate::{Error, Result};
@@ -129,17 +130,7 @@ fn open_parts(wanted: Wanted, library: &Path) -> Result<(), String> {
     names.iter().try_for_each(|name| open(&library.with_file_name(name)).map(std::mem::forget))
 }
 
-pub(crate) fn open(path: &Path) -> Result<Library, String> {
-    // SAFETY: a library of this name is NVIDIA's, whose initialisers are sound on any thread.
-    unsafe { Library::new(path) }.map_err(explain)
-}
-
-/// The system's own words, which libloading keeps as the source of its error.
-pub(crate) fn explain(error: libloading::Error) -> String {
-    std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string)
-}
-
-/// Goes round while that helps, because they depend on each other.
+/// Retries until no more of them load, because they depend on each other.
 fn preload(mut paths: Vec<PathBuf>) {
     let mut before = usize::MAX;
     while paths.len() < before {

@@ -6,12 +6,12 @@ use std::sync::OnceLock;
 use crate::error::{ints, sizes, status};
 use crate::ffi::nvrtc as ffi;
 use crate::library::{self, Wanted};
-use crate::{Error, Result};
+use crate::{Error, Result, dylib};
 
 fn api() -> Result<&'static ffi::Api> {
     static API: OnceLock<Result<ffi::Api>> = OnceLock::new();
     // SAFETY: the library is NVRTC, so its functions are as its header declares them.
-    let bind = |library| unsafe { ffi::Api::from_library(library) }.map_err(library::explain);
+    let bind = |library| unsafe { ffi::Api::from_library(library) }.map_err(dylib::explain);
     API.get_or_init(|| library::load(Wanted::Nvrtc, bind)).as_ref().map_err(Clone::clone)
 }
 

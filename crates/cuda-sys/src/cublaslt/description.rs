@@ -2,11 +2,12 @@ use ffi::cublasLtEpilogue_t as Epilogue;
 use ffi::cublasLtMatmulDescAttributes_t as Attribute;
 use ffi::cublasOperation_t as Operation;
 
-use super::{api, attributes, check, ffi};
+use super::api::{api, attributes, check};
+use crate::ffi::cublaslt as ffi;
 use crate::{Buffer, Result};
 
 newtype! {
-    /// A function of each element of a product, after its bias.
+    /// A function of each element of a GEMM's result, after its bias.
     Activation(cublasLtEpilogue_t) {
         /// `x`
         IDENTITY = CUBLASLT_EPILOGUE_DEFAULT,
@@ -32,7 +33,7 @@ pub struct MatmulDescription {
 }
 
 impl MatmulDescription {
-    /// A plain product.
+    /// A plain GEMM.
     pub fn new() -> Result<Self> {
         let (sums, scale) =
             (ffi::cublasComputeType_t::CUBLAS_COMPUTE_32F, ffi::cudaDataType::CUDA_R_32F);

@@ -1,8 +1,9 @@
 use ffi::cublasLtMatrixLayoutAttribute_t as Attribute;
 use ffi::cublasLtOrder_t as Order;
 
-use super::{api, attributes, check, ffi};
+use super::api::{api, attributes, check};
 use crate::error::{ints, require};
+use crate::ffi::cublaslt as ffi;
 use crate::{Element, Error, Result};
 
 fn data_type(element: Element) -> ffi::cudaDataType {

@@ -1,7 +1,9 @@
 use std::sync::Arc;
 
-use super::{Activation, CublasLt, MatmulDescription, MatrixLayout, Preference, api, check, ffi};
+use super::api::{api, check};
+use super::{Activation, CublasLt, MatmulDescription, MatrixLayout, Preference};
 use crate::error::{require, sizes};
+use crate::ffi::cublaslt as ffi;
 use crate::{Buffer, Element, Result};
 
 /// The most algorithms that are asked for.
@@ -61,7 +63,7 @@ impl Algorithm {
     }
 }
 
-/// What a product reads and writes.
+/// What a GEMM reads and writes.
 #[derive(Debug, Clone, Copy)]
 pub struct MatmulCall<'a> {
     factors: [&'a Buffer; 2],
@@ -85,7 +87,7 @@ impl<'a> MatmulCall<'a> {
 
 impl CublasLt {
     /// The algorithms that the library proposes, the one that it expects to be fastest first.
-    /// There may be none. A bias on a product with a side of 1 may also be refused as invalid.
+    /// There may be none. A bias on a GEMM with a side of 1 may also be refused as invalid.
     pub fn algorithms(&self, matmul: &Matmul, preference: &Preference) -> Result<Vec<Algorithm>> {
         let (description, [a, b, d]) = &*matmul.0;
         let ((handle, _turn), alignment, mut count) = (self.enter()?, preference.alignment()?, 0);
@@ -95,9 +97,9 @@ impl CublasLt {
         let (most, found) = (PROPOSALS as i32, results.as_mut_ptr());
         // SAFETY: the descriptors are alive, and there is room for as many results as we ask for.
         let code = unsafe {
-            let (product, wishes) = (description.raw.0, preference.0);
+            let (operation, preference) = (description.raw.0, preference.0);
             api()?.cublasLtMatmulAlgoGetHeuristic(
-                handle, product, a.0, b.0, d.0, d.0, wishes, most, found, &mut count,
+                handle, operation, a.0, b.0, d.0, d.0, preference, most, found, &mut count,
             )
         };
         if code == ffi::cublasStatus_t::CUBLAS_STATUS_NOT_SUPPORTED {
@@ -115,7 +117,7 @@ impl CublasLt {
         Ok(algorithms.collect())
     }
 
-    /// Queues the algorithm's product.
+    /// Queues the algorithm's GEMM.
     pub fn multiply(&self, algorithm: &Algorithm, call: MatmulCall<'_>) -> Result<()> {
         let (description, [a, b, d]) = &*algorithm.matmul.0;
         let MatmulCall { factors, addend, output, workspace } = call;
@@ -135,13 +137,13 @@ impl CublasLt {
         let workspace = workspace.lend("the workspace", self.stream(), room, Buffer::ALIGNMENT)?;
         let factors = [1.0, f32::from(addend.is_some())];
         let [alpha, beta] = factors.each_ref().map(|factor| std::ptr::from_ref(factor).cast());
-        let ((handle, turn), product) = (self.enter()?, description.raw.0);
+        let ((handle, turn), operation) = (self.enter()?, description.raw.0);
         // SAFETY: each buffer holds what its layout says, the shapes agree, and the algorithm was
         // proposed for them. The factors are `f32`, as the scale type is, and are read at once.
         unsafe {
             call!(cublasLtMatmul(
                 handle,
-                product,
+                operation,
                 alpha,
                 x,
                 a.0,

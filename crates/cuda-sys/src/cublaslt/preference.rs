@@ -1,7 +1,8 @@
 use ffi::cublasLtMatmulPreferenceAttributes_t as Attribute;
 
-use super::{api, attributes, check, ffi};
+use super::api::{api, attributes, check};
 use crate::error::require;
+use crate::ffi::cublaslt as ffi;
 use crate::{Buffer, Result};
 
 const ALIGNMENTS: [Attribute; 4] = [

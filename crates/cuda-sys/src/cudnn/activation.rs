@@ -1,6 +1,9 @@
-use super::{Cudnn, ONE, Operand, PROPAGATE, ZERO, api, check, ffi, require_apart_or_in_place};
+use super::api::{ONE, PROPAGATE, ZERO, api, check};
+use super::handle::require_apart_or_in_place;
+use super::{Cudnn, Operand};
 use crate::Result;
 use crate::error::require;
+use crate::ffi::cudnn as ffi;
 
 newtype! {
     /// A function of each element.

@@ -1,8 +1,8 @@
+use super::api::{ONE, SUMS, ZERO, api, check};
 use super::tensor::padded;
-use super::{
-    Activation, ActivationMode, Cudnn, Filter, ONE, Operand, SUMS, Tensor, ZERO, api, check, ffi,
-};
+use super::{Activation, ActivationMode, Cudnn, Filter, Operand, Tensor};
 use crate::error::{ints, require, sizes};
+use crate::ffi::cudnn as ffi;
 use crate::{Buffer, Result};
 
 const CORRELATION: ffi::cudnnConvolutionMode_t =
@@ -21,11 +21,11 @@ newtype! {
 newtype! {
     /// A way to convolve. [`Cudnn::convolution_workspace`] fails for one that does not suit.
     Algorithm(cudnnConvolutionFwdAlgo_t) {
-        /// A matrix product that never forms its matrix.
+        /// A GEMM that never stores its im2col matrix.
         IMPLICIT_GEMM = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM,
         /// The same with a table of offsets; the usual one on tensor cores.
         IMPLICIT_PRECOMP_GEMM = CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM,
-        /// A matrix product that forms its matrix in the workspace.
+        /// A GEMM that stores its im2col matrix in the workspace.
         GEMM = CUDNN_CONVOLUTION_FWD_ALGO_GEMM,
         /// By Fourier transforms.
         FFT = CUDNN_CONVOLUTION_FWD_ALGO_FFT,

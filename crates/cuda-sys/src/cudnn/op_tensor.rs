@@ -1,8 +1,9 @@
-use super::{
-    Cudnn, ONE, Operand, PROPAGATE, SUMS, ZERO, api, check, ffi, require_apart_or_in_place,
-};
+use super::api::{ONE, PROPAGATE, SUMS, ZERO, api, check};
+use super::handle::require_apart_or_in_place;
+use super::{Cudnn, Operand};
 use crate::Result;
 use crate::error::require;
+use crate::ffi::cudnn as ffi;
 
 newtype! {
     /// Arithmetic on the elements of two tensors.

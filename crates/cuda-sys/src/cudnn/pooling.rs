@@ -1,7 +1,9 @@
+use super::api::{ONE, PROPAGATE, ZERO, api, check};
 use super::tensor::padded;
-use super::{Cudnn, ONE, Operand, PROPAGATE, Tensor, ZERO, api, check, ffi};
+use super::{Cudnn, Operand, Tensor};
 use crate::Result;
 use crate::error::{ints, require, sizes};
+use crate::ffi::cudnn as ffi;
 
 newtype! {
     /// How a window becomes one value.

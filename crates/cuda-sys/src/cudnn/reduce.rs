@@ -1,5 +1,7 @@
-use super::{Cudnn, ONE, Operand, PROPAGATE, SUMS, Tensor, ZERO, api, check, ffi};
+use super::api::{ONE, PROPAGATE, SUMS, ZERO, api, check};
+use super::{Cudnn, Operand, Tensor};
 use crate::error::require;
+use crate::ffi::cudnn as ffi;
 use crate::{Buffer, Element, Result};
 
 const NO_INDICES: ffi::cudnnReduceTensorIndices_t =

@@ -1,5 +1,6 @@
-use super::{SUMS, api, check, ffi};
+use super::api::{SUMS, api, check};
 use crate::error::{ints, require, sizes};
+use crate::ffi::cudnn as ffi;
 use crate::{Element, Result};
 
 newtype! {

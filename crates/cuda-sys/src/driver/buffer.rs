@@ -4,7 +4,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::CUresult;
 use cudarc::driver::{DriverError, result};
 
-use super::{Stream, failed, keep_with_graph, outside_capture, refuse_in_capture};
+use super::loader::failed;
+use super::{Stream, keep_with_graph, outside_capture, refuse_in_capture};
 use crate::error::require;
 use crate::{Error, Result};
 

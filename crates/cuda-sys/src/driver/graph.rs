@@ -1,51 +1,12 @@
-use std::cell::RefCell;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use cudarc::driver::CudaGraph;
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 
-use super::{Stream, failed};
-use crate::error::require;
+use super::Stream;
+use super::capture::{CAPTURE, CAPTURING, Capture, refuse_in_capture};
+use super::loader::failed;
 use crate::{Error, Result};
-
-/// Held during a capture, which anything that waits for the whole device would spoil.
-static CAPTURING: Mutex<()> = Mutex::new(());
-
-thread_local! {
-    static CAPTURE: RefCell<Option<Capture>> = const { RefCell::new(None) };
-}
-
-#[derive(Default)]
-struct Capture {
-    used: Vec<Arc<dyn Send + Sync>>,
-    postponed: Vec<Box<dyn FnOnce()>>,
-}
-
-pub(super) fn is_capturing() -> bool {
-    // Another thread-local's destructor may free a buffer after ours is gone.
-    CAPTURE.try_with(|capture| capture.borrow().is_some()).unwrap_or(false)
-}
-
-pub(crate) fn refuse_in_capture(what: &str) -> Result<()> {
-    require(!is_capturing(), || format!("{what} cannot be part of a graph"))
-}
-
-/// Makes the graph that this thread is capturing, if any, keep `resource` alive.
-pub(crate) fn keep_with_graph<T: Send + Sync + 'static>(resource: &Arc<T>) {
-    if is_capturing() {
-        CAPTURE.with_borrow_mut(|all| all.iter_mut().for_each(|c| c.used.push(resource.clone())));
-    }
-}
-
-/// Runs `free` while no graph is being captured: now, or after this thread's capture.
-pub(crate) fn outside_capture(free: impl FnOnce() + 'static) {
-    if is_capturing() {
-        CAPTURE.with_borrow_mut(|all| all.as_mut().map(|c| c.postponed.push(Box::new(free))));
-    } else {
-        let _alone = CAPTURING.lock().unwrap_or_else(PoisonError::into_inner);
-        free();
-    }
-}
 
 /// Work that was recorded once, and is replayed by one call. It keeps alive the buffers, kernels
 /// and handles that the work uses.

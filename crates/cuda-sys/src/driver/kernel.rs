@@ -3,7 +3,8 @@ use std::sync::Arc;
 
 use cudarc::driver::{result, sys};
 
-use super::{Buffer, Stream, failed, keep_with_graph, outside_capture, refuse_in_capture};
+use super::loader::failed;
+use super::{Buffer, Stream, keep_with_graph, outside_capture, refuse_in_capture};
 use crate::error::ints;
 use crate::{Error, Result};
 

@@ -3,8 +3,9 @@ use std::time::Duration;
 
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, sys};
 
-use super::graph::{is_capturing, refuse_in_capture};
-use super::{Device, failed};
+use super::Device;
+use super::capture::{is_capturing, refuse_in_capture};
+use super::loader::failed;
 use crate::Result;
 use crate::error::require;
 
