@@ -5,7 +5,7 @@
 
 struct Problem {
     unsigned heads, head, queries, keys;
-    // From one token's queries, keys or values to the next one's; wider after a joint product.
+    // From one token's queries, keys or values to the next one's; wider after a joint GEMM.
     unsigned strides[3];
     float scale;
     unsigned causal;

@@ -1,4 +1,4 @@
-// All the element-wise work around a product, in one pass: function(x + bias + picture bias +
+// All the element-wise work around a GEMM, in one pass: function(x + bias + picture bias +
 // residual). Each term may be null, and the result may be the input's own memory.
 #include "common.cuh"
 

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use inkwash_cuda_sys::{self as sys, Buffer, Element};
+use inkwash_ops::cache::WeightHandle;
 use inkwash_ops::{Graph, Value};
 
-use crate::choices::Way;
+use crate::autotune::Candidate;
+use crate::candidates::Operands;
 use crate::error::Result;
-use crate::products::{Libraries, Operands};
-use crate::program::{Argument, KernelCall, Memory, Product, Program, Region, Work, element_of};
-use crate::state::Gpu;
+use crate::gpu::Gpu;
+use crate::libraries::Call;
+use crate::program::{Argument, Gemm, KernelCall, Memory, Program, Region, Work, element_of};
 use crate::values;
-
-/// Queues one launch.
-pub(crate) type Call = Arc<dyn Fn(&mut Libraries) -> Result<()> + Send + Sync>;
 
 /// A graph, its program, and the memory that is its own.
 pub(crate) struct Plan {
@@ -21,6 +20,8 @@ pub(crate) struct Plan {
     pub real: Element,
     pub program: Program,
     pub weights: Vec<Buffer>,
+    /// They keep the weights in the store, which writes patches into them.
+    pub _handles: Vec<WeightHandle>,
     pub constants: Vec<Buffer>,
 }
 
@@ -51,7 +52,7 @@ impl Placed<'_> {
             let calls = stage.work.iter().map(|work| self.work(gpu, work));
             stages.push(calls.collect::<Result<Vec<_>>>()?.concat());
         }
-        gpu.choices.save();
+        gpu.autotuner.save();
         Ok(stages)
     }
 
@@ -59,14 +60,14 @@ impl Placed<'_> {
         match work {
             Work::Kernel(call) => Ok(vec![self.kernel(gpu, call)?]),
             Work::Fastest(work, calls) => {
-                let ways = calls.iter().map(|call| {
+                let candidates = calls.iter().map(|call| {
                     let name = format!("tile {:?}", call.kernel.tile());
-                    Ok(Way::new(name, vec![self.kernel(gpu, call)?]))
+                    Ok(Candidate::new(name, vec![self.kernel(gpu, call)?]))
                 });
-                let ways = ways.collect::<Result<_>>()?;
-                gpu.choices.choose(&mut gpu.libraries, work.clone(), ways, true)
+                let candidates = candidates.collect::<Result<_>>()?;
+                gpu.autotuner.choose(&mut gpu.libraries, work.clone(), candidates, true)
             }
-            Work::Product(product) => self.product(gpu, product),
+            Work::Gemm(gemm) => self.gemm(gpu, gemm),
             Work::Clear(region) => {
                 let buffer = self.buffer(*region)?;
                 Ok(vec![Arc::new(move |_| Ok(buffer.fill(0)?))])
@@ -85,30 +86,30 @@ impl Placed<'_> {
         Ok(Arc::new(move |_| bound.launch()))
     }
 
-    fn product(self, gpu: &mut Gpu, product: &Product) -> Result<Vec<Call>> {
+    fn gemm(self, gpu: &mut Gpu, gemm: &Gemm) -> Result<Vec<Call>> {
         let optional =
             |region: Option<Region>| region.map(|region| self.buffer(region)).transpose();
         let mut kernel = |call: &Option<KernelCall>| {
             call.as_ref().map(|call| self.kernel(gpu, call)).transpose()
         };
         let operands = Operands {
-            input: self.buffer(product.input)?,
-            weight: self.buffer(product.weight)?,
-            output: self.buffer(product.output)?,
-            workspace: self.buffer(product.workspace)?,
-            start: kernel(&product.start)?,
-            activate: kernel(&product.activate)?,
-            finish: kernel(&product.finish)?,
-            addends: match product.addends {
+            input: self.buffer(gemm.input)?,
+            weight: self.buffer(gemm.weight)?,
+            output: self.buffer(gemm.output)?,
+            workspace: self.buffer(gemm.workspace)?,
+            start: kernel(&gemm.start)?,
+            activate: kernel(&gemm.activate)?,
+            finish: kernel(&gemm.finish)?,
+            addends: match gemm.addends {
                 Some([bias, residual]) => Some([optional(bias)?, optional(residual)?]),
                 None => None,
             },
         };
-        let adds = product.addends.map(|addends| addends.map(|addend| addend.is_some()));
-        let parts = [product.start.is_some(), product.activate.is_some()];
-        let work = format!("{:?} {parts:?} {adds:?}", product.shape);
-        let ways = gpu.libraries.ways(product, operands)?;
-        gpu.choices.choose(&mut gpu.libraries, work, ways, product.is_worth_timing)
+        let adds = gemm.addends.map(|addends| addends.map(|addend| addend.is_some()));
+        let parts = [gemm.start.is_some(), gemm.activate.is_some()];
+        let work = format!("{:?} {parts:?} {adds:?}", gemm.shape);
+        let candidates = gpu.libraries.candidates(gemm, operands)?;
+        gpu.autotuner.choose(&mut gpu.libraries, work, candidates, gemm.is_worth_timing)
     }
 
     /// Runs a user's op through its definition.

@@ -1,22 +1,21 @@
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use inkwash_cuda_sys::{Buffer, Device, Element};
-use inkwash_ops::{
-    Backend, CompileOptions, DeviceValue, ParameterSource, Result, Tensor, WeightStore,
-};
+use inkwash_ops::{Backend, DeviceValue, ParameterSource, Result, Tensor, WeightStore};
 
 use crate::error::Error;
-use crate::state::{Gpu, State};
+use crate::gpu::Gpu;
+use crate::state::{SharedState, State};
 use crate::store::Store;
 use crate::values;
 
 /// An NVIDIA GPU, as a [`Backend`]. Clones share its stream and its memory, and take turns.
 #[derive(Clone)]
 pub struct Cuda {
-    pub(crate) device: Arc<Device>,
+    device: Arc<Device>,
     uses_half: bool,
-    state: Arc<Mutex<State>>,
+    state: SharedState,
 }
 
 impl Cuda {
@@ -29,7 +28,7 @@ impl Cuda {
     /// Fails, with the remedy, if the driver, a library or that GPU is missing.
     pub fn new(index: usize) -> Result<Self> {
         let device = Device::new(index).map_err(Error::from)?;
-        let state = Arc::new(Mutex::new(State::new(&device)?));
+        let state = SharedState::new(&device)?;
         Ok(Self { device: Arc::new(device), uses_half: true, state })
     }
 
@@ -39,22 +38,12 @@ impl Cuda {
         Self { uses_half: false, ..self }
     }
 
-    /// How a graph's reals are stored.
-    pub(crate) fn real(&self, options: CompileOptions) -> Element {
-        if self.uses_half && options.allows_half() { Element::F16 } else { Element::F32 }
+    /// Locks the stream, so that no work of `run` lands in another thread's capture.
+    fn with_gpu<T>(&self, run: impl FnOnce(&Gpu) -> Result<T, Error>) -> Result<T> {
+        Ok(run(&self.state.lock().gpu)?)
     }
 
-    /// The arena is only scratch memory, so a panic in a user's op leaves nothing to distrust.
-    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Has the stream to itself, so that no work of `run` lands in another thread's capture.
-    fn alone<T>(&self, run: impl FnOnce(&Gpu) -> Result<T, Error>) -> Result<T> {
-        Ok(run(&self.lock().gpu)?)
-    }
-
-    /// The memory that we hold and no value does.
+    /// The arena and the idle buffers.
     fn scratch(state: &State) -> impl Iterator<Item = Buffer> {
         state.gpu.pool.idle_buffers().into_iter().chain(state.arena.clone())
     }
@@ -73,10 +62,10 @@ impl Backend for Cuda {
     }
 
     fn free_memory(&self) -> Option<u64> {
-        // A footprint counts the whole arena, so what is already held of it counts as free.
-        let state = self.lock();
-        let held: usize = Self::scratch(&state).map(|buffer| buffer.bytes()).sum();
-        Some((state.gpu.stream.free_memory().ok()? + held) as u64)
+        // A footprint counts the whole arena, so the part that is allocated counts as free.
+        let state = self.state.lock();
+        let scratch: usize = Self::scratch(&state).map(|buffer| buffer.bytes()).sum();
+        Some((state.gpu.stream.free_memory().ok()? + scratch) as u64)
     }
 
     fn uses_half(&self) -> bool {
@@ -84,7 +73,7 @@ impl Backend for Cuda {
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
-        self.alone(|gpu| {
+        self.with_gpu(|gpu| {
             let (value, buffer) = gpu.pool.value(&tensor.ty())?;
             buffer.write(&values::encode(tensor, Element::F32))?;
             Ok(value)
@@ -92,11 +81,13 @@ impl Backend for Cuda {
     }
 
     fn download(&self, value: &DeviceValue) -> Result<Tensor> {
-        self.alone(|gpu| values::decode(&gpu.pool.buffer(value)?.read()?, value.ty(), Element::F32))
+        self.with_gpu(|gpu| {
+            values::decode(&gpu.pool.buffer(value)?.read()?, value.ty(), Element::F32)
+        })
     }
 
     fn select_rows(&self, value: &DeviceValue, rows: &[Option<usize>]) -> Result<DeviceValue> {
-        self.alone(|gpu| {
+        self.with_gpu(|gpu| {
             let source = gpu.pool.buffer(value)?;
             let (selected, buffer) = gpu.pool.value(&value.selected_type(rows)?)?;
             let bytes = buffer.bytes() / rows.len();
@@ -112,12 +103,12 @@ impl Backend for Cuda {
     }
 
     fn weight_store(&self, source: Arc<dyn ParameterSource>) -> Result<Box<dyn WeightStore>> {
-        Ok(Box::new(Store::new(self.clone(), source)))
+        Ok(Box::new(Store::new(self.device.clone(), self.uses_half, self.state.clone(), source)))
     }
 
     fn poison_scratch(&self) -> Result<()> {
         // All ones are NaN in both precisions.
-        let state = self.lock();
+        let state = self.state.lock();
         Ok(Self::scratch(&state).try_for_each(|buffer| buffer.fill(0xff)).map_err(Error::from)?)
     }
 }

@@ -1,37 +1,38 @@
 use inkwash_cuda_sys::Element;
 use inkwash_ops::op::Gather;
+use inkwash_ops::scratch::RecordingId;
 use inkwash_ops::{DeviceValue, Executable, Graph, Observer};
 
-use crate::Cuda;
 use crate::calls::{Placed, Plan};
 use crate::error::Result;
+use crate::gpu::Gpu;
 use crate::program::element_of;
-use crate::state::{Gpu, Ready};
+use crate::state::{Recording, SharedState};
 use crate::transfer::{Move, transfer};
 
 pub(crate) struct Compiled {
-    cuda: Cuda,
-    id: u64,
+    state: SharedState,
+    id: RecordingId,
     plan: Plan,
 }
 
 impl Drop for Compiled {
     fn drop(&mut self) {
-        self.cuda.lock().forget(self.id);
+        self.state.lock().recordings.unregister(self.id);
     }
 }
 
-fn ask(observer: &mut dyn Observer) -> Result<()> {
+fn check_cancelled(observer: &mut dyn Observer) -> Result<()> {
     if observer.proceed().is_break() { Err(inkwash_ops::Error::Cancelled.into()) } else { Ok(()) }
 }
 
 impl Compiled {
     /// Chooses algorithms and captures the graph now, so that no step has to.
-    pub(crate) fn new(cuda: &Cuda, plan: Plan) -> Result<Self> {
-        let id = cuda.lock().register(&plan);
-        let compiled = Self { cuda: cuda.clone(), id, plan };
-        let ready = cuda.lock().ready(id, &compiled.plan).map(drop);
-        ready.map(|()| compiled)
+    pub(crate) fn new(state: &SharedState, plan: Plan) -> Result<Self> {
+        let id = state.lock().recordings.register(plan.program.arena_bytes as u64);
+        let compiled = Self { state: state.clone(), id, plan };
+        let recording = state.lock().recording(id, &compiled.plan).map(drop);
+        recording.map(|()| compiled)
     }
 
     fn execute(
@@ -41,9 +42,9 @@ impl Compiled {
     ) -> Result<Vec<DeviceValue>> {
         let Plan { graph, real, program, .. } = &self.plan;
         graph.check_inputs(inputs)?;
-        let mut state = self.cuda.lock();
-        let (ready, gpu) = state.ready(self.id, &self.plan)?;
-        let placed = Placed { plan: &self.plan, arena: &ready.arena };
+        let mut state = self.state.lock();
+        let (recording, gpu) = state.recording(self.id, &self.plan)?;
+        let placed = Placed { plan: &self.plan, arena: &recording.arena };
 
         let mut moves = Vec::new();
         for (input, region) in inputs.iter().zip(&program.inputs) {
@@ -53,11 +54,11 @@ impl Compiled {
                 moves.push(Move { from, to, count: ty.elements() });
             }
         }
-        ask(observer)?;
+        check_cancelled(observer)?;
         transfer(&mut gpu.modules, &moves)?;
-        match &ready.graph {
+        match &recording.graph {
             Some(graph) if !observer.wants_timings() => graph.launch()?,
-            _ => self.one_by_one(ready, gpu, observer)?,
+            _ => self.one_by_one(recording, gpu, observer)?,
         }
 
         let (mut outputs, mut moves) = (Vec::new(), Vec::new());
@@ -73,12 +74,17 @@ impl Compiled {
     }
 
     /// The same calls that the graph was captured from.
-    fn one_by_one(&self, ready: &Ready, gpu: &mut Gpu, observer: &mut dyn Observer) -> Result<()> {
+    fn one_by_one(
+        &self,
+        recording: &Recording,
+        gpu: &mut Gpu,
+        observer: &mut dyn Observer,
+    ) -> Result<()> {
         let (times, stream) = (observer.wants_timings(), &gpu.stream);
         let mark = || times.then(|| stream.mark()).transpose();
         let mut marks = Vec::from_iter(mark()?);
-        for calls in &ready.stages {
-            ask(observer)?;
+        for calls in &recording.stages {
+            check_cancelled(observer)?;
             calls.iter().try_for_each(|call| call(&mut gpu.libraries))?;
             marks.extend(mark()?);
         }

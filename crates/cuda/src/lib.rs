@@ -1,20 +1,23 @@
 #![doc = include_str!("../README.md")]
 
+mod autotune;
 mod cache;
 mod calls;
-mod choices;
+mod candidates;
 mod device;
 mod error;
 mod executable;
+mod gpu;
 mod kernel;
+mod libraries;
 mod lower;
 mod modules;
-mod products;
 mod program;
 mod state;
 mod store;
 mod transfer;
 mod values;
+mod weights;
 
 pub use device::Cuda;
 /// The op layer, whose graphs this runs.

@@ -90,7 +90,7 @@ pub(crate) fn in_parallel<J: Sync, R: Send>(jobs: &[J], run: impl Fn(&J) -> R + 
     let work = || std::iter::from_fn(next).for_each(|(job, result)| *result = Some(run(job)));
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(jobs.len());
     std::thread::scope(|scope| {
-        // A compiler recurses deeply. The work of a thread that cannot start falls to the others.
+        // A compiler recurses deeply. If a thread cannot start, the others do its work.
         let builder = || std::thread::Builder::new().stack_size(16 << 20);
         (1..threads).for_each(|_| _ = builder().spawn_scoped(scope, work));
         work();

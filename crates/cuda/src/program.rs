@@ -32,7 +32,7 @@ pub(crate) enum Work {
     Kernel(KernelCall),
     /// Kernels with one result, of which the fastest is to run. The text says for what.
     Fastest(String, Vec<KernelCall>),
-    Product(Box<Product>),
+    Gemm(Box<Gemm>),
     /// Sets a whole piece of scratch memory to zeros.
     Clear(Region),
     /// A user's op, which runs on the host. The regions are its operands, then its result.
@@ -119,19 +119,19 @@ impl From<f32> for Argument {
     }
 }
 
-/// A convolution or a matrix product, for cuDNN or cuBLASLt.
+/// A convolution or a matmul, for cuDNN or cuBLASLt.
 #[derive(Debug)]
-pub(crate) struct Product {
+pub(crate) struct Gemm {
     pub shape: Shape,
     pub input: Region,
     pub weight: Region,
     pub output: Region,
     pub workspace: Region,
-    /// Fills the output with the sum of all that is added to the product.
+    /// Fills the output with the sum of all that is added to the GEMM.
     pub start: Option<KernelCall>,
     /// Takes the activation, in place.
     pub activate: Option<KernelCall>,
-    /// Does the work of both, after the product.
+    /// Does the work of both, after the GEMM.
     pub finish: Option<KernelCall>,
     /// The bias and the residual, if they are all that is added.
     pub addends: Option<[Option<Region>; 2]>,
@@ -184,7 +184,7 @@ impl Program {
             Work::Kernel(call) => std::slice::from_ref(call),
             Work::Fastest(_, calls) => calls,
             // Its other two calls are of the same kernel.
-            Work::Product(product) => product.finish.as_slice(),
+            Work::Gemm(gemm) => gemm.finish.as_slice(),
             Work::Clear(_) | Work::Host(..) => &[],
         });
         calls.map(|call| call.kernel)

@@ -1,40 +1,41 @@
-//! What a run needs to itself: the stream, the libraries and the one arena.
+//! What a run locks: the GPU's handles and the one arena.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use inkwash_cuda_sys::{Buffer, Device, Graph, Stream, cublaslt, cudnn, nvrtc};
+use inkwash_cuda_sys::{Buffer, Device, Graph};
+use inkwash_ops::scratch::{RecordingId, Recordings};
 
-use crate::cache::Cache;
-use crate::calls::{Call, Placed, Plan};
-use crate::choices::Choices;
+use crate::calls::{Placed, Plan};
 use crate::error::Result;
-use crate::modules::Modules;
-use crate::products::Libraries;
+use crate::gpu::Gpu;
+use crate::libraries::Call;
 use crate::program::Work;
-use crate::values::Pool;
 
-pub(crate) struct Gpu {
-    pub stream: Stream,
-    pub pool: Arc<Pool>,
-    pub libraries: Libraries,
-    pub modules: Modules,
-    pub choices: Choices,
+#[derive(Clone)]
+pub(crate) struct SharedState(Arc<Mutex<State>>);
+
+impl SharedState {
+    pub(crate) fn new(device: &Device) -> Result<Self> {
+        let state =
+            State { gpu: Gpu::new(device)?, arena: None, recordings: Recordings::default() };
+        Ok(Self(Arc::new(Mutex::new(state))))
+    }
+
+    /// The arena is only scratch memory, so it is still usable after a panic in a user's op.
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 pub(crate) struct State {
     pub gpu: Gpu,
     /// Every intermediate value of the running executable.
     pub arena: Option<Buffer>,
-    /// The bytes of arena that each living executable needs.
-    needs: HashMap<u64, usize>,
-    /// These hold the arena's addresses, so they are kept here, to go when it does.
-    ready: HashMap<u64, Ready>,
-    next_id: u64,
+    pub recordings: Recordings<Recording>,
 }
 
 /// An executable's launches, as a plain list and as a graph of that list.
-pub(crate) struct Ready {
+pub(crate) struct Recording {
     pub arena: Buffer,
     pub stages: Vec<Vec<Call>>,
     /// `None` if there is no work, or if some of it is the host's.
@@ -42,20 +43,6 @@ pub(crate) struct Ready {
 }
 
 impl State {
-    pub(crate) fn new(device: &Device) -> Result<Self> {
-        // Before a context takes any memory, so that a missing library is found out quickly.
-        let versions = (nvrtc::version()?, cublaslt::version()?, cudnn::version()?);
-        let (stream, cache) = (Stream::new(device)?, Cache::new());
-        let gpu = Gpu {
-            pool: Pool::new(&stream),
-            libraries: Libraries::new(&stream)?,
-            modules: Modules::new(&stream, device.architecture(), cache.clone()),
-            choices: Choices::new(&stream, cache, format!("{} {versions:?}", device.name())),
-            stream,
-        };
-        Ok(Self { gpu, arena: None, needs: HashMap::new(), ready: HashMap::new(), next_id: 0 })
-    }
-
     /// The arena, with room for so many bytes and for every living executable.
     pub(crate) fn arena(&mut self, bytes: usize) -> Result<Buffer> {
         if let Some(arena) = self.arena.as_ref().filter(|arena| arena.bytes() >= bytes) {
@@ -69,15 +56,15 @@ impl State {
     }
 
     fn most_needed(&self, bytes: usize) -> usize {
-        self.needs.values().fold(bytes, |most, &need| most.max(need))
+        bytes.max(self.recordings.scratch_bytes().unwrap_or(0) as usize)
     }
 
     fn free_arena(&mut self) {
-        self.ready.clear();
+        self.recordings.invalidate();
         self.arena = None;
     }
 
-    /// Gives back what only executables that are gone needed, before one that needs `bytes` is made.
+    /// Frees the memory that only dropped executables needed, before one that needs `bytes` is made.
     pub(crate) fn trim(&mut self, bytes: usize) {
         self.gpu.pool.empty();
         if self.arena.as_ref().is_some_and(|arena| arena.bytes() / 2 > self.most_needed(bytes)) {
@@ -85,30 +72,27 @@ impl State {
         }
     }
 
-    /// A name for a new executable, until it is [forgotten](Self::forget).
-    pub(crate) fn register(&mut self, plan: &Plan) -> u64 {
-        self.next_id += 1;
-        self.needs.insert(self.next_id, plan.program.arena_bytes);
-        self.next_id
-    }
-
-    pub(crate) fn forget(&mut self, id: u64) {
-        self.needs.remove(&id);
-        self.ready.remove(&id);
-    }
-
     /// An executable's launches, which are bound and captured again if the arena has moved.
-    pub(crate) fn ready(&mut self, id: u64, plan: &Plan) -> Result<(&Ready, &mut Gpu)> {
-        if !self.ready.contains_key(&id) {
-            let arena = self.arena(plan.program.arena_bytes)?;
-            let stages = Placed { plan, arena: &arena }.calls(&mut self.gpu)?;
-            let Gpu { stream, libraries, .. } = &mut self.gpu;
-            let queue = || stages.iter().flatten().try_for_each(|call| call(libraries));
-            let needs_host = plan.program.work().any(|work| matches!(work, Work::Host(..)));
-            let captures = !needs_host && !stages.is_empty();
-            let graph = captures.then(|| Graph::capture(stream, queue)).transpose()?;
-            self.ready.insert(id, Ready { arena, stages, graph });
-        }
-        Ok((&self.ready[&id], &mut self.gpu))
+    pub(crate) fn recording(
+        &mut self,
+        id: RecordingId,
+        plan: &Plan,
+    ) -> Result<(&Recording, &mut Gpu)> {
+        let recording = match self.recordings.slot(id).take() {
+            Some(recording) => recording,
+            None => self.record(plan)?,
+        };
+        Ok((self.recordings.slot(id).insert(recording), &mut self.gpu))
+    }
+
+    fn record(&mut self, plan: &Plan) -> Result<Recording> {
+        let arena = self.arena(plan.program.arena_bytes)?;
+        let stages = Placed { plan, arena: &arena }.calls(&mut self.gpu)?;
+        let Gpu { stream, libraries, .. } = &mut self.gpu;
+        let queue = || stages.iter().flatten().try_for_each(|call| call(libraries));
+        let needs_host = plan.program.work().any(|work| matches!(work, Work::Host(..)));
+        let captures = !needs_host && !stages.is_empty();
+        let graph = captures.then(|| Graph::capture(stream, queue)).transpose()?;
+        Ok(Recording { arena, stages, graph })
     }
 }

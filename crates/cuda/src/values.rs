@@ -1,17 +1,17 @@
 //! The values that live between runs. All are 32 bits an element, in memory that is reused.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use inkwash_cuda_sys::{Buffer, Element, Stream};
+use inkwash_ops::scratch::BufferPool;
 use inkwash_ops::{DType, DeviceValue, Tensor, TensorType};
 
 use crate::error::Result;
 
-/// Buffers that no value holds, by size. With them, no step but the first allocates.
+/// Allocates on one stream, and reuses the buffers of values that were dropped.
 pub(crate) struct Pool {
     stream: Stream,
-    idle: Mutex<HashMap<usize, Vec<Buffer>>>,
+    idle: Mutex<BufferPool<Buffer>>,
 }
 
 /// What a `DeviceValue` of this back end holds.
@@ -20,7 +20,7 @@ struct Stored(Buffer, Arc<Pool>);
 impl Drop for Stored {
     fn drop(&mut self) {
         // Work that still reads it is ahead of its next use, in the one stream.
-        self.1.idle().entry(self.0.bytes()).or_default().push(self.0.clone());
+        self.1.idle().put(self.0.bytes() as u64, self.0.clone());
     }
 }
 
@@ -29,14 +29,14 @@ impl Pool {
         Arc::new(Self { stream: stream.clone(), idle: Mutex::default() })
     }
 
-    fn idle(&self) -> MutexGuard<'_, HashMap<usize, Vec<Buffer>>> {
+    fn idle(&self) -> MutexGuard<'_, BufferPool<Buffer>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// A value that is yet to be written, and its memory.
     pub(crate) fn value(self: &Arc<Self>, ty: &TensorType) -> Result<(DeviceValue, Buffer)> {
         let bytes = ty.elements().saturating_mul(size_of::<f32>());
-        let reused = self.idle().get_mut(&bytes).and_then(Vec::pop);
+        let reused = self.idle().take(bytes as u64);
         let buffer = reused.map_or_else(|| self.allocate(bytes), Ok)?;
         Ok((DeviceValue::new(ty.clone(), Stored(buffer.clone(), self.clone())), buffer))
     }
@@ -56,7 +56,7 @@ impl Pool {
     }
 
     pub(crate) fn idle_buffers(&self) -> Vec<Buffer> {
-        self.idle().values().flatten().cloned().collect()
+        self.idle().iter().cloned().collect()
     }
 
     /// The memory of a value of this pool.

@@ -6,13 +6,14 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk;
+use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
-use gpu_allocator::{AllocationError, MemoryLocation};
 
-use crate::device::{BLOCK_BYTES, Core};
-use crate::error::{failed, require};
+use crate::error::{allocation_error, failed, require};
 use crate::queue::LastUse;
-use crate::{Device, Error, Result, lock};
+use crate::shared::{BLOCK_BYTES, Core};
+use crate::sync::lock;
+use crate::{Error, Result};
 
 /// A range of bytes on a device. Clones and slices share the memory, and keep it alive.
 #[derive(Clone)]
@@ -28,23 +29,11 @@ pub(crate) struct Memory {
     allocation: Option<Allocation>,
     address: Option<u64>,
     /// What it adds to [`Statistics::bytes_held`](crate::Statistics::bytes_held).
-    held: u64,
-}
-
-impl Device {
-    /// A buffer in device memory. What it holds at first is arbitrary.
-    pub fn buffer(&self, bytes: u64) -> Result<Buffer> {
-        Buffer::new(&self.core, bytes, MemoryLocation::GpuOnly)
-    }
-
-    /// A buffer in the host's memory, for copies to and from the device.
-    pub(crate) fn host_buffer(&self, bytes: u64) -> Result<Buffer> {
-        Buffer::new(&self.core, bytes, MemoryLocation::GpuToCpu)
-    }
+    device_bytes: u64,
 }
 
 impl Buffer {
-    fn new(core: &Arc<Core>, bytes: u64, location: MemoryLocation) -> Result<Self> {
+    pub(crate) fn new(core: &Arc<Core>, bytes: u64, location: MemoryLocation) -> Result<Self> {
         let (api, most) = (core.api(), core.info.limits.buffer_bytes);
         require((1..=most).contains(&bytes), || {
             format!("a buffer of {bytes} bytes was asked for; the device allows 1 to {most}")
@@ -65,7 +54,7 @@ impl Buffer {
         let handle = unsafe { api.create_buffer(&info, None) }.map_err(failed)?;
         let (last_use, core) = (LastUse::default(), core.clone());
         let mut memory =
-            Memory { handle, last_use, core, allocation: None, address: None, held: 0 };
+            Memory { handle, last_use, core, allocation: None, address: None, device_bytes: 0 };
         memory.allocate(bytes, location)?;
         let info = vk::BufferDeviceAddressInfo::default().buffer(handle);
         // SAFETY: the buffer is bound, and was made with this usage.
@@ -123,8 +112,9 @@ impl Memory {
         let core = self.core.clone();
         // Taken first, so that two threads cannot both take the last of `max_memory`.
         let mut allocator = lock(&core.allocator);
-        let held = if location == MemoryLocation::GpuOnly { bytes } else { 0 };
-        if lock(&core.statistics).bytes_held.saturating_add(held) > core.options.max_memory {
+        let device_bytes = if location == MemoryLocation::GpuOnly { bytes } else { 0 };
+        if lock(&core.statistics).bytes_held.saturating_add(device_bytes) > core.options.max_memory
+        {
             return Err(Error::OutOfMemory { bytes });
         }
         // SAFETY: the buffer is alive.
@@ -143,28 +133,16 @@ impl Memory {
         });
         let allocation =
             self.allocation.insert(allocation.map_err(|e| allocation_error(e, bytes))?);
-        self.held = held;
+        self.device_bytes = device_bytes;
         core.count(|statistics| {
             statistics.allocations += 1;
-            statistics.bytes_held += held;
+            statistics.bytes_held += device_bytes;
         });
         // SAFETY: the allocation was made for this buffer, and `drop` frees it after the buffer.
         let bound = unsafe {
             core.api().bind_buffer_memory(self.handle, allocation.memory(), allocation.offset())
         };
         bound.map_err(failed)
-    }
-}
-
-pub(crate) fn allocation_error(error: AllocationError, bytes: u64) -> Error {
-    match error {
-        AllocationError::OutOfMemory => Error::OutOfMemory { bytes },
-        // The allocator passes every other status on as text.
-        AllocationError::Internal(text) if text.contains("OUT_OF_HOST_MEMORY") => {
-            Error::OutOfMemory { bytes }
-        }
-        AllocationError::Internal(text) if text.contains("DEVICE_LOST") => Error::DeviceLost,
-        other => Error::Driver(other.to_string()),
     }
 }
 
@@ -175,7 +153,7 @@ impl Drop for Memory {
         if let Some(allocation) = self.allocation.take() {
             _ = lock(&self.core.allocator).free(allocation);
         }
-        self.core.count(|statistics| statistics.bytes_held -= self.held);
+        self.core.count(|statistics| statistics.bytes_held -= self.device_bytes);
     }
 }
 

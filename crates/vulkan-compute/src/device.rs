@@ -1,71 +1,27 @@
-//! An open device, and what its resources share.
+//! An open device.
 
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use ash::{ext, vk};
-use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use gpu_allocator::{AllocationSizes, MemoryLocation};
 
-use crate::buffer::allocation_error;
 use crate::cache::PipelineCache;
+use crate::error::allocation_error;
 use crate::features::create_device;
-use crate::instance::{RawInstance, offers};
 use crate::queue::Queues;
-use crate::{Buffer, DeviceInfo, Error, Options, Result, lock};
-
-/// Small buffers share allocations of this size, since drivers may allow only 4,096 in all.
-pub(crate) const BLOCK_BYTES: u64 = 64 << 20;
+use crate::raw::{RawDevice, RawInstance, offers};
+use crate::shared::{BLOCK_BYTES, Core};
+use crate::sync::lock;
+use crate::{Buffer, DeviceInfo, Error, Options, Result, Statistics};
 
 /// An open device. Clones share it, and may be used from any thread.
 #[derive(Clone)]
 pub struct Device {
     pub(crate) core: Arc<Core>,
-    /// Not in the core, which every buffer holds.
+    /// Every buffer holds the core, so keeping this there would be a reference cycle.
     pub(crate) staging: Arc<Mutex<Option<Buffer>>>,
-}
-
-/// What a device has done since it was opened.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Statistics {
-    /// The buffers that were made, staging buffers included.
-    pub allocations: u64,
-    /// The bytes in those that are alive in device memory.
-    pub bytes_held: u64,
-    /// The bytes moved from the host to the device.
-    pub bytes_written: u64,
-    /// The bytes moved from the device to the host.
-    pub bytes_read: u64,
-    /// The kernels that were compiled.
-    pub kernels: u64,
-    /// The dispatches that were recorded; a replay records none.
-    pub dispatches_recorded: u64,
-    /// The recordings that were submitted.
-    pub submissions: u64,
-}
-
-/// The fields drop in this order, the logical device last.
-pub(crate) struct Core {
-    pub allocator: Mutex<Allocator>,
-    pub cache: PipelineCache,
-    pub queues: Queues,
-    pub statistics: Mutex<Statistics>,
-    pub info: DeviceInfo,
-    pub options: Options,
-    pub raw: Arc<RawDevice>,
-}
-
-pub(crate) struct RawDevice {
-    pub handle: ash::Device,
-    pub instance: Arc<RawInstance>,
-}
-
-impl Drop for RawDevice {
-    fn drop(&mut self) {
-        // SAFETY: every child object holds this, and a recording is not dropped while it runs.
-        unsafe { self.handle.destroy_device(None) };
-    }
 }
 
 impl Device {
@@ -108,6 +64,16 @@ impl Device {
         &self.core.info
     }
 
+    /// A buffer in device memory. What it holds at first is arbitrary.
+    pub fn buffer(&self, bytes: u64) -> Result<Buffer> {
+        Buffer::new(&self.core, bytes, MemoryLocation::GpuOnly)
+    }
+
+    /// A buffer in the host's memory, for copies to and from the device.
+    pub(crate) fn host_buffer(&self, bytes: u64) -> Result<Buffer> {
+        Buffer::new(&self.core, bytes, MemoryLocation::GpuToCpu)
+    }
+
     /// What the device has done so far.
     pub fn statistics(&self) -> Statistics {
         *lock(&self.core.statistics)
@@ -136,21 +102,6 @@ impl Device {
     /// Writes the compiled kernels to [`Options::cache_folder`], if there is one and any is new.
     pub fn save_cache(&self) -> std::io::Result<()> {
         self.core.cache.save()
-    }
-}
-
-impl Core {
-    pub(crate) fn api(&self) -> &ash::Device {
-        &self.raw.handle
-    }
-
-    pub(crate) fn count(&self, change: impl FnOnce(&mut Statistics)) {
-        change(&mut lock(&self.statistics));
-    }
-
-    pub(crate) fn check_owns(self: &Arc<Self>, owner: &Arc<Self>) -> Result<()> {
-        let foreign = || "a buffer or a kernel belongs to another device".into();
-        crate::error::require(Arc::ptr_eq(self, owner), foreign)
     }
 }
 

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use ash::vk;
+use gpu_allocator::AllocationError;
 
 /// What can go wrong on a Vulkan device.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -44,6 +45,18 @@ pub(crate) fn failed(status: vk::Result) -> Error {
         }
         vk::Result::ERROR_DEVICE_LOST => Error::DeviceLost,
         other => Error::Driver(format!("{other:?}")),
+    }
+}
+
+pub(crate) fn allocation_error(error: AllocationError, bytes: u64) -> Error {
+    match error {
+        AllocationError::OutOfMemory => Error::OutOfMemory { bytes },
+        // The allocator passes every other status on as text.
+        AllocationError::Internal(text) if text.contains("OUT_OF_HOST_MEMORY") => {
+            Error::OutOfMemory { bytes }
+        }
+        AllocationError::Internal(text) if text.contains("DEVICE_LOST") => Error::DeviceLost,
+        other => Error::Driver(other.to_string()),
     }
 }
 

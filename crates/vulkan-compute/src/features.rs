@@ -5,35 +5,10 @@ use std::ffi::{CStr, c_void};
 use ash::{ext, khr, vk};
 
 use crate::error::failed;
-use crate::instance::{RawInstance, offers};
-use crate::{DeviceInfo, Result, Vendor};
+use crate::raw::{RawInstance, offers};
+use crate::{DeviceInfo, Features, Result, Vendor};
 
 const COOPERATIVE_MATRIX_2: &CStr = c"VK_NV_cooperative_matrix2";
-
-/// What a device's shaders can use. Opening the device enables all of it.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Features {
-    /// 16-bit values in buffers.
-    pub storage_16_bit: bool,
-    /// Arithmetic in half precision.
-    pub float16: bool,
-    /// The execution mode `RoundingModeRTE` for 16 bits. Without it, a device may round towards 0.
-    pub float16_rounding: bool,
-    /// Arithmetic in double precision.
-    pub float64: bool,
-    /// Reaching buffers by [`Buffer::address`](crate::Buffer::address).
-    pub addresses: bool,
-    /// The usual number of invocations in a subgroup.
-    pub subgroup_size: u32,
-    /// The sizes that [`Shader::subgroup_size`](crate::Shader::subgroup_size) accepts.
-    pub subgroup_sizes: Vec<u32>,
-    /// The shapes `[m, n, k]` of a subgroup's cooperative matrices, with f16 factors and f32 sums.
-    /// Those that a driver is known only to emulate are left out.
-    pub matrix_shapes: Vec<[u32; 3]>,
-    /// Whether those may also have other dimensions, as `VK_NV_cooperative_matrix2` defines them.
-    pub flexible_matrices: bool,
-}
 
 /// `VkPhysicalDeviceCooperativeMatrix2FeaturesNV`, which is newer than ash.
 #[repr(C)]

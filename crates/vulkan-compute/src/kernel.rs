@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::device::Core;
 use crate::error::{failed, require};
 use crate::reflect::{Interface, interface};
+use crate::shared::Core;
 use crate::{Device, Error, Result};
 
 /// The push constants that every device allows.
@@ -33,7 +33,7 @@ impl<'a> Shader<'a> {
         Self { specialisation: values, ..self }
     }
 
-    /// Asks for full subgroups of one of the [sizes] that the device can be held to.
+    /// Asks for full subgroups of one of the [sizes] that the device can be required to use.
     ///
     /// [sizes]: crate::Features::subgroup_sizes
     pub fn subgroup_size(self, size: u32) -> Self {

@@ -12,29 +12,26 @@ mod instance;
 mod jobs;
 mod kernel;
 mod options;
+mod query;
 mod queue;
+mod raw;
 mod recorder;
 mod recording;
 mod reflect;
+mod shared;
+mod sync;
 mod transfer;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use buffer::Buffer;
 /// The types that may be copied to and from a device.
 pub use bytemuck::Pod;
-pub use device::{Device, Statistics};
+pub use device::Device;
 pub use error::{Error, Result};
-pub use features::Features;
-pub use info::{DeviceInfo, DeviceKind, Heap, Limits, MemoryType, QueueFamily, Vendor};
+pub use info::{DeviceInfo, DeviceKind, Features, Heap, Limits, MemoryType, QueueFamily, Vendor};
 pub use instance::Instance;
 pub use jobs::Job;
 pub use kernel::{Kernel, Shader};
 pub use options::Options;
 pub use recorder::{Dispatch, Recorder};
 pub use recording::Recording;
-
-/// No user's code runs under our locks, so a poisoned one guards nothing half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+pub use shared::Statistics;

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use ash::vk;
 
-use crate::device::RawDevice;
 use crate::error::failed;
-use crate::{Error, QueueFamily, Result, lock};
+use crate::raw::RawDevice;
+use crate::sync::lock;
+use crate::{Error, QueueFamily, Result};
 
 /// Waits are counted in slices, so a machine that sleeps through one has lost only that.
 const SLICE: Duration = Duration::from_secs(1);

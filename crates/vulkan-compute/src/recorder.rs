@@ -7,11 +7,11 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use crate::buffer::Memory;
-use crate::device::Core;
 use crate::error::require;
 use crate::hazards::{Access, Hazards};
 use crate::kernel::CONSTANT_BYTES;
-use crate::{Buffer, Device, Kernel, Recording, Result};
+use crate::shared::Core;
+use crate::{Buffer, Device, Kernel, Result};
 
 /// One run of a kernel, and all the memory that it uses.
 #[derive(Debug, Clone)]
@@ -146,17 +146,14 @@ impl Recorder {
 
     /// Notes the time at which all commands so far have ended, for [`Recording::times`]. Later
     /// ones wait for that.
+    ///
+    /// [`Recording::times`]: crate::Recording::times
     pub fn timestamp(&mut self) -> Result<()> {
         let has_clock = self.core.queues.family(self.queue).timestamp_bits > 0;
         require(has_clock, || "this queue has no timestamps".into())?;
         self.hazards = Hazards::default();
         self.commands.extend([Command::Timestamp, Command::Barrier]);
         Ok(())
-    }
-
-    /// Hands the commands to the driver. They do not run yet.
-    pub fn finish(self) -> Result<Recording> {
-        Recording::new(self)
     }
 
     fn declare(&mut self, uses: &[(Buffer, bool)]) -> Result<()> {

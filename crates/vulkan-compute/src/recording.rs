@@ -1,4 +1,4 @@
-//! Commands in the driver's hands.
+//! Commands that the driver has recorded, and their runs.
 
 use std::fmt;
 use std::mem::ManuallyDrop;
@@ -22,8 +22,15 @@ pub struct Recording {
     last_run: Option<Ticket>,
 }
 
+impl Recorder {
+    /// Hands the commands to the driver. They do not run yet.
+    pub fn finish(self) -> Result<Recording> {
+        Recording::new(self)
+    }
+}
+
 impl Recording {
-    pub(crate) fn new(source: Recorder) -> Result<Self> {
+    fn new(source: Recorder) -> Result<Self> {
         let stamps = source.commands.iter().filter(|command| matches!(command, Command::Timestamp));
         let mut recording = Self {
             commands: source.core.queues.commands(source.queue)?,

@@ -4,7 +4,8 @@ use ash::vk::MemoryPropertyFlags;
 use bytemuck::Pod;
 
 use crate::error::require;
-use crate::{Buffer, Device, Error, Result, lock};
+use crate::sync::lock;
+use crate::{Buffer, Device, Error, Result};
 
 const STAGING_BYTES: u64 = 32 << 20;
 

@@ -1,12 +1,12 @@
-// A product's arguments, and what follows its sums.
+// A GEMM's arguments, and what follows its sums.
 //
-// Every product is a convolution: `count` rows (pixels) by `columns`, summed over `depth`, which
+// Every GEMM is a convolution: `count` rows (pixels) by `columns`, summed over `depth`, which
 // runs through the kernel's rows, its columns and the channels. Weights are [column][depth].
 
 layout(push_constant) uniform Arguments {
     COMMON_ARGUMENTS;
     Tensor target, source, weights, bias, picture_bias, residual;
-    // Columns and channels are those of one group, which is one matrix in a batch of products.
+    // Columns and channels are those of one group, which is one matrix in a batch of GEMMs.
     uint columns, depth, channels;
     // From one pixel to the next, and from one group to the next.
     uint source_stride, target_stride, source_step, target_step;

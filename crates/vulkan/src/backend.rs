@@ -1,43 +1,50 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use inkwash_ops::{Backend, DeviceValue, ParameterSource, Result, Tensor, WeightStore};
 
+use crate::Options;
 use crate::compute::{self, DeviceInfo, DeviceKind, Instance, Statistics};
+use crate::error::device_error;
 use crate::gpu::Gpu;
+use crate::scratch::Scratch;
 use crate::store::Store;
-use crate::values::{self, Held};
+use crate::sync::lock;
+use crate::values::{self, Pooled};
 use crate::walk::Walk;
-use crate::{Options, device_error, lock};
 
-/// What no footprint counts: a weight on its way to being packed, and gaps between allocations.
+/// Room for what footprints leave out: a weight that is being packed, and gaps between allocations.
 const RESERVE_BYTES: u64 = 256 << 20;
 
 /// A Vulkan device, as a [`Backend`]. Clones share its kernels and memory, and take turns.
 #[derive(Clone)]
-pub struct Vulkan(Arc<Gpu>);
+pub struct Vulkan {
+    gpu: Arc<Gpu>,
+    scratch: Arc<Mutex<Scratch>>,
+}
 
 impl Vulkan {
     /// Opens the device at this position of [`Instance::devices`].
     pub fn new(instance: &Instance, index: usize, options: Options) -> compute::Result<Self> {
         let info = instance.devices().get(index);
         let executor = info.map(|info| options.executor_options(info)).unwrap_or_default();
-        Ok(Self(Arc::new(Gpu::new(instance.open(index, &executor)?, &options)?)))
+        let gpu = Gpu::new(instance.open(index, &executor)?, &options)?;
+        Ok(Self { gpu: Arc::new(gpu), scratch: Arc::default() })
     }
 
     /// What the device is.
     pub fn info(&self) -> &DeviceInfo {
-        self.0.device.info()
+        self.gpu.device.info()
     }
 
     /// The shape `[m, n, k]` of the cooperative matrices that it multiplies on, if it does.
     pub fn matrix_shape(&self) -> Option<[u32; 3]> {
-        self.0.tiler.matrix_shape()
+        self.gpu.tiler.matrix_shape()
     }
 
     /// What has been allocated, moved, compiled and recorded so far.
     pub fn statistics(&self) -> Statistics {
-        self.0.device.statistics()
+        self.gpu.device.statistics()
     }
 }
 
@@ -50,7 +57,7 @@ impl fmt::Debug for Vulkan {
 impl Backend for Vulkan {
     fn description(&self) -> String {
         let software = if self.info().kind == DeviceKind::Software { ", software" } else { "" };
-        let arithmetic = match (self.0.uses_half, self.matrix_shape()) {
+        let arithmetic = match (self.gpu.uses_half, self.matrix_shape()) {
             (false, _) => "f32".into(),
             (true, None) if self.info().features.matrix_shapes.is_empty() => "f16".into(),
             (true, None) => "f16, matrices unused".into(),
@@ -60,46 +67,46 @@ impl Backend for Vulkan {
     }
 
     fn free_memory(&self) -> Option<u64> {
-        // A footprint counts all of its scratch memory, so what is held of that counts as free.
-        let free = self.0.device.free_memory() + lock(&self.0.scratch).bytes();
+        // A footprint counts all of its scratch memory, so the part that is allocated counts as free.
+        let free = self.gpu.device.free_memory() + lock(&self.scratch).bytes();
         Some(free - RESERVE_BYTES.min(free / 8))
     }
 
     fn uses_half(&self) -> bool {
-        self.0.uses_half
+        self.gpu.uses_half
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
-        let held = Held::new(&self.0, &tensor.ty())?;
-        held.write(&self.0.device, values::bytes_of(tensor)?)?;
-        Ok(DeviceValue::new(tensor.ty(), held))
+        let pooled = Pooled::new(&self.gpu, &tensor.ty())?;
+        pooled.write(&self.gpu.device, values::bytes_of(tensor)?)?;
+        Ok(DeviceValue::new(tensor.ty(), pooled))
     }
 
     fn download(&self, value: &DeviceValue) -> Result<Tensor> {
-        values::download(&self.0, Held::of(&self.0, value)?, value.ty())
+        values::download(&self.gpu, Pooled::of(&self.gpu, value)?, value.ty())
     }
 
     fn select_rows(&self, value: &DeviceValue, rows: &[Option<usize>]) -> Result<DeviceValue> {
-        let (ty, source) = (value.selected_type(rows)?, Held::of(&self.0, value)?);
-        let (target, width) = (Held::new(&self.0, &ty)?, ty.elements() / rows.len());
-        self.0.run_now(|recorder| {
+        let (ty, source) = (value.selected_type(rows)?, Pooled::of(&self.gpu, value)?);
+        let (target, width) = (Pooled::new(&self.gpu, &ty)?, ty.elements() / rows.len());
+        self.gpu.run_now(|recorder| {
             rows.iter().enumerate().try_for_each(|(position, row)| {
                 let walk = Walk::dense(width).at([row.unwrap_or(0) * width, position * width]);
-                self.0.record_copy(recorder, &walk, row.map(|_| source), &target)
+                self.gpu.record_copy(recorder, &walk, row.map(|_| source), &target)
             })
         })?;
         Ok(DeviceValue::new(ty, target))
     }
 
     fn weight_store(&self, source: Arc<dyn ParameterSource>) -> Result<Box<dyn WeightStore>> {
-        Ok(Box::new(Store::new(self.0.clone(), source)))
+        Ok(Box::new(Store::new(self.gpu.clone(), self.scratch.clone(), source)))
     }
 
     fn poison_scratch(&self) -> Result<()> {
         // All ones are NaN in f16 and in f32.
-        let (scratch, spares) = (lock(&self.0.scratch), lock(&self.0.spares));
-        let mut buffers = scratch.chunks.iter().chain(spares.pages());
-        self.0.run_now(|recorder| {
+        let (scratch, pool) = (lock(&self.scratch), lock(&self.gpu.pool));
+        let mut buffers = scratch.chunks.iter().chain(pool.iter().flat_map(|idle| &idle.pages));
+        self.gpu.run_now(|recorder| {
             buffers.try_for_each(|buffer| recorder.fill(buffer, u32::MAX)).map_err(device_error)
         })
     }

@@ -14,8 +14,7 @@ use inkwash_ops::{
 };
 
 use crate::compute::{self, Instance};
-use crate::options::Tuning;
-use crate::tiles::Class;
+use crate::tiles::{Class, Tuning};
 use crate::{Options, Vulkan};
 
 fn executor() -> compute::Options {
@@ -26,7 +25,7 @@ fn usual() -> Options {
     Options::default().executor(executor())
 }
 
-/// Values are split into pages, dispatches and submissions are cut up, and products split their sums.
+/// Values are split into pages, dispatches and submissions are cut up, and GEMMs split their sums.
 fn small() -> Options {
     let executor = executor().max_buffer_bytes(1 << 20).max_groups(37).force_staging();
     let mut options = Options::default().executor(executor).submission_flops(20_000_000);
@@ -276,6 +275,18 @@ fn merged_weights_are_kept_only_within_the_spare_memory() {
     });
     assert_eq!((frugal.0.clone(), frugal.1 + 2 * NARROW), kept);
     assert_eq!(frugal, frugal_again);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_weight_that_is_not_used_as_stored_is_reported() {
+    let (gpu, (graph, singles), options) = (open(usual()), network(4), CompileOptions::default());
+    let found = |source: Arc<dyn ParameterSource>, options| {
+        let conversions = gpu.weight_store(source).unwrap().conversions(&graph, options).unwrap();
+        Vec::from_iter(conversions.iter().map(ToString::to_string))
+    };
+    assert_eq!(found(singles, options), ["`kernel` is converted from F32 to F16"]);
+    assert_eq!(found(Halves::new(), options.full_precision()), [""; 0]);
 }
 
 #[test]

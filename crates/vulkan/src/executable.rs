@@ -1,52 +1,70 @@
 //! Running a program: its inputs are copied in, it is replayed, and its outputs are copied out.
 
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use inkwash_ops::cache::WeightHandle;
 use inkwash_ops::op::Gather;
 use inkwash_ops::plan::Placement;
+use inkwash_ops::scratch::RecordingId;
 use inkwash_ops::{DeviceValue, Error, Executable, Graph, Observer, Result, Value};
 
 use crate::call::{Call, Id};
 use crate::compute::Recording;
+use crate::error::device_error;
+use crate::gpu::Gpu;
 use crate::program::{Action, Origin, Program, Slot};
 use crate::replay::{Replay, Segment, Storages};
 use crate::scratch::Scratch;
 use crate::storage::Storage;
-use crate::store::Store;
-use crate::values::{self, Held};
+use crate::sync::lock;
+use crate::values::{self, Pooled};
 use crate::walk::Walk;
-use crate::{device_error, lock};
+use crate::weights::{Cache, pack};
 
 pub(crate) struct Compiled {
-    store: Store,
+    gpu: Arc<Gpu>,
+    scratch: Arc<Mutex<Scratch>>,
+    cache: Arc<Mutex<Cache>>,
     graph: Graph,
     program: Program,
+    handles: HashMap<Id, WeightHandle>,
     constants: HashMap<Id, Storage>,
-    /// Its name in the scratch memory.
-    number: u64,
+    recording: RecordingId,
 }
 
 impl Compiled {
-    /// Records it too, so that all that can fail for want of memory or kernels fails here.
-    pub(crate) fn new(store: Store, graph: Graph, program: Program) -> Result<Self> {
-        let (gpu, mut constants) = (store.gpu.clone(), HashMap::new());
+    /// It also records the program, so that a lack of memory or a failing kernel shows here.
+    pub(crate) fn new(
+        gpu: Arc<Gpu>,
+        scratch: Arc<Mutex<Scratch>>,
+        cache: Arc<Mutex<Cache>>,
+        graph: Graph,
+        program: Program,
+        handles: HashMap<Id, WeightHandle>,
+    ) -> Result<Self> {
+        let mut constants = HashMap::new();
         for (id, slot) in program.slots.iter().enumerate() {
             if let Origin::Constant(tensor) = &slot.origin {
                 let (uploaded, walk) = (values::upload(&gpu, tensor)?, Walk::dense(slot.elements));
                 constants.insert(Id(id), gpu.converted(&uploaded, slot.kind, &walk)?);
             }
         }
-        let number = lock(&gpu.scratch).register();
-        let compiled = Self { store, graph, program, constants, number };
-        let recorded = compiled.replay(&mut lock(&gpu.scratch), false).map(drop);
+        let recording = lock(&scratch).replays.register(program.chunks.iter().sum());
+        let compiled = Self { gpu, scratch, cache, graph, program, handles, constants, recording };
+        let recorded = compiled.replay(&mut lock(&compiled.scratch), false).map(drop);
         recorded.map(|()| compiled)
     }
 
     /// The recording, which is made again if the memory or the weights have changed under it.
     fn replay<'a>(&self, scratch: &'a mut Scratch, is_timed: bool) -> Result<&'a mut Replay> {
-        let gpu = &self.store.gpu;
-        let kept = scratch.replay(self.number).take().filter(|replay| replay.is_timed == is_timed);
+        let gpu = &self.gpu;
+        let kept = scratch
+            .replays
+            .slot(self.recording)
+            .take()
+            .filter(|replay| replay.is_timed == is_timed);
         let replay = match kept {
             Some(replay) => replay,
             None => {
@@ -57,18 +75,18 @@ impl Compiled {
                 Replay::new(gpu, &self.program, storages, is_timed)?
             }
         };
-        Ok(scratch.replay(self.number).insert(replay))
+        Ok(scratch.replays.slot(self.recording).insert(replay))
     }
 
     fn storage(&self, scratch: &Scratch, id: Id, slot: &Slot) -> Result<Option<Storage>> {
         match &slot.origin {
-            Origin::Parameter(key) => self.store.get(key),
+            Origin::Parameter(_) => Ok(lock(&self.cache).get(&self.handles[&id])?.cloned()),
             Origin::Constant(_) => Ok(self.constants.get(&id).cloned()),
             Origin::Scratch(placements) => {
                 let page = |at: &Placement| scratch.chunks[at.chunk].slice(at.range.clone());
                 let pages = placements.iter().map(page).collect::<Result<_, _>>();
                 let pages = pages.map_err(device_error)?;
-                Storage::in_pages(&self.store.gpu.device, slot.kind, pages).map(Some)
+                Storage::in_pages(&self.gpu.device, slot.kind, pages).map(Some)
             }
         }
     }
@@ -78,10 +96,10 @@ impl Compiled {
         &self,
         copies: impl Iterator<Item = (Id, &'a Storage, &'a Storage)>,
     ) -> Result<Recording> {
-        let mut recorder = self.store.gpu.device.recorder();
+        let mut recorder = self.gpu.device.recorder();
         for (Id(id), source, target) in copies {
             let walk = Walk::dense(self.program.slots[id].elements);
-            self.store.gpu.record_copy(&mut recorder, &walk, Some(source), target)?;
+            self.gpu.record_copy(&mut recorder, &walk, Some(source), target)?;
         }
         let mut recording = recorder.finish().map_err(device_error)?;
         recording.submit().map_err(device_error)?;
@@ -123,11 +141,11 @@ impl Compiled {
 
     /// Runs a call on weights that are merged for it alone.
     fn merge_and_run(&self, call: &Call, storages: &Storages) -> Result<()> {
-        let (gpu, mut merged) = (&*self.store.gpu, HashMap::new());
+        let (gpu, mut merged) = (&*self.gpu, HashMap::new());
         for &id in call.operands.iter().flatten().filter(|&&id| !storages.has(id)) {
-            if let Origin::Parameter(key) = &self.program.slots[id.0].origin {
-                merged.insert(id, self.store.merge(key)?);
-            }
+            let cache = lock(&self.cache);
+            let weight = cache.unpacked(&self.handles[&id])?;
+            merged.insert(id, weight.consume(|weight| pack(gpu, weight))?);
         }
         let storage = |id| merged.get(&id).unwrap_or_else(|| &storages[id]);
         gpu.pieces(call).try_for_each(|(groups, _)| {
@@ -137,7 +155,7 @@ impl Compiled {
 
     /// Runs a user's own op on the host, by its evaluation.
     fn evaluate(&self, value: Value, ids: &[Id], storages: &Storages) -> Result<()> {
-        let (gpu, node) = (&*self.store.gpu, &self.graph[value]);
+        let (gpu, node) = (&*self.gpu, &self.graph[value]);
         let types = node.operands().iter().map(|&operand| self.graph[operand].ty());
         let download = |(ty, id): (_, &Id)| values::download(gpu, &storages[*id], ty);
         let operands = types.zip(&ids[1..]).map(download).collect::<Result<Vec<_>>>()?;
@@ -149,7 +167,7 @@ impl Compiled {
         self.program.gathers.iter().try_for_each(|&(value, indices)| {
             let node = &self.graph[value];
             let rows = self.graph[node.operands()[0]].ty().shape()[0];
-            let mut indices = storages[indices].read(&self.store.gpu.device)?.into_iter();
+            let mut indices = storages[indices].read(&self.gpu.device)?.into_iter();
             indices.try_for_each(|index| {
                 Gather::row(index, rows).map(drop).map_err(|why| node.error(why))
             })
@@ -168,12 +186,13 @@ impl Executable for Compiled {
         observer: &mut dyn Observer,
     ) -> Result<Vec<DeviceValue>> {
         self.graph.check_inputs(inputs)?;
-        let (gpu, program) = (&self.store.gpu, &self.program);
-        let inputs = inputs.iter().map(|input| Held::of(gpu, input)).collect::<Result<Vec<_>>>()?;
-        let outputs = self.graph.outputs().iter().map(|slot| Held::new(gpu, slot.ty()));
+        let (gpu, program) = (&self.gpu, &self.program);
+        let inputs =
+            inputs.iter().map(|input| Pooled::of(gpu, input)).collect::<Result<Vec<_>>>()?;
+        let outputs = self.graph.outputs().iter().map(|slot| Pooled::new(gpu, slot.ty()));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
 
-        let mut scratch = lock(&gpu.scratch);
+        let mut scratch = lock(&self.scratch);
         let replay = self.replay(&mut scratch, observer.wants_timings())?;
         let copies = program.inputs.iter().map(|&(i, id)| (id, inputs[i], &replay.storages[id]));
         let _copying_in = self.start_copies(copies)?;
@@ -191,6 +210,6 @@ impl Executable for Compiled {
 
 impl Drop for Compiled {
     fn drop(&mut self) {
-        lock(&self.store.gpu.scratch).unregister(self.number);
+        lock(&self.scratch).unregister(self.recording);
     }
 }

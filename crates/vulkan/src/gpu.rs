@@ -1,36 +1,34 @@
-//! What everything on one device shares: kernels, scratch memory, and the way to launch a call.
+//! What everything on one device shares: kernels, idle buffers, and the way to launch a call.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Mutex;
 
 use inkwash_ops::Result;
+use inkwash_ops::scratch::BufferPool;
 
 use crate::call::{Call, Id};
 use crate::compute::{self, Device, DeviceKind, Dispatch, Kernel, Recorder, Shader};
-use crate::scratch::Scratch;
-use crate::storage::{Kind, Storage};
+use crate::error::device_error;
+use crate::storage::{Kind, Storage, page_bytes};
+use crate::sync::lock;
 use crate::tiles::{Class, Tiler};
-use crate::values::Spares;
 use crate::walk::Walk;
-use crate::{Options, device_error, lock, rounding};
+use crate::{Options, rounding};
 
-/// Offsets within a page stay far from overflow, and no driver needs more in one piece.
-const MAX_PAGE_BYTES: u64 = 1 << 30;
 /// The largest workgroup of any shader.
 const MAX_THREADS: u32 = 256;
+const MAX_IDLE_BYTES: u64 = 64 << 20;
+const MAX_IDLE_VALUES: usize = 128;
 
 pub(crate) struct Gpu {
     pub device: Device,
     pub tiler: Tiler,
     pub uses_half: bool,
-    /// A power of two. A larger value is split into pages of this size.
-    pub page_bytes: u64,
     /// The most work in one submission, in floating-point operations or their equal in traffic.
     pub submission_work: u64,
-    /// A run holds this lock throughout. Take it before a store's.
-    pub scratch: Mutex<Scratch>,
-    pub spares: Mutex<Spares>,
+    /// The storage of values that were dropped.
+    pub pool: Mutex<BufferPool<Storage>>,
     kernels: Mutex<HashMap<(&'static str, Vec<u32>), Kernel>>,
 }
 
@@ -46,7 +44,8 @@ impl Gpu {
             let problem = format!("{} lacks {what}; update its driver", info.name);
             return Err(compute::Error::Unavailable(problem));
         }
-        let tiler = Tiler::new(info, options);
+        let wants_matrices = !options.full_precision && !options.avoids_matrices;
+        let tiler = Tiler::new(info, wants_matrices, options.tuning);
         // A tenth of a second or so on the slowest of each kind; Windows resets after two.
         let submission_work = match (info.kind, tiler.matrix_shape()) {
             (DeviceKind::Discrete, Some(_)) => 200e9,
@@ -56,10 +55,8 @@ impl Gpu {
         Ok(Self {
             tiler,
             uses_half: !options.full_precision,
-            page_bytes: 1 << info.limits.buffer_bytes.min(MAX_PAGE_BYTES).ilog2(),
             submission_work: options.submission_work.unwrap_or(submission_work as u64),
-            scratch: Mutex::default(),
-            spares: Mutex::default(),
+            pool: Mutex::new(BufferPool::with_limits(MAX_IDLE_BYTES, MAX_IDLE_VALUES)),
             kernels: Mutex::default(),
             device,
         })
@@ -117,7 +114,7 @@ impl Gpu {
 
     /// Copies into new storage of another kind or layout, and waits for that.
     pub(crate) fn converted(&self, source: &Storage, kind: Kind, walk: &Walk) -> Result<Storage> {
-        let target = Storage::new(self, kind, walk.elements())?;
+        let target = Storage::new(&self.device, kind, walk.elements())?;
         self.copy_now(walk, source, &target)?;
         Ok(target)
     }
@@ -134,7 +131,7 @@ impl Gpu {
     }
 
     fn kernel(&self, call: &Call, is_paged: bool) -> Result<Kernel> {
-        let page_bits = if is_paged { self.page_bytes.ilog2() } else { 0 };
+        let page_bits = if is_paged { page_bytes(&self.device).ilog2() } else { 0 };
         let unrolls = self.tiler.class == Class::Wide;
         let common = [call.threads, page_bits, call.real as u32, call.lanes, unrolls.into()];
         let key = (call.shader.name, [&common[..], &call.specialisation].concat());
@@ -150,8 +147,8 @@ impl Gpu {
         #[allow(unsafe_code, reason = "the one place that vouches for our shaders")]
         // SAFETY: the modules are glslc's, and use only features that were checked for.
         // Kernels never leave this type, and `record` declares every operand. A shader stays within
-        // its operands, whose sizes come from the same checked graph as its arguments; the store
-        // refuses a parameter of any other size.
+        // its operands, whose sizes come from the same checked graph as its arguments; the weight
+        // cache refuses a parameter of any other size.
         let kernel = unsafe { self.device.kernel(&shader) }.map_err(device_error)?;
         kernels.insert(key, kernel.clone());
         Ok(kernel)

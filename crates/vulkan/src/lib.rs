@@ -4,6 +4,7 @@ mod backend;
 mod call;
 #[cfg(test)]
 mod driver_tests;
+mod error;
 mod executable;
 mod gpu;
 mod lower;
@@ -14,13 +15,11 @@ mod rounding;
 mod scratch;
 mod storage;
 mod store;
+mod sync;
 mod tiles;
 mod values;
 mod walk;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use inkwash_ops::Error;
+mod weights;
 
 pub use backend::Vulkan;
 /// The graphs that it runs, and the traits that it implements.
@@ -28,17 +27,3 @@ pub use inkwash_ops as ops;
 /// The executor underneath, which lists the devices.
 pub use inkwash_vulkan_compute as compute;
 pub use options::Options;
-
-/// Entries are only ever added or removed whole, so a panic in a user's op leaves nothing to
-/// distrust.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn device_error(error: compute::Error) -> Error {
-    match error {
-        compute::Error::OutOfMemory { bytes, .. } => Error::OutOfMemory { bytes },
-        compute::Error::DeviceLost => Error::DeviceLost,
-        other => Error::Device(other.to_string()),
-    }
-}

@@ -1,61 +1,47 @@
 //! Turns a graph's steps into calls.
 
+mod context;
 mod elementwise;
+mod gemm;
 mod norm;
-mod product;
 mod spatial;
 
-use std::collections::HashMap;
-
+use context::Lowering;
 use inkwash_ops::fusion::{self, Fusion, StepKind};
 use inkwash_ops::op::Operation;
-use inkwash_ops::plan::storage_of;
-use inkwash_ops::{CompileOptions, Graph, NodeKind, Result, Value};
+use inkwash_ops::{CompileOptions, Graph, Result, Value};
 
-use crate::call::{Call, Id, Shader};
-use crate::program::{Action, Origin, Program, Slot, Step};
+use crate::gpu::Gpu;
+use crate::program::{Action, Program, Step};
 use crate::storage::Kind;
-use crate::store::Key;
-use crate::tiles::Tiler;
 
-pub(crate) struct Lowering<'a> {
-    tiler: &'a Tiler,
-    graph: &'a Graph,
-    /// How the graph's real values are stored.
-    real: Kind,
-    ids: HashMap<Value, Id>,
-    program: Program,
-}
-
-/// A norm or a concatenation inside a product would be computed again for every tap and tile.
+/// A norm or a concatenation inside a GEMM would be computed again for every tap and tile.
 /// Projections need no joining: with no barrier between them, they run side by side.
 const FUSIONS: &[Fusion] = {
     use Fusion::{Activation, Geglu, NormSilu, PictureBias, Residual, Upsample};
     &[NormSilu, Upsample, PictureBias, Residual, Activation, Geglu]
 };
 
-impl<'a> Lowering<'a> {
-    pub(crate) fn new(tiler: &'a Tiler, graph: &'a Graph, real: Kind) -> Self {
-        Self { tiler, graph, real, ids: HashMap::new(), program: Program::default() }
+pub(crate) fn lower(gpu: &Gpu, graph: &Graph, options: CompileOptions) -> Result<Program> {
+    let real = if gpu.uses_half && options.allows_half() { Kind::F16 } else { Kind::F32 };
+    let mut lowering = Lowering::new(&gpu.tiler, graph, real);
+    for step in fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] }) {
+        let action = match &step.kind {
+            StepKind::Product(gemm) => Action::Calls(lowering.layers(gemm)?),
+            StepKind::GroupNorm { source, output } => {
+                Action::Calls(lowering.group_norm(source, *output))
+            }
+            StepKind::Single(value) => lowering.single(*value)?,
+        };
+        lowering.program.steps.push(Step { launch: step.launch(graph), action });
     }
+    let outputs = graph.outputs().iter().map(|slot| lowering.id(slot.value())).collect();
+    let mut program = Program { outputs, ..lowering.program };
+    program.plan(&gpu.device)?;
+    Ok(program)
+}
 
-    /// The program, with no memory planned yet.
-    pub(crate) fn run(mut self, options: CompileOptions) -> Result<Program> {
-        let graph = self.graph;
-        for step in fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] }) {
-            let action = match &step.kind {
-                StepKind::Product(product) => Action::Calls(self.layers(product)?),
-                StepKind::GroupNorm { source, output } => {
-                    Action::Calls(self.group_norm(source, *output))
-                }
-                StepKind::Single(value) => self.single(*value)?,
-            };
-            self.program.steps.push(Step { launch: step.launch(graph), action });
-        }
-        self.program.outputs = graph.outputs().iter().map(|slot| self.id(slot.value())).collect();
-        Ok(self.program)
-    }
-
+impl Lowering<'_> {
     fn single(&mut self, value: Value) -> Result<Action> {
         let node = &self.graph[value];
         let operation = node.operation().ok_or_else(|| node.error("it has no op"))?;
@@ -96,63 +82,4 @@ impl<'a> Lowering<'a> {
         let values = [value].into_iter().chain(self.graph[value].operands().iter().copied());
         Action::Host(value, values.map(|value| self.id(value)).collect())
     }
-
-    /// The slot that holds a value, in the graph's own precision.
-    fn id(&mut self, value: Value) -> Id {
-        let value = storage_of(self.graph, value);
-        if let Some(&id) = self.ids.get(&value) {
-            return id;
-        }
-        let node = &self.graph[value];
-        let (kind, elements) = (self.real.or_index(node.ty().dtype()), node.ty().elements());
-        let origin = match node.kind() {
-            NodeKind::Parameter(name) => Origin::Parameter(Key {
-                name: name.clone(),
-                elements,
-                kind: Some(kind),
-                kernel: None,
-            }),
-            NodeKind::Constant(tensor) => Origin::Constant(tensor.clone()),
-            NodeKind::Input(_) | NodeKind::Op(_) => Origin::Scratch(Vec::new()),
-        };
-        let id = self.add(kind, elements, origin);
-        if let NodeKind::Input(position) = node.kind() {
-            self.program.inputs.push((*position, id));
-        }
-        self.ids.insert(value, id);
-        id
-    }
-
-    /// The slots of a node's result and then of its operands, and none after those.
-    fn ids<const N: usize>(&mut self, value: Value) -> [Option<Id>; N] {
-        let mut values = [value].into_iter().chain(self.graph[value].operands().iter().copied());
-        [(); N].map(|()| values.next().map(|value| self.id(value)))
-    }
-
-    fn temporary(&mut self, kind: Kind, elements: usize) -> Id {
-        self.add(kind, elements, Origin::Scratch(Vec::new()))
-    }
-
-    fn add(&mut self, kind: Kind, elements: usize, origin: Origin) -> Id {
-        self.program.slots.push(Slot { kind, elements, origin });
-        Id(self.program.slots.len() - 1)
-    }
-
-    fn shape(&self, value: Value) -> &'a [usize] {
-        self.graph[value].ty().shape()
-    }
-
-    fn operand(&self, value: Value, position: usize) -> Value {
-        self.graph[value].operands()[position]
-    }
-
-    /// A call over so many elements, which come in contiguous runs of this length.
-    fn call(&self, shader: Shader, elements: usize, run: usize) -> Call {
-        Call::over(shader, self.real, elements, run.is_multiple_of(4))
-    }
-}
-
-/// The elements before, along and after an axis.
-fn around(shape: &[usize], axis: usize) -> [usize; 3] {
-    [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
 }

@@ -1,9 +1,7 @@
-use std::env;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::compute::{self, DeviceInfo, DeviceKind};
-use crate::tiles::Class;
+use crate::tiles::Tuning;
 
 /// How to use a device. The default is the fastest way that it allows.
 #[derive(Debug, Clone, Default)]
@@ -15,14 +13,6 @@ pub struct Options {
     executor: Option<compute::Options>,
     /// Lets tests run another device's tiles.
     pub(crate) tuning: Tuning,
-}
-
-/// What is given here replaces what the device would get.
-#[derive(Debug, Clone, Copy, Default)]
-pub(crate) struct Tuning {
-    pub class: Option<Class>,
-    pub matrix_shape: Option<[u32; 3]>,
-    pub workgroups: Option<u32>,
 }
 
 impl Options {
@@ -54,15 +44,10 @@ impl Options {
                 // It compiles in the queue, and shares the processor with everything else.
                 options = options.timeout(Duration::from_secs(600));
             }
-            cache_folder().into_iter().fold(options, compute::Options::cache_folder)
+            inkwash_disk_cache::user_folder()
+                .into_iter()
+                .fold(options, compute::Options::cache_folder)
         };
         self.executor.clone().unwrap_or_else(default).max_queues(1)
     }
-}
-
-fn cache_folder() -> Option<PathBuf> {
-    let named = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
-    let cache = named("XDG_CACHE_HOME").or_else(|| named("LOCALAPPDATA"));
-    Some(cache.or_else(|| Some(env::home_dir()?.join(in_home)))?.join("inkwash"))
 }

@@ -4,13 +4,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use inkwash_ops::plan::{Buffer, Limits, MemoryPlan, Placement};
-use inkwash_ops::{CompileOptions, Graph, Launch, Result, Tensor, Value};
+use inkwash_ops::{Launch, Result, Tensor, Value};
 
 use crate::call::{Call, Id};
-use crate::gpu::Gpu;
-use crate::lower::Lowering;
-use crate::storage::{Kind, page_sizes};
-use crate::store::Key;
+use crate::compute::Device;
+use crate::storage::{Kind, page_bytes, page_sizes};
+use crate::weights::Key;
 
 /// Whole cache lines on every GPU.
 const ALIGNMENT: u64 = 256;
@@ -65,31 +64,25 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn new(gpu: &Gpu, graph: &Graph, options: CompileOptions) -> Result<Self> {
-        let real = if gpu.uses_half && options.allows_half() { Kind::F16 } else { Kind::F32 };
-        let mut program = Lowering::new(&gpu.tiler, graph, real).run(options)?;
-        program.plan(gpu)?;
-        Ok(program)
-    }
-
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Key> {
-        self.slots.iter().filter_map(|slot| match &slot.origin {
-            Origin::Parameter(key) => Some(key),
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = (Id, &Key)> {
+        self.slots.iter().enumerate().filter_map(|(id, slot)| match &slot.origin {
+            Origin::Parameter(key) => Some((Id(id), key)),
             _ => None,
         })
     }
 
-    fn plan(&mut self, gpu: &Gpu) -> Result<()> {
+    /// Gives each scratch slot its place.
+    pub(crate) fn plan(&mut self, device: &Device) -> Result<()> {
         let (mut buffers, mut owners) = (Vec::new(), Vec::new());
         for (id, (slot, alive)) in self.slots.iter().zip(self.lifetimes()).enumerate() {
-            let sizes = page_sizes(gpu, slot.kind, slot.elements)?;
+            let sizes = page_sizes(device, slot.kind, slot.elements)?;
             if let Origin::Scratch(_) = slot.origin {
                 owners.extend(sizes.iter().map(|_| id));
                 buffers
                     .extend(sizes.into_iter().map(|bytes| Buffer { bytes, alive: alive.clone() }));
             }
         }
-        let limits = Limits { alignment: ALIGNMENT, max_chunk: gpu.page_bytes };
+        let limits = Limits { alignment: ALIGNMENT, max_chunk: page_bytes(device) };
         let MemoryPlan { chunks, placements } = MemoryPlan::new(&buffers, limits)?;
         for (id, placement) in owners.into_iter().zip(placements) {
             if let Origin::Scratch(pages) = &mut self.slots[id].origin {
@@ -98,7 +91,7 @@ impl Program {
         }
         // With all but the last full, the largest plan's chunks hold every smaller plan.
         if let Some((last, others)) = chunks.split_last() {
-            self.chunks = vec![gpu.page_bytes; others.len()];
+            self.chunks = vec![page_bytes(device); others.len()];
             self.chunks.push(last.next_multiple_of(ALIGNMENT));
         }
         Ok(())

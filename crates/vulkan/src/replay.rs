@@ -7,7 +7,7 @@ use inkwash_ops::Result;
 
 use crate::call::Id;
 use crate::compute::{Recorder, Recording};
-use crate::device_error;
+use crate::error::device_error;
 use crate::gpu::Gpu;
 use crate::program::{Action, Program};
 use crate::storage::Storage;
@@ -18,7 +18,7 @@ pub(crate) struct Replay {
     pub is_timed: bool,
 }
 
-/// One for each slot, but for a product's weights that the store has no room to keep merged.
+/// One for each slot, except for a GEMM's weights that are merged at each use.
 pub(crate) struct Storages(pub Vec<Option<Storage>>);
 
 impl Storages {
@@ -31,9 +31,7 @@ impl Index<Id> for Storages {
     type Output = Storage;
 
     fn index(&self, Id(id): Id) -> &Storage {
-        self.0[id]
-            .as_ref()
-            .expect("only a product's weights can be absent, and its step asks first")
+        self.0[id].as_ref().expect("only a GEMM's weights can be absent, and its step asks first")
     }
 }
 

@@ -4,11 +4,12 @@ use bytemuck::Pod;
 use inkwash_ops::{DType, Error, Result};
 
 use crate::compute::{Buffer, Device, Dispatch};
-use crate::device_error;
-use crate::gpu::Gpu;
+use crate::error::device_error;
 
 /// Shaders count elements in words, with room for a workgroup to overshoot.
 const MAX_ELEMENTS: usize = i32::MAX as usize;
+/// Offsets within a page stay far from overflow, and no driver needs more in one piece.
+const MAX_PAGE_BYTES: u64 = 1 << 30;
 /// The flag in a handle, as in `shaders/tensor.glsl`.
 const PAGED: u64 = 4;
 
@@ -40,24 +41,28 @@ pub(crate) struct Storage {
     table: Option<Buffer>,
 }
 
+/// A power of two. A larger value is split into pages of this size.
+pub(crate) fn page_bytes(device: &Device) -> u64 {
+    1 << device.info().limits.buffer_bytes.min(MAX_PAGE_BYTES).ilog2()
+}
+
 /// The size of each page of a value.
-pub(crate) fn page_sizes(gpu: &Gpu, kind: Kind, elements: usize) -> Result<Vec<u64>> {
+pub(crate) fn page_sizes(device: &Device, kind: Kind, elements: usize) -> Result<Vec<u64>> {
     if elements > MAX_ELEMENTS {
         return Err(Error::Device(format!(
             "a value has {elements} elements, and Vulkan's kernels allow {MAX_ELEMENTS}; \
              use a smaller picture or batch"
         )));
     }
-    let bytes = kind.bytes(elements);
-    let starts = (0..bytes).step_by(gpu.page_bytes as usize);
-    Ok(starts.map(|start| (bytes - start).min(gpu.page_bytes)).collect())
+    let (bytes, page) = (kind.bytes(elements), page_bytes(device));
+    let starts = (0..bytes).step_by(page as usize);
+    Ok(starts.map(|start| (bytes - start).min(page)).collect())
 }
 
 impl Storage {
-    pub(crate) fn new(gpu: &Gpu, kind: Kind, elements: usize) -> Result<Self> {
-        let pages =
-            page_sizes(gpu, kind, elements)?.into_iter().map(|size| gpu.device.buffer(size));
-        Self::in_pages(&gpu.device, kind, pages.collect::<Result<_, _>>().map_err(device_error)?)
+    pub(crate) fn new(device: &Device, kind: Kind, elements: usize) -> Result<Self> {
+        let pages = page_sizes(device, kind, elements)?.into_iter().map(|size| device.buffer(size));
+        Self::in_pages(device, kind, pages.collect::<Result<_, _>>().map_err(device_error)?)
     }
 
     /// The pages must have the sizes of [`page_sizes`], and start at multiples of 16.

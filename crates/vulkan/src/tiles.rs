@@ -1,12 +1,11 @@
-//! Chooses the tiles of products and attention for a device. The sizes of their shared memory
-//! follow the layouts in `shaders/product.glsl` and `shaders/attention.glsl`.
+//! Chooses the tiles of GEMMs and attention for a device. The sizes of their shared memory
+//! follow the layouts in `shaders/gemm.glsl` and `shaders/attention.glsl`.
 
-use crate::Options;
 use crate::compute::{DeviceInfo, DeviceKind, Features, Vendor};
 use crate::storage::Kind;
 
 const CHUNK_BYTES: u32 = 16;
-/// A split of a product sums at least so many terms, which pays for writing its sums out.
+/// A split of a GEMM sums at least so many terms, which pays for writing its sums out.
 const MIN_SPLIT_DEPTH: usize = 512;
 const MAX_SPLITS: usize = 16;
 
@@ -36,6 +35,14 @@ pub(crate) enum Class {
     Narrow,
     /// It has 255: NVIDIA, and AMD from RDNA on.
     Wide,
+}
+
+/// Overrides for what a device would get.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Tuning {
+    pub class: Option<Class>,
+    pub matrix_shape: Option<[u32; 3]>,
+    pub workgroups: Option<u32>,
 }
 
 impl Class {
@@ -76,9 +83,9 @@ pub(crate) struct Tiler {
     workgroups: usize,
 }
 
-/// A product's sizes, with `groups` independent ones.
+/// A GEMM's sizes, with `groups` independent ones.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct ProductSize {
+pub(crate) struct GemmSize {
     pub groups: usize,
     pub rows: usize,
     pub columns: usize,
@@ -89,7 +96,7 @@ pub(crate) struct ProductSize {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct ProductTile {
+pub(crate) struct GemmTile {
     unit: Unit,
     /// Down and across.
     teams: [u32; 2],
@@ -107,14 +114,13 @@ pub(crate) struct AttentionTile {
 }
 
 impl Tiler {
-    pub(crate) fn new(info: &DeviceInfo, options: &Options) -> Self {
-        let (class, tuning) = (Class::of(info), options.tuning);
+    pub(crate) fn new(info: &DeviceInfo, wants_matrices: bool, tuning: Tuning) -> Self {
+        let class = Class::of(info);
         let workgroups = match info.kind {
             DeviceKind::Software => 1,
             DeviceKind::Discrete => 2 * info.compute_units.unwrap_or(64),
             _ => 2 * info.compute_units.unwrap_or(12),
         };
-        let wants_matrices = !options.full_precision && !options.avoids_matrices;
         let tuned = |unit: Unit| Unit { shape: tuning.matrix_shape.unwrap_or(unit.shape), ..unit };
         Self {
             class: tuning.class.unwrap_or(class),
@@ -133,8 +139,8 @@ impl Tiler {
     }
 
     /// The tile and the number of splits that should end soonest.
-    pub(crate) fn product(&self, unit: Unit, size: ProductSize) -> (ProductTile, usize) {
-        let tile = |teams, fragments, speed| ProductTile { unit, teams, fragments, speed };
+    pub(crate) fn gemm(&self, unit: Unit, size: GemmSize) -> (GemmTile, usize) {
+        let tile = |teams, fragments, speed| GemmTile { unit, teams, fragments, speed };
         let (small, larger): (_, &[_]) = match (self.class, unit == PLAIN) {
             (Class::Software, false) => (tile([2, 2], [2, 2], 100), &[]),
             (Class::Software, true) => (tile([8, 8], [4, 2], 100), &[]),
@@ -148,10 +154,10 @@ impl Tiler {
                 &[tile([16, 16], [8, 2], 100), tile([16, 8], [8, 2], 90)],
             ),
         };
-        let fits = |tile: &ProductTile| {
+        let fits = |tile: &GemmTile| {
             size.is_aligned && tile.shared_chunks() * CHUNK_BYTES <= self.shared_bytes
         };
-        let plan = |tile: ProductTile| {
+        let plan = |tile: GemmTile| {
             let most = if size.may_split {
                 (size.depth / MIN_SPLIT_DEPTH).clamp(1, MAX_SPLITS)
             } else {
@@ -159,7 +165,7 @@ impl Tiler {
             };
             (tile, (self.workgroups / tile.count(size)).clamp(1, most))
         };
-        let time = |&(tile, splits): &(ProductTile, usize)| {
+        let time = |&(tile, splits): &(GemmTile, usize)| {
             let groups = (tile.count(size) * splits).max(self.workgroups) as f64;
             let area = tile.size().iter().product::<usize>() as f64;
             // Writing out a split's sums costs about as much as 64 more terms.
@@ -203,7 +209,7 @@ impl Tiler {
     }
 }
 
-impl ProductTile {
+impl GemmTile {
     pub(crate) fn threads(self) -> u32 {
         self.teams[0] * self.teams[1] * self.unit.subgroup_size.unwrap_or(1)
     }
@@ -214,8 +220,8 @@ impl ProductTile {
             .map(|axis| (self.teams[axis] * self.fragments[axis] * self.unit.shape[axis]) as usize)
     }
 
-    /// The tiles that cover a product.
-    pub(crate) fn count(self, size: ProductSize) -> usize {
+    /// The tiles that cover a GEMM.
+    pub(crate) fn count(self, size: GemmSize) -> usize {
         let [rows, columns] = self.size();
         size.groups * size.rows.div_ceil(rows) * size.columns.div_ceil(columns)
     }
@@ -312,8 +318,8 @@ mod tests {
         assert_eq!(reported().map(|(_, unit)| unit), wanted);
     }
 
-    fn size(rows: usize, columns: usize, depth: usize) -> ProductSize {
-        ProductSize { groups: 1, rows, columns, depth, may_split: true, is_aligned: true }
+    fn size(rows: usize, columns: usize, depth: usize) -> GemmSize {
+        GemmSize { groups: 1, rows, columns, depth, may_split: true, is_aligned: true }
     }
 
     #[test]
@@ -326,7 +332,7 @@ mod tests {
                 size(8192, 320, 320),
                 size(8192, 2560, 320),
             ] {
-                let (tile, _) = tiler.product(unit, size);
+                let (tile, _) = tiler.gemm(unit, size);
                 let (threads, [rows, columns]) = (tile.threads() as usize, tile.size());
                 let at_once = threads / tile.chunks() as usize;
                 // Each invocation loads as many rows as any other, and finishes one column.
@@ -343,9 +349,9 @@ mod tests {
     }
 
     #[test]
-    fn large_products_take_large_tiles_and_deep_small_ones_are_split() {
+    fn large_gemms_take_large_tiles_and_deep_small_ones_are_split() {
         let tiler = tilers().nth(1).unwrap();
-        let plan = |size| tiler.product(tiler.unit(Kind::F16), size);
+        let plan = |size| tiler.gemm(tiler.unit(Kind::F16), size);
         assert_eq!(
             (plan(size(8192, 2560, 320)).0.size(), plan(size(8192, 2560, 320)).1),
             ([128; 2], 1)

@@ -1,40 +1,27 @@
 //! Calls of the two shaders that follow strides through a shape: `copy` and `map`.
 
+use inkwash_ops::strides::{Axis, merge_axes, offsets};
+
 use crate::call::{Call, Id, Shader, shader};
 use crate::storage::Kind;
 
 /// As in `shaders/walk.glsl`.
 const MAX_RANK: usize = 6;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct Axis {
-    length: usize,
-    strides: [usize; 2],
-}
-
-/// A shape, and how two operands lie along it.
+/// A strided loop over two operands.
 #[derive(Debug, Clone)]
 pub(crate) struct Walk {
-    /// As few as can be, the innermost first, and never none.
-    axes: Vec<Axis>,
+    /// The merged axes, the innermost first. There is at least one.
+    axes: Vec<Axis<2>>,
     offsets: [usize; 2],
 }
 
 impl Walk {
     /// `strides` are each operand's, with the outermost axis first like `shape`.
     pub(crate) fn new(shape: &[usize], strides: [&[usize]; 2]) -> Self {
-        let mut axes: Vec<Axis> = Vec::new();
-        for (axis, &length) in shape.iter().enumerate().rev().filter(|(_, length)| **length > 1) {
-            let strides = strides.map(|strides| strides[axis]);
-            match axes.last_mut() {
-                Some(inner) if inner.strides.map(|stride| stride * inner.length) == strides => {
-                    inner.length *= length;
-                }
-                _ => axes.push(Axis { length, strides }),
-            }
-        }
+        let mut axes = merge_axes(shape, strides);
         if axes.is_empty() {
-            axes.push(Axis { length: 1, strides: [1; 2] });
+            axes.push(Axis::new(1, [1; 2]));
         }
         Self { axes, offsets: [0; 2] }
     }
@@ -98,14 +85,11 @@ impl Walk {
     ) -> Vec<Call> {
         let (inner, outer) = self.axes.split_at(self.axes.len().min(MAX_RANK));
         let elements: usize = inner.iter().map(|axis| axis.length).product();
-        let padded =
-            |field: fn(&Axis) -> usize| (0..MAX_RANK).map(move |i| inner.get(i).map_or(0, field));
+        let padded = |field: fn(&Axis<2>) -> usize| {
+            (0..MAX_RANK).map(move |i| inner.get(i).map_or(0, field))
+        };
         let call = |position: usize| {
-            let (mut offsets, mut rest) = (self.offsets, position);
-            for Axis { length, strides } in outer {
-                offsets = [0, 1].map(|i| offsets[i] + rest % length * strides[i]);
-                rest /= length;
-            }
+            let offsets = offsets(outer, position, self.offsets);
             Call::over(shader, real, elements, aligned)
                 .operands(ids)
                 .words([function])

@@ -11,10 +11,11 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("conformance", &["ops"]),
     ("linalg", &[]),
     ("cpu", &["ops", "linalg"]),
-    ("vulkan-compute", &[]),
-    ("vulkan", &["ops", "vulkan-compute"]),
+    ("disk-cache", &[]),
+    ("vulkan-compute", &["disk-cache"]),
+    ("vulkan", &["ops", "disk-cache", "vulkan-compute"]),
     ("cuda-sys", &[]),
-    ("cuda", &["ops", "cuda-sys"]),
+    ("cuda", &["ops", "disk-cache", "cuda-sys"]),
     ("weights", &["ops"]),
     ("lineart", &["ops", "cpu"]),
     ("diffusion", &["ops", "weights", "lineart", "cpu", "vulkan", "cuda"]),
@@ -24,6 +25,7 @@ const LAYERS: &[(&str, &[&str])] = &[
 /// Outside crates that only these may use, so that nobody else's users have to build them.
 const CONFINED: &[(&str, &[&str])] = &[
     ("tract-data", &["ops"]),
+    ("sysinfo", &["ops"]),
     ("proptest", &["conformance"]),
     ("memmap2", &["weights", "linalg"]),
     ("ureq", &["weights"]),

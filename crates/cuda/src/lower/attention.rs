@@ -1,7 +1,7 @@
 use inkwash_cuda_sys::Element;
 use inkwash_ops::op::Attention;
 
-use super::{FLOPS_WORTH_TIMING, Lowering, Single};
+use super::context::{FLOPS_WORTH_TIMING, Lowering, Single};
 use crate::kernel::{Kernel, MmaTiles, TURING};
 use crate::program::{Argument, KernelCall, Work};
 

@@ -2,8 +2,9 @@
 
 use inkwash_cuda_sys::Element;
 use inkwash_ops::op::{Permute, Slice, broadcast_strides};
+use inkwash_ops::strides::{Axis, merge_axes};
 
-use super::{Lowering, Single, over};
+use super::context::{Lowering, Single, arguments, over};
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Name};
 use crate::program::{Argument, Region, Work};
@@ -26,24 +27,14 @@ pub(super) fn walk(
     shape: &[usize],
     arrays: [Strided<'_>; 2],
 ) -> Result<(Kernel, usize, Argument)> {
-    // Innermost first. An axis that continues the last one in both arrays is merged into it.
-    let mut axes: Vec<(usize, [usize; 2])> = Vec::new();
-    for (axis, &length) in shape.iter().enumerate().rev().filter(|axis| *axis.1 > 1) {
-        let strides = arrays.map(|array| array.1[axis]);
-        match axes.last_mut() {
-            Some((inner, last)) if last.map(|stride| stride * *inner) == strides => {
-                *inner *= length
-            }
-            _ => axes.push((length, strides)),
-        }
-    }
+    let mut axes = merge_axes(shape, arrays.map(|array| array.1));
     if axes.len() > MAX_AXES {
         let problem =
             format!("CUDA takes at most {MAX_AXES} separate axes, and {shape:?} has more");
         return Err(Error::device(problem));
     }
-    let (length, innermost) = axes.first().copied().unwrap_or((1, [0; 2]));
-    axes.resize(axes.len().max(1), (length, innermost));
+    axes.resize(axes.len().max(1), Axis::new(1, [0; 2]));
+    let Axis { length, strides: innermost, .. } = axes[0];
 
     // Vectors must fill the innermost axis, and start at whole vectors in an array that has them.
     let mut filled = vec![length];
@@ -52,19 +43,19 @@ pub(super) fn walk(
             0 => {}
             1 => {
                 filled.push(region.1 / element.bytes());
-                filled.extend(axes[1..].iter().map(|axis| axis.1[array]));
+                filled.extend(axes[1..].iter().map(|axis| axis.strides[array]));
             }
             _ => filled.push(1),
         }
     }
     let kernel = Kernel::widest(name, element, &filled);
-    axes[0] = (length / kernel.width(), innermost.map(|stride| stride * kernel.width()));
+    axes[0] = Axis::new(length / kernel.width(), innermost.map(|stride| stride * kernel.width()));
 
-    let count = axes.iter().map(|axis| axis.0).product();
+    let count = axes.iter().map(|axis| axis.length).product();
     let mut words = vec![count, axes.len()];
-    axes.resize(MAX_AXES, (1, [0; 2]));
-    words.extend(axes.iter().map(|axis| axis.0));
-    words.extend((0..2).flat_map(|array| axes.iter().map(move |axis| axis.1[array])));
+    axes.resize(MAX_AXES, Axis::new(1, [0; 2]));
+    words.extend(axes.iter().map(|axis| axis.length));
+    words.extend((0..2).flat_map(|array| axes.iter().map(move |axis| axis.strides[array])));
     Ok((kernel, count, words[..].into()))
 }
 

@@ -4,7 +4,7 @@ use inkwash_ops::Value;
 use inkwash_ops::fusion::Source;
 use inkwash_ops::op::LayerNorm;
 
-use super::{Lowering, Single, over};
+use super::context::{Lowering, Single, arguments, over};
 use crate::kernel::{Kernel, Name, WARP};
 use crate::program::KernelCall;
 

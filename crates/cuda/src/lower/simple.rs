@@ -7,8 +7,8 @@ use inkwash_ops::op::{
     broadcast_strides,
 };
 
+use super::context::{Lowering, Single, arguments, over};
 use super::layout::{dense, walk};
-use super::{Lowering, Single, over};
 use crate::error::Result;
 use crate::kernel::{Kernel, Name, WARP};
 use crate::program::{KernelCall, Region};

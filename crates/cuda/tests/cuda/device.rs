@@ -6,7 +6,8 @@ use inkwash_conformance::{Failure, Reference, suite};
 use inkwash_cuda::Cuda;
 use inkwash_ops::op::{GroupNorm, Unary};
 use inkwash_ops::{
-    Backend, CompileOptions, Error, Graph, GraphBuilder, Parameters, Tensor, TensorType, Value,
+    Backend, CompileOptions, Encoding, Error, Graph, GraphBuilder, Parameter, Parameters, Tensor,
+    TensorType, Value,
 };
 
 fn conformance(cuda: &Cuda) {
@@ -146,4 +147,21 @@ fn what_is_too_large_or_foreign_is_refused_and_the_device_goes_on() -> Result<()
     let value = other.upload(&Tensor::from_f32(&[1], &[1.0])?)?;
     assert_eq!(cuda.download(&value), Err(Error::ForeignValue));
     agrees(&[cuda], &enlarged(3, 1))
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn a_weight_that_is_not_used_as_stored_is_reported() -> Result<(), Error> {
+    let graph = graph(&[&[1, 8]], |builder, x| {
+        let weight = builder.parameter("w", &[8, 8]);
+        builder.linear(x[0], weight, None)
+    });
+    let (mut source, options) = (Parameters::new(), CompileOptions::default());
+    source.insert_encoded("w", Parameter::new(Encoding::F16, &[8, 8], &[0; 128])?);
+    let store = Cuda::new(0)?.weight_store(Arc::new(source))?;
+    assert_eq!(store.conversions(&graph, options)?, []);
+    let found = store.conversions(&graph, options.full_precision())?;
+    let found = Vec::from_iter(found.iter().map(ToString::to_string));
+    assert_eq!(found, ["`w` is converted from F16 to F32"]);
+    Ok(())
 }

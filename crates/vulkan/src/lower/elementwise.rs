@@ -4,7 +4,7 @@
 use inkwash_ops::Value;
 use inkwash_ops::op::{Binary, Compare, Permute, Slice, Unary, broadcast_strides};
 
-use super::{Lowering, around};
+use super::context::{Lowering, around};
 use crate::call::{Call, shader};
 use crate::walk::Walk;
 

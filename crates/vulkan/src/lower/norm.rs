@@ -3,7 +3,7 @@
 use inkwash_ops::Value;
 use inkwash_ops::fusion::Source;
 
-use super::Lowering;
+use super::context::Lowering;
 use crate::call::{Call, shader};
 use crate::storage::Kind;
 use crate::tiles::Class;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use inkwash_ops::op::{Binary, GaussianBlur, Pool, Reduce, Reduction};
 use inkwash_ops::{Result, Tensor, Value};
 
+use super::context::{Lowering, around};
 use super::elementwise::binary;
-use super::{Lowering, around};
 use crate::call::{Call, Id, shader};
 use crate::program::Origin;
 use crate::storage::Kind;

@@ -2,4 +2,4 @@
 // On cooperative matrices.
 
 #define MATRICES
-#include "product.glsl"
+#include "gemm.glsl"

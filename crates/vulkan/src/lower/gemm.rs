@@ -1,4 +1,4 @@
-//! Convolutions, linear layers, matrix products and attention.
+//! Convolutions, linear layers, matmuls and attention.
 
 use std::f32::consts::LOG2_E;
 
@@ -7,19 +7,19 @@ use inkwash_ops::op::{Attention, Conv};
 use inkwash_ops::plan::storage_of;
 use inkwash_ops::{NodeKind, Result, Value};
 
-use super::Lowering;
+use super::context::Lowering;
 use super::elementwise::{GEGLU, IDENTITY, unary};
 use crate::call::{Call, Id, shader};
 use crate::program::Origin;
 use crate::storage::Kind;
-use crate::store::Key;
-use crate::tiles::ProductSize;
+use crate::tiles::GemmSize;
 use crate::walk::Walk;
+use crate::weights::{Key, Layout};
 
 /// The shader takes a kernel's width, strides, dilations and paddings in 16 bits each.
 const MAX_GEOMETRY: usize = u16::MAX as usize;
 
-/// Any product, as the convolution that `shaders/epilogue.glsl` describes.
+/// Any GEMM, as the convolution that `shaders/epilogue.glsl` describes.
 struct Convolution {
     /// The target, the source, the weights, the bias, the picture bias and the residual.
     ids: [Option<Id>; 6],
@@ -37,10 +37,10 @@ struct Convolution {
 }
 
 impl Lowering<'_> {
-    pub(super) fn layers(&mut self, product: &Product) -> Result<Vec<Call>> {
+    pub(super) fn layers(&mut self, gemm: &Product) -> Result<Vec<Call>> {
         let mut calls = Vec::new();
-        for layer in &product.layers {
-            let convolution = self.layer(product, layer, &mut calls);
+        for layer in &gemm.layers {
+            let convolution = self.layer(gemm, layer, &mut calls);
             let Convolution { conv, kernel, .. } = convolution;
             let mut geometry =
                 [conv.stride, conv.dilation, kernel].into_iter().flatten().chain(conv.padding);
@@ -56,11 +56,11 @@ impl Lowering<'_> {
     }
 
     /// Adds to `calls` what must come before it.
-    fn layer(&mut self, product: &Product, layer: &Layer, calls: &mut Vec<Call>) -> Convolution {
-        let (input, weight) = (product.source.parts[0], self.shape(layer.weight));
+    fn layer(&mut self, gemm: &Product, layer: &Layer, calls: &mut Vec<Call>) -> Convolution {
+        let (input, weight) = (gemm.source.parts[0], self.shape(layer.weight));
         let (conv, kernel) =
-            product.conv.map_or((Conv::default(), [1; 2]), |conv| (conv, [weight[2], weight[3]]));
-        let picture = |value| match (self.shape(value), product.conv) {
+            gemm.conv.map_or((Conv::default(), [1; 2]), |conv| (conv, [weight[2], weight[3]]));
+        let picture = |value| match (self.shape(value), gemm.conv) {
             (&[n, h, w, c], Some(_)) => [n, h, w, c],
             (&[n, ref rows @ .., c], _) => [n, rows.iter().product(), 1, c],
             (shape, _) => [1, 1, 1, shape[0]],
@@ -77,7 +77,7 @@ impl Lowering<'_> {
             .map(|value| value.map(|value| self.id(value)));
         ids[2] = Some(weights);
         let (channels, doubles) =
-            ([source[3], target[3]].map(|all| all / conv.groups), product.source.upsample);
+            ([source[3], target[3]].map(|all| all / conv.groups), gemm.source.upsample);
         Convolution {
             ids,
             conv,
@@ -98,11 +98,8 @@ impl Lowering<'_> {
             (shape.iter().product(), Some(shape).filter(|shape| !shape[1..].contains(&1)));
         if let NodeKind::Parameter(name) = self.graph[storage_of(self.graph, value)].kind() {
             let kind = Some(self.real).filter(|&real| real == Kind::F16);
-            return self.add(
-                self.real,
-                elements,
-                Origin::Parameter(Key { name: name.clone(), elements, kind, kernel }),
-            );
+            let key = Key::new(name, elements, Layout { kind, kernel });
+            return self.add(self.real, elements, Origin::Parameter(key));
         }
         let source = self.id(value);
         kernel.map_or(source, |kernel| {
@@ -143,7 +140,7 @@ impl Lowering<'_> {
         let (rows, depth) = (target[..3].iter().product(), kernel[0] * kernel[1] * channels);
         let (chunked, is_geglu) =
             (channels.is_multiple_of(unit.chunk() as usize), function.0 == GEGLU);
-        let size = ProductSize {
+        let size = GemmSize {
             groups: conv.groups,
             rows,
             columns: if is_geglu { 2 * columns } else { columns },
@@ -151,7 +148,7 @@ impl Lowering<'_> {
             may_split: conv.groups == 1 && !is_geglu,
             is_aligned: chunked && columns.is_multiple_of(4),
         };
-        let (tile, splits) = self.tiler.product(unit, size);
+        let (tile, splits) = self.tiler.gemm(unit, size);
         let pair = |[down, across]: [usize; 2]| down | across << 16;
         let padding = [conv.padding[0], conv.padding[1]];
         let with_arguments = |call: Call, ids: [Option<Id>; 6]| {
@@ -170,16 +167,12 @@ impl Lowering<'_> {
         let mut finish = None;
         if splits > 1 {
             let sums = Some(self.temporary(Kind::F32, splits * rows * columns));
-            let call =
-                self.call(shader!("product_finish"), rows * columns, columns).reading(splits);
+            let call = self.call(shader!("gemm_finish"), rows * columns, columns).reading(splits);
             finish = Some(with_arguments(call, [ids[0], sums, None, ids[3], ids[4], ids[5]]));
             ids = [sums, ids[1], ids[2], None, None, None];
         }
-        let shader = if unit.subgroup_size.is_some() {
-            shader!("product_matrices")
-        } else {
-            shader!("product")
-        };
+        let shader =
+            if unit.subgroup_size.is_some() { shader!("gemm_matrices") } else { shader!("gemm") };
         let call = Call {
             threads: tile.threads(),
             subgroup_size: unit.subgroup_size,

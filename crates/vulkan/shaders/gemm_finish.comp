@@ -1,5 +1,5 @@
 #version 460
-// Adds up the sums of a product whose depth was split, in a fixed order.
+// Adds up the sums of a GEMM whose depth was split, in a fixed order.
 
 #include "tensor.glsl"
 #include "math.glsl"

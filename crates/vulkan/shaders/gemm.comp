@@ -1,4 +1,4 @@
 #version 460
 // On register and shared-memory tiles.
 
-#include "product.glsl"
+#include "gemm.glsl"

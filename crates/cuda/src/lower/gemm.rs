@@ -1,36 +1,36 @@
-//! Convolutions, linear layers and matrix products, with what follows them.
+//! Convolutions, linear layers and matmuls, with what follows them.
 
 use inkwash_ops::fusion::{self, Epilogue, Layer};
 use inkwash_ops::op::Conv;
 use inkwash_ops::plan::storage_of;
 use inkwash_ops::{NodeKind, Value};
 
+use super::context::{FLOPS_WORTH_TIMING, Lowering, Single, arguments, over};
 use super::layout::dense;
 use super::simple::Finish;
-use super::{FLOPS_WORTH_TIMING, Lowering, Single, over};
 use crate::error::Result;
 use crate::kernel::{Kernel, Name};
-use crate::program::{ConvShape, MatmulShape, Product, Region, Shape, Work};
+use crate::program::{ConvShape, Gemm, MatmulShape, Region, Shape, Work};
 
-/// What small products make do with, and what cuBLASLt's manual asks for on Hopper. A convolution
+/// What small GEMMs make do with, and what cuBLASLt's manual asks for on Hopper. A convolution
 /// gets as much, because cuDNN does not say what it needs to fold in a bias.
 const WORKSPACE: [usize; 2] = [256 << 10, 32 << 20];
 
-/// A product's result as `[pictures, pixels, channels]`, and what is done to it there.
+/// A GEMM's result as `[pictures, pixels, channels]`, and what is done to it there.
 #[derive(Clone, Copy)]
-struct Outcome {
+struct Output {
     region: Region,
     shape: [usize; 3],
     finish: Finish,
 }
 
 impl Lowering<'_> {
-    pub(super) fn product(&mut self, product: &fusion::Product) -> Result<()> {
-        let input = product.source.parts[0];
-        if self.join(input, &product.layers)? {
+    pub(super) fn gemm(&mut self, gemm: &fusion::Product) -> Result<()> {
+        let input = gemm.source.parts[0];
+        if self.join(input, &gemm.layers)? {
             return Ok(());
         }
-        product.layers.iter().try_for_each(|layer| self.layer(input, product.conv, layer))
+        gemm.layers.iter().try_for_each(|layer| self.layer(input, gemm.conv, layer))
     }
 
     pub(super) fn matmul(&mut self, op: Single<'_>) {
@@ -38,12 +38,12 @@ impl Lowering<'_> {
         let batch = self.elements(op.operands[1]) / (depth * columns);
         let (rows, element) = (self.elements(op.value) / (batch * columns), self.target.real);
         let shape = MatmulShape { element, batch, rows, depth, columns, is_layer: false };
-        let outcome = Outcome {
+        let output = Output {
             region: op.result(),
             shape: [batch, rows, columns],
             finish: Finish::default(),
         };
-        self.multiply(shape, [op.regions[0], op.regions[1]], outcome);
+        self.multiply(shape, [op.regions[0], op.regions[1]], output);
     }
 
     fn parameter_name(&self, value: Value) -> Option<String> {
@@ -53,7 +53,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Runs an attention's projections as one product, if the store can join their weights.
+    /// Runs an attention's projections as one GEMM, if the store can join their weights.
     fn join(&mut self, input: Value, layers: &[Layer]) -> Result<bool> {
         let names = |of: fn(&Layer) -> Option<Value>| -> Option<Vec<String>> {
             layers.iter().map(|layer| self.parameter_name(of(layer)?)).collect()
@@ -72,7 +72,7 @@ impl Lowering<'_> {
             self.strides.insert(layer.output, shape[2]);
         }
         let finish = Finish { bias, ..Finish::default() };
-        self.linear(input, weight, Outcome { region, shape, finish });
+        self.linear(input, weight, Output { region, shape, finish });
         Ok(true)
     }
 
@@ -92,12 +92,12 @@ impl Lowering<'_> {
         let shape = [pictures, count / (pictures * channels), filter[0]];
         let is_geglu = layer.epilogue == Epilogue::Geglu;
         let region = if is_geglu { self.reals(&shape)? } else { result };
-        let outcome = Outcome { region, shape, finish };
+        let output = Output { region, shape, finish };
         match conv.filter(|&conv| conv != Conv::default() || filter[2..] != [1, 1]) {
-            Some(conv) => self.convolve(input, layer.weight, conv, outcome)?,
+            Some(conv) => self.convolve(input, layer.weight, conv, output)?,
             None => {
                 let weight = self.region(layer.weight);
-                self.linear(input, weight, outcome);
+                self.linear(input, weight, output);
             }
         }
         if is_geglu {
@@ -108,24 +108,18 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn linear(&mut self, input: Value, weight: Region, outcome: Outcome) {
-        let ([pictures, pixels, columns], depth) = (outcome.shape, self.channels(input));
+    fn linear(&mut self, input: Value, weight: Region, output: Output) {
+        let ([pictures, pixels, columns], depth) = (output.shape, self.channels(input));
         let (element, rows, input) = (self.target.real, pictures * pixels, self.region(input));
         let shape = MatmulShape { element, batch: 1, rows, depth, columns, is_layer: true };
-        self.multiply(shape, [input, weight], outcome);
+        self.multiply(shape, [input, weight], output);
     }
 
-    fn multiply(&mut self, shape: MatmulShape, factors: [Region; 2], outcome: Outcome) {
-        self.push_product(Shape::Matmul(shape), factors, 0, outcome.flops(shape.depth), outcome);
+    fn multiply(&mut self, shape: MatmulShape, factors: [Region; 2], output: Output) {
+        self.push_gemm(Shape::Matmul(shape), factors, 0, output.flops(shape.depth), output);
     }
 
-    fn convolve(
-        &mut self,
-        input: Value,
-        weight: Value,
-        conv: Conv,
-        outcome: Outcome,
-    ) -> Result<()> {
+    fn convolve(&mut self, input: Value, weight: Value, conv: Conv, output: Output) -> Result<()> {
         let filter: [usize; 4] = std::array::from_fn(|axis| self.shape(weight)[axis]);
         let (mut picture, mut region) = (self.shape(input).to_vec(), self.region(input));
         let [top, left, bottom, right] = conv.padding;
@@ -145,8 +139,8 @@ impl Lowering<'_> {
         let (element, input) = (self.target.real, [picture[0], picture[3], picture[1], picture[2]]);
         let shape = ConvShape { element, input, filter, padding, stride, dilation, groups };
         let (weight, workspace) = (self.filter(weight)?, (self.target.workspace)(&shape)?);
-        let flops = outcome.flops(filter[1..].iter().product());
-        self.push_product(Shape::Conv(shape), [region, weight], workspace, flops, outcome);
+        let flops = output.flops(filter[1..].iter().product());
+        self.push_gemm(Shape::Conv(shape), [region, weight], workspace, flops, output);
         Ok(())
     }
 
@@ -168,13 +162,13 @@ impl Lowering<'_> {
         Ok(to)
     }
 
-    fn push_product(
+    fn push_gemm(
         &mut self,
         shape: Shape,
         [input, weight]: [Region; 2],
         least_workspace: usize,
         flops: usize,
-        Outcome { region: output, shape: result, finish }: Outcome,
+        Output { region: output, shape: result, finish }: Output,
     ) {
         let real = self.target.real;
         let call = |part: Finish, input| {
@@ -183,7 +177,7 @@ impl Lowering<'_> {
         let start = call(Finish { function: None, ..finish }, None);
         let can_fold = start.is_some() && finish.picture_bias.is_none();
         let workspace = (flops / 64).clamp(WORKSPACE[0], WORKSPACE[1]);
-        let product = Product {
+        let gemm = Gemm {
             shape,
             input,
             weight,
@@ -195,11 +189,11 @@ impl Lowering<'_> {
             addends: can_fold.then_some([finish.bias, finish.residual]),
             is_worth_timing: flops >= FLOPS_WORTH_TIMING,
         };
-        self.work.push(Work::Product(Box::new(product)));
+        self.work.push(Work::Gemm(Box::new(gemm)));
     }
 }
 
-impl Outcome {
+impl Output {
     fn flops(self, depth: usize) -> usize {
         self.shape.into_iter().fold(2 * depth, usize::saturating_mul)
     }

@@ -175,7 +175,7 @@ vec4 from_slab(uint row, uint column) {
 }
 
 // The residuals of the quads that this invocation finishes in a slab, in that order. Loaded one by
-// one, they would take longer than a shallow product does.
+// one, they would take longer than a shallow GEMM does.
 const uint SLAB_QUADS = (SLAB_ROWS * COLUMNS / 4 + THREADS - 1) / THREADS;
 uvec4 residuals[SLAB_QUADS];
 

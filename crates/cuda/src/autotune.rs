@@ -1,4 +1,4 @@
-//! Picks the fastest way to do a piece of work, by timing once and remembering.
+//! Picks the fastest of several algorithms by timing them once, and caches the winner on disk.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
@@ -6,26 +6,25 @@ use std::time::Duration;
 use inkwash_cuda_sys::{Graph, Stream};
 
 use crate::cache::Cache;
-use crate::calls::Call;
 use crate::error::{Error, Result};
-use crate::products::Libraries;
+use crate::libraries::{Call, Libraries};
 
 const FILE: &str = "choices";
-/// Short work is timed more often, because a launch varies by as much as its ways differ.
+/// Short work is timed more often, because a launch varies by as much as its candidates differ.
 const MOST_ROUNDS: usize = 24;
 const ENOUGH: Duration = Duration::from_millis(2);
 
 /// Calls that do the work, under a name that means the same in the next process.
-pub(crate) struct Way {
+pub(crate) struct Candidate {
     pub name: String,
     pub calls: Vec<Call>,
-    /// It is only tried if no other way runs.
-    pub is_reserve: bool,
+    /// It is only tried if no other candidate runs.
+    pub is_fallback: bool,
 }
 
-impl Way {
+impl Candidate {
     pub(crate) fn new(name: String, calls: Vec<Call>) -> Self {
-        Self { name, calls, is_reserve: false }
+        Self { name, calls, is_fallback: false }
     }
 
     fn queue(&self, libraries: &mut Libraries) -> Result<()> {
@@ -48,24 +47,24 @@ impl Way {
     }
 }
 
-pub(crate) struct Choices {
+pub(crate) struct Autotuner {
     stream: Stream,
     cache: Cache,
     /// The card and the libraries' versions, for which the timings hold.
     machine: String,
-    /// The way that won, for each piece of work.
+    /// The candidate that won, for each piece of work.
     winners: BTreeMap<String, String>,
     is_saved: bool,
-    /// The pieces of work, with their ways, that have run in this process.
+    /// The pieces of work, with their candidates, that have run in this process.
     proven: HashSet<(String, String)>,
 }
 
-impl Choices {
+impl Autotuner {
     pub(crate) fn new(stream: &Stream, cache: Cache, machine: String) -> Self {
         let text =
             String::from_utf8(cache.read(FILE, &machine).unwrap_or_default()).unwrap_or_default();
         let pairs = text.lines().filter_map(|line| line.split_once('\t'));
-        let winners = pairs.map(|(work, way)| (work.into(), way.into())).collect();
+        let winners = pairs.map(|(work, candidate)| (work.into(), candidate.into())).collect();
         Self {
             stream: stream.clone(),
             cache,
@@ -76,54 +75,58 @@ impl Choices {
         }
     }
 
-    /// The remembered way; else the fastest, if that is worth finding; else the first that runs.
+    /// The remembered candidate; else the fastest, if that is worth finding; else the first that runs.
     ///
-    /// A way runs once before it is returned, because a library only then says whether it can, and
+    /// A candidate runs once before it is returned, because a library only then says whether it can, and
     /// loads its kernels, which it should not do while a graph is captured.
     pub(crate) fn choose(
         &mut self,
         libraries: &mut Libraries,
         work: String,
-        mut ways: Vec<Way>,
+        mut candidates: Vec<Candidate>,
         is_worth_timing: bool,
     ) -> Result<Vec<Call>> {
-        ways.sort_by_key(|way| way.is_reserve);
-        let winner = ways.iter().position(|way| Some(&way.name) == self.winners.get(&work));
+        candidates.sort_by_key(|candidate| candidate.is_fallback);
+        let winner = candidates
+            .iter()
+            .position(|candidate| Some(&candidate.name) == self.winners.get(&work));
         if let Some(winner) = winner {
-            ways[..=winner].rotate_right(1);
+            candidates[..=winner].rotate_right(1);
         }
-        let times = is_worth_timing && winner.is_none() && ways.len() > 1;
+        let times = is_worth_timing && winner.is_none() && candidates.len() > 1;
         let mut refusal = Error::device("the library has no algorithm");
         let mut timed = Vec::new();
-        for way in ways {
-            if way.is_reserve && !timed.is_empty() {
+        for candidate in candidates {
+            if candidate.is_fallback && !timed.is_empty() {
                 break;
             }
-            let pair = (work.clone(), way.name.clone());
-            let ran = if self.proven.contains(&pair) { Ok(()) } else { way.queue(libraries) };
+            let pair = (work.clone(), candidate.name.clone());
+            let ran = if self.proven.contains(&pair) { Ok(()) } else { candidate.queue(libraries) };
             if let Err(error) = ran {
                 refusal = error;
                 continue;
             }
             self.proven.insert(pair);
             if !times {
-                return Ok(way.calls);
+                return Ok(candidate.calls);
             }
-            match way.time(&self.stream, libraries) {
-                Ok(took) => timed.push((took, way)),
+            match candidate.time(&self.stream, libraries) {
+                Ok(took) => timed.push((took, candidate)),
                 Err(error) => refusal = error,
             }
         }
         let fastest = timed.into_iter().min_by_key(|(took, _)| *took);
-        let (_, way) = fastest.ok_or_else(|| Error::device(format!("{work}: {}", refusal.0)))?;
-        self.winners.insert(work, way.name);
+        let (_, candidate) =
+            fastest.ok_or_else(|| Error::device(format!("{work}: {}", refusal.0)))?;
+        self.winners.insert(work, candidate.name);
         self.is_saved = false;
-        Ok(way.calls)
+        Ok(candidate.calls)
     }
 
     pub(crate) fn save(&mut self) {
         if !std::mem::replace(&mut self.is_saved, true) {
-            let lines = self.winners.iter().map(|(work, way)| format!("{work}\t{way}\n"));
+            let lines =
+                self.winners.iter().map(|(work, candidate)| format!("{work}\t{candidate}\n"));
             self.cache.write(FILE, &self.machine, lines.collect::<String>().as_bytes());
         }
     }

@@ -1,0 +1,185 @@
+//! The program that is being built, and the regions of its values.
+
+use std::collections::HashMap;
+
+use inkwash_cuda_sys::{Buffer, Element};
+use inkwash_ops::plan::{self, Limits, MemoryPlan, storage_of};
+use inkwash_ops::{Graph, NodeKind, Value};
+
+use crate::error::{Error, Result};
+use crate::kernel::Kernel;
+use crate::program::{
+    Argument, ConvShape, KernelCall, Memory, Program, Region, Weight, Work, element_of,
+};
+use crate::values;
+
+/// A kernel's arguments, in the order of its parameters.
+macro_rules! arguments {
+    ($($argument:expr),* $(,)?) => {
+        vec![$($crate::program::Argument::from($argument)),*]
+    };
+}
+pub(super) use arguments;
+
+/// Kernels count in 32 bits, and so does cuDNN.
+const MAX_ELEMENTS: usize = i32::MAX as usize;
+
+/// Smaller work takes about as long as its launch, whichever way it is done.
+pub(super) const FLOPS_WORTH_TIMING: usize = 200_000_000;
+
+/// What lowering knows of the device.
+pub(crate) struct Target<'a> {
+    /// How reals are stored.
+    pub real: Element,
+    pub architecture: usize,
+    pub shared_memory: usize,
+    /// The bytes of workspace that cuDNN needs.
+    pub workspace: &'a mut dyn FnMut(&ConvShape) -> Result<usize>,
+}
+
+pub(super) struct Lowering<'a> {
+    pub graph: &'a Graph,
+    pub target: Target<'a>,
+    pub program: Program,
+    /// The work of the current stage.
+    pub work: Vec<Work>,
+    scratch: Vec<plan::Buffer>,
+    pub regions: HashMap<Value, Region>,
+    weights: HashMap<Weight, usize>,
+    /// The row length of the joint GEMM that a value is some columns of.
+    pub strides: HashMap<Value, usize>,
+}
+
+pub(super) fn check_count(elements: usize) -> Result<usize> {
+    if elements > MAX_ELEMENTS {
+        return Err(Error::device(format!(
+            "{elements} elements are more than the {MAX_ELEMENTS} that one value may have under \
+             CUDA; use a smaller picture or batch"
+        )));
+    }
+    Ok(elements)
+}
+
+/// A launch with a thread for each of so many items.
+pub(super) fn over(items: usize, kernel: Kernel, arguments: Vec<Argument>) -> KernelCall {
+    KernelCall { kernel, blocks: items.div_ceil(kernel.threads()), arguments }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn new(graph: &'a Graph, target: Target<'a>) -> Self {
+        let (program, work, scratch, regions, weights, strides) = Default::default();
+        Self { graph, target, program, work, scratch, regions, weights, strides }
+    }
+
+    pub(super) fn finish(mut self) -> Result<Program> {
+        let graph = self.graph;
+        let outputs = graph.outputs().iter().map(|slot| self.region(slot.value())).collect();
+        let inputs = graph.inputs().iter().map(|slot| self.regions.get(&slot.value()).copied());
+        let inputs = inputs.collect();
+        self.program.faults.clone().into_iter().for_each(|(_, fault)| self.keep(fault));
+        // One chunk: a plan that needed a second could not be allocated.
+        let limits = Limits { alignment: Buffer::ALIGNMENT as u64, max_chunk: isize::MAX as u64 };
+        let plan = MemoryPlan::new(&self.scratch, limits)?;
+        let ranges = plan.placements.into_iter().map(|placement| placement.range);
+        let scratch =
+            ranges.map(|range| [range.start, range.end - range.start].map(|n| n as usize));
+        let arena_bytes = plan.chunks.iter().sum::<u64>() as usize;
+        Ok(Program { inputs, outputs, scratch: scratch.collect(), arena_bytes, ..self.program })
+    }
+
+    pub(super) fn shape(&self, value: Value) -> &'a [usize] {
+        self.graph[value].ty().shape()
+    }
+
+    pub(super) fn elements(&self, value: Value) -> usize {
+        self.graph[value].ty().elements()
+    }
+
+    pub(super) fn channels(&self, value: Value) -> usize {
+        self.graph[value].ty().channels()
+    }
+
+    pub(super) fn element(&self, value: Value) -> Element {
+        element_of(self.graph[value].ty(), self.target.real)
+    }
+
+    /// Where a value is, which keeps it alive through the current stage.
+    pub(super) fn region(&mut self, value: Value) -> Region {
+        let value = storage_of(self.graph, value);
+        if let Some(&region) = self.regions.get(&value) {
+            self.keep(region);
+            return region;
+        }
+        let (elements, element) = (self.elements(value), self.element(value));
+        let region = match self.graph[value].kind() {
+            NodeKind::Parameter(name) => self.weight(vec![name.clone()], elements, [1, 1]),
+            NodeKind::Constant(tensor) => self.constant(values::encode(tensor, element)),
+            NodeKind::Input(_) => self.scratch_since(0, elements * element.bytes()),
+            NodeKind::Op(_) => self.scratch(elements * element.bytes()),
+        };
+        self.regions.insert(value, region);
+        region
+    }
+
+    fn keep(&mut self, region: Region) {
+        if let Memory::Scratch(index) = region.0 {
+            let alive = &mut self.scratch[index].alive;
+            *alive = *alive.start()..=self.program.stages.len();
+        }
+    }
+
+    fn scratch_since(&mut self, stage: usize, bytes: usize) -> Region {
+        let alive = stage..=self.program.stages.len();
+        self.scratch.push(plan::Buffer { bytes: bytes as u64, alive });
+        Region(Memory::Scratch(self.scratch.len() - 1), 0)
+    }
+
+    /// Memory for the current stage.
+    pub(super) fn scratch(&mut self, bytes: usize) -> Region {
+        self.scratch_since(self.program.stages.len(), bytes)
+    }
+
+    /// The same, for reals of this shape.
+    pub(super) fn reals(&mut self, shape: &[usize]) -> Result<Region> {
+        let elements = check_count(shape.iter().copied().fold(1, usize::saturating_mul))?;
+        Ok(self.scratch(elements * self.target.real.bytes()))
+    }
+
+    pub(super) fn constant(&mut self, bytes: Vec<u8>) -> Region {
+        self.program.constants.push(bytes);
+        Region(Memory::Constant(self.program.constants.len() - 1), 0)
+    }
+
+    pub(super) fn weight(
+        &mut self,
+        names: Vec<String>,
+        elements: usize,
+        swapped: [usize; 2],
+    ) -> Region {
+        let weight = Weight { names, elements, element: self.target.real, swapped };
+        let index = self.weights.entry(weight).or_insert_with_key(|weight| {
+            self.program.weights.push(weight.clone());
+            self.program.weights.len() - 1
+        });
+        Region(Memory::Weight(*index), 0)
+    }
+
+    pub(super) fn push(&mut self, call: KernelCall) {
+        self.work.push(Work::Kernel(call));
+    }
+}
+
+/// A node that is a step by itself.
+#[derive(Clone, Copy)]
+pub(super) struct Single<'a> {
+    pub value: Value,
+    pub operands: &'a [Value],
+    /// The operands', then the result's.
+    pub regions: &'a [Region],
+}
+
+impl Single<'_> {
+    pub(super) fn result(self) -> Region {
+        self.regions[self.operands.len()]
+    }
+}
