@@ -21,7 +21,7 @@ const FUSIONS: &[Fusion] = {
 pub(crate) enum Form {
     /// As `f32` values.
     Plain,
-    /// As the weights of a product.
+    /// As the weights of a GEMM.
     Packed(WeightShape),
     /// As a table, of which a gather decodes a few rows.
     Table,
@@ -65,9 +65,9 @@ impl Program {
             let mut exclude =
                 |value| plain.iter().position(|&read| read == value).map(|at| plain.remove(at));
             match &step.kind {
-                StepKind::Product(product) => uses.extend(product.layers.iter().map(|layer| {
+                StepKind::Product(gemm) => uses.extend(gemm.layers.iter().map(|layer| {
                     exclude(layer.weight);
-                    (layer.weight, Form::Packed(weight_shape(graph, product, layer)))
+                    (layer.weight, Form::Packed(weight_shape(graph, gemm, layer)))
                 })),
                 StepKind::Single(value) if stored_table(graph, *value).is_some() => {
                     exclude(graph[*value].operands()[0]);
@@ -84,19 +84,19 @@ impl Program {
         uses.into_iter().filter_map(named).collect()
     }
 
-    /// The parameters that a step reads as the weights of a product.
+    /// The parameters that a step reads as the weights of a GEMM.
     pub(crate) fn weights<'a>(
         graph: &'a Graph,
         step: &'a Step,
     ) -> impl Iterator<Item = (Value, &'a str, WeightShape)> {
-        let product = match &step.kind {
-            StepKind::Product(product) => Some(product),
+        let gemm = match &step.kind {
+            StepKind::Product(gemm) => Some(gemm),
             _ => None,
         };
-        product.into_iter().flat_map(move |product| {
-            product.layers.iter().filter_map(move |layer| {
+        gemm.into_iter().flat_map(move |gemm| {
+            gemm.layers.iter().filter_map(move |layer| {
                 let value = storage_of(graph, layer.weight);
-                Some((value, parameter_name(graph, value)?, weight_shape(graph, product, layer)))
+                Some((value, parameter_name(graph, value)?, weight_shape(graph, gemm, layer)))
             })
         })
     }
@@ -117,9 +117,9 @@ pub(crate) fn stored_table(graph: &Graph, value: Value) -> Option<&str> {
         .then(|| parameter_name(graph, node.operands()[0]))?
 }
 
-pub(crate) fn weight_shape(graph: &Graph, product: &Product, layer: &Layer) -> WeightShape {
+pub(crate) fn weight_shape(graph: &Graph, gemm: &Product, layer: &Layer) -> WeightShape {
     let shape = graph[layer.weight].ty().shape();
-    match product.conv {
+    match gemm.conv {
         Some(conv) => WeightShape {
             outputs: shape[0],
             inputs: shape[1],

@@ -22,9 +22,7 @@ pub(crate) fn run(
     mut outputs: Vec<&mut [f32]>,
 ) -> Result<()> {
     match &step.kind {
-        StepKind::Product(product) => {
-            run_gemm(context, frame, product, outputs).map_err(kernel_error)
-        }
+        StepKind::Product(gemm) => run_gemm(context, frame, gemm, outputs).map_err(kernel_error),
         StepKind::GroupNorm { source, .. } => {
             let mut norm = None;
             let input = read_source(context, frame, source, &mut norm);
@@ -57,12 +55,12 @@ fn read_source<'a>(
 fn run_gemm(
     context: &mut Context,
     frame: &Frame<'_>,
-    product: &Product,
+    gemm: &Product,
     outputs: Vec<&mut [f32]>,
 ) -> linalg::Result<()> {
     let mut operands = Vec::new();
-    for layer in &product.layers {
-        let shape = weight_shape(frame.graph, product, layer);
+    for layer in &gemm.layers {
+        let shape = weight_shape(frame.graph, gemm, layer);
         let weights = match frame.packed(layer.weight, shape) {
             Some(weights) => weights,
             None => {
@@ -76,7 +74,7 @@ fn run_gemm(
         operands.push((weights, activation));
     }
     let read = |value: Option<Value>| value.map(|value| frame.read(value));
-    let layers = product.layers.iter().zip(&operands).zip(outputs);
+    let layers = gemm.layers.iter().zip(&operands).zip(outputs);
     let mut layers =
         layers.map(|((&Layer { bias, epilogue, .. }, (weights, activation)), output)| {
             let epilogue = match (epilogue, activation) {
@@ -90,9 +88,9 @@ fn run_gemm(
             linalg::Layer::new(weights, output).bias(read(bias)).epilogue(epilogue)
         });
     let mut norm = None;
-    let input = read_source(context, frame, &product.source, &mut norm)?;
-    let Some(conv) = product.conv else { return context.linear(&input, layers) };
-    let upsample = product.source.upsample;
+    let input = read_source(context, frame, &gemm.source, &mut norm)?;
+    let Some(conv) = gemm.conv else { return context.linear(&input, layers) };
+    let upsample = gemm.source.upsample;
     let conv = linalg::Conv {
         stride: conv.stride,
         dilation: conv.dilation,

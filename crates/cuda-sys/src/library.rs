@@ -36,7 +36,7 @@ impl Wanted {
         }
     }
 
-    /// The neighbours that the library passes our calls on to, each after those that it needs.
+    /// The sub-libraries that the library forwards our calls to, in the order of their dependencies.
     /// cuDNN aborts the process in the first call whose part it cannot load.
     fn parts(self, windows: bool) -> Vec<String> {
         let name = |part| match windows {
@@ -49,7 +49,7 @@ impl Wanted {
         }
     }
 
-    /// How the names start of the neighbours that the library later asks the system for by name.
+    /// Name prefixes of the files beside the library that it later loads by name.
     /// Outside the system's path, it only gets them if they are loaded already.
     fn companions(self) -> Option<&'static str> {
         match (self, cfg!(windows)) {

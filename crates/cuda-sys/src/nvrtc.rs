@@ -55,7 +55,7 @@ pub struct Compiled {
     pub log: String,
 }
 
-/// Those that the library can compile for.
+/// The architectures that the library can compile for.
 fn architectures() -> Result<Vec<usize>> {
     let mut count = 0;
     // SAFETY: the library writes one number.

@@ -57,7 +57,7 @@ fn folders_under(root: &Path) -> Vec<PathBuf> {
     folders.filter(|folder| folder.is_dir()).collect()
 }
 
-/// What a folder holds whose names start with `prefix`, in order.
+/// A folder's entries whose names start with `prefix`, sorted.
 pub(crate) fn entries(folder: &Path, prefix: &str) -> Vec<PathBuf> {
     let all = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let wanted = all.filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix));

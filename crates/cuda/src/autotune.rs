@@ -31,7 +31,7 @@ impl Candidate {
         self.calls.iter().try_for_each(|call| call(libraries))
     }
 
-    /// In a graph, as it will run: there the library's time on the host does not count.
+    /// It is timed in a CUDA graph, as it will run, so the library's host overhead does not count.
     fn time(&self, stream: &Stream, libraries: &mut Libraries) -> Result<Duration> {
         let graph = Graph::capture(stream, || self.queue(libraries))?;
         let mut times = Vec::new();
@@ -75,10 +75,10 @@ impl Autotuner {
         }
     }
 
-    /// The remembered candidate; else the fastest, if that is worth finding; else the first that runs.
+    /// The cached winner; else the fastest, if the work is worth timing; else the first that runs.
     ///
-    /// A candidate runs once before it is returned, because a library only then says whether it can, and
-    /// loads its kernels, which it should not do while a graph is captured.
+    /// A candidate runs once before it is returned. Only then does a library say whether it is
+    /// supported, and load its kernels, which it should not do during a capture.
     pub(crate) fn choose(
         &mut self,
         libraries: &mut Libraries,

@@ -11,14 +11,14 @@ use crate::error::Result;
 use crate::libraries::{Call, ConvDescriptors, Libraries};
 use crate::program::{Gemm, MatmulShape, Shape};
 
-/// When the bias and the other addends join the GEMM.
+/// When the bias and the other addends are added to a GEMM's result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum BiasMode {
     /// The library adds them itself.
     Folded,
-    /// They are written first, and the library adds the GEMM.
+    /// They are written to the output first, and the library accumulates onto it.
     Before,
-    /// To the stored GEMM, which rounds twice.
+    /// A kernel adds them to the stored result, which is then rounded twice.
     After,
 }
 
@@ -35,7 +35,7 @@ pub(crate) struct Operands {
 }
 
 impl Libraries {
-    /// Those with the fewest launches come first.
+    /// The algorithms that can compute it, those with the fewest launches first.
     pub(crate) fn candidates(&mut self, gemm: &Gemm, operands: Operands) -> Result<Vec<Candidate>> {
         let mode = if operands.start.is_some() { BiasMode::Before } else { BiasMode::After };
         let (operands, mut candidates) = (Arc::new(operands), Vec::new());

@@ -80,7 +80,7 @@ const VECTOR_BYTES: usize = 16;
 enum Variant {
     Scalar,
     Vector,
-    /// Of `attention_plain`.
+    /// The columns that a block of `attention_plain` computes.
     Columns(usize),
     Mma(MmaTiles),
 }
@@ -95,7 +95,7 @@ pub(crate) struct MmaTiles {
 impl MmaTiles {
     const WARPS: usize = 4;
 
-    /// Those that suit a head size, the smaller first. The larger halves the reads of shared
+    /// The tiles that suit a head size, the smaller first. The larger halves the reads of shared
     /// memory, but only small heads leave it the registers.
     pub(crate) fn for_head(head: usize) -> impl Iterator<Item = Self> {
         let most = match head {
@@ -145,7 +145,7 @@ impl Kernel {
         Self { name, element, variant: Variant::Scalar }
     }
 
-    /// On vectors, if they fill each of these numbers of elements.
+    /// The vectorised variant, if the vector width divides each of these counts.
     pub(crate) fn widest(name: Name, element: Element, lengths: &[usize]) -> Self {
         let wide = Self { name, element, variant: Variant::Vector };
         let fits = lengths.iter().all(|length| length.is_multiple_of(wide.width()));

@@ -15,7 +15,7 @@ use crate::program::ConvShape;
 /// Queues one launch.
 pub(crate) type Call = Arc<dyn Fn(&mut Libraries) -> Result<()> + Send + Sync>;
 
-/// Those that take channels-last filters, the usual one first.
+/// The algorithms that take channels-last filters, the usual one first.
 const ALGORITHMS: [Algorithm; 2] = [Algorithm::IMPLICIT_PRECOMP_GEMM, Algorithm::IMPLICIT_GEMM];
 
 pub(crate) struct Libraries {
@@ -33,7 +33,7 @@ pub(crate) struct ConvDescriptors {
     pub bias: Tensor,
     pub identity: Activation,
     pub algorithms: Vec<(Algorithm, usize)>,
-    /// Then `IMPLICIT_GEMM`, which has no use for them, is too slow to be worth a trial.
+    /// If so, `IMPLICIT_GEMM` is not worth timing, because it does not use tensor cores.
     pub fills_tensor_cores: bool,
 }
 

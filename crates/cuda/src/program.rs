@@ -30,7 +30,7 @@ pub(crate) struct Stage {
 #[derive(Debug)]
 pub(crate) enum Work {
     Kernel(KernelCall),
-    /// Kernels with one result, of which the fastest is to run. The text says for what.
+    /// Equivalent kernels, of which the fastest runs. The text is their key in the autotuner.
     Fastest(String, Vec<KernelCall>),
     Gemm(Box<Gemm>),
     /// Sets a whole piece of scratch memory to zeros.
@@ -57,14 +57,14 @@ impl Region {
     }
 }
 
-/// Parameters as a store holds them: converted, and one after the other.
+/// One buffer of the store: one or more parameters, converted and concatenated.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Weight {
     pub names: Vec<String>,
-    /// In each of them.
+    /// The elements of each parameter.
     pub elements: usize,
     pub element: Element,
-    /// A filter's inputs and taps, which change places. Otherwise both are 1.
+    /// A filter's inputs and taps, whose axes are swapped. For any other weight both are 1.
     pub swapped: [usize; 2],
 }
 
@@ -127,11 +127,11 @@ pub(crate) struct Gemm {
     pub weight: Region,
     pub output: Region,
     pub workspace: Region,
-    /// Fills the output with the sum of all that is added to the GEMM.
+    /// Fills the output with the bias and the other addends, for the GEMM to accumulate onto.
     pub start: Option<KernelCall>,
-    /// Takes the activation, in place.
+    /// Applies the activation in place.
     pub activate: Option<KernelCall>,
-    /// Does the work of both, after the GEMM.
+    /// The whole epilogue in one kernel, to run after the GEMM in place of those two.
     pub finish: Option<KernelCall>,
     /// The bias and the residual, if they are all that is added.
     pub addends: Option<[Option<Region>; 2]>,

@@ -30,7 +30,7 @@ pub(crate) fn keys(weight: &Weight) -> impl Iterator<Item = Key> {
 }
 
 impl cache::Layout for Layout {
-    /// The libraries multiply weights and activations of one type, so every weight takes the graph's.
+    /// The libraries need one type for weights and activations, so a weight takes the graph's.
     fn support(&self, stored: Encoding) -> Support {
         use Encoding::{Bf16, F8E4M3, F8E5M2, F16, F32, F64};
         let real = if self.weight.element == Element::F16 { F16 } else { F32 };

@@ -5,7 +5,7 @@ use crate::{Error, Maps, Result};
 
 /// How far apart the lines of two maps are, in pixels.
 ///
-/// Two maps without lines are 0 apart. If only one has none, both ways are the diagonal's length.
+/// Two maps without lines are 0 apart. If only one has none, each distance is the diagonal.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Chamfer {
     forward: f64,
@@ -24,7 +24,7 @@ impl Chamfer {
         self.backward
     }
 
-    /// The chamfer distance: the mean of both ways.
+    /// The chamfer distance: the mean of both directions.
     pub fn mean(self) -> f64 {
         f64::midpoint(self.forward, self.backward)
     }

@@ -90,7 +90,7 @@ impl LineArt {
             let margin = vec![0.0; reach - blur.radius];
             [&margin[..], &blur.taps(), &margin].concat()
         });
-        // The strongest answer is to white wherever the first kernel outweighs the second.
+        // The response is largest for a picture that is white where the first kernel is larger.
         let pairs = || a.iter().zip(&b);
         let row = |(ay, by)| pairs().map(move |(ax, bx)| f64::max(ay * ax - by * bx, 0.0));
         Ok(self.t.abs() * pairs().flat_map(row).sum::<f64>() > self.epsilon)

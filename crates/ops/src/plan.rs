@@ -79,11 +79,11 @@ impl MemoryPlan {
             Self { chunks: Vec::new(), placements: vec![Placement::default(); buffers.len()] };
         for (done, &index) in order.iter().enumerate() {
             let Buffer { bytes, alive } = &buffers[index];
-            let rivals = order[..done].iter().filter(|&&other| {
+            let overlapping = order[..done].iter().filter(|&&other| {
                 let other = &buffers[other].alive;
                 other.start() <= alive.end() && alive.start() <= other.end()
             });
-            let mut taken: Vec<_> = rivals.map(|&other| &plan.placements[other]).collect();
+            let mut taken: Vec<_> = overlapping.map(|&other| &plan.placements[other]).collect();
             taken.sort_by_key(|placement| placement.range.start);
             let placement = (0..=plan.chunks.len())
                 .find_map(|chunk| lowest_gap(&taken, chunk, *bytes, limits))

@@ -1,4 +1,4 @@
-//! Reads from a SPIR-V module what its user would otherwise have to repeat.
+//! Reads a SPIR-V module's bindings and workgroup size, so that its user need not state them.
 
 use std::collections::HashMap;
 

@@ -67,7 +67,7 @@ impl Backend for Vulkan {
     }
 
     fn free_memory(&self) -> Option<u64> {
-        // A footprint counts all of its scratch memory, so the part that is allocated counts as free.
+        // A footprint counts all scratch memory, so the part that is allocated counts as free.
         let free = self.gpu.device.free_memory() + lock(&self.scratch).bytes();
         Some(free - RESERVE_BYTES.min(free / 8))
     }

@@ -89,7 +89,7 @@ impl Program {
                 pages.push(placement);
             }
         }
-        // With all but the last full, the largest plan's chunks hold every smaller plan.
+        // All chunks but the last are whole pages, so a larger plan's chunks fit every smaller plan.
         if let Some((last, others)) = chunks.split_last() {
             self.chunks = vec![page_bytes(device); others.len()];
             self.chunks.push(last.next_multiple_of(ALIGNMENT));

@@ -9,7 +9,7 @@ const CHUNK_BYTES: u32 = 16;
 const MIN_SPLIT_DEPTH: usize = 512;
 const MAX_SPLITS: usize = 16;
 
-/// What multiplies: a subgroup with cooperative matrices, or else one invocation.
+/// The unit that multiplies fragments: a subgroup with cooperative matrices, or else one invocation.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Unit {
     /// Its fragment, as `[m, n, k]`.
@@ -26,14 +26,14 @@ impl Unit {
     }
 }
 
-/// What a kernel may cost on a device.
+/// The class of a device, which limits the size of its tiles.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Class {
     /// Few and small kernels, for a driver that is slow to compile them.
     Software,
     /// An invocation has about 128 registers, past which it spills or runs alone.
     Narrow,
-    /// It has 255: NVIDIA, and AMD from RDNA on.
+    /// An invocation has 255 registers: NVIDIA, and AMD from RDNA on.
     Wide,
 }
 
@@ -63,7 +63,7 @@ impl Class {
         let size =
             sizes.find(|size| features.subgroup_sizes.contains(size) && (8..=64).contains(size))?;
         let suits = |&[m, n, k]: &[u32; 3]| match self {
-            // Intel's from Xe2 on. The 8×8×16 of the GPUs before it spill in every kernel.
+            // This is Intel's shape from Xe2 on. Its older 8×8×16 spills in every kernel.
             Self::Narrow => [m, n, k] == [8, 16, 16] && size == 16,
             // The smallest tile must have a chunk for every invocation to load.
             _ => [m, n, k].iter().all(|side| [8, 16].contains(side)) && 4 * size <= m.min(n) * k,
@@ -79,7 +79,7 @@ pub(crate) struct Tiler {
     pub class: Class,
     matrices: Option<Unit>,
     shared_bytes: u32,
-    /// So many keep the device busy.
+    /// The number of workgroups that keeps the device busy.
     workgroups: usize,
 }
 

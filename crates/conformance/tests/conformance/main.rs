@@ -9,5 +9,6 @@ inkwash_conformance::conformance_tests!(plain::Plain::default(); elementwise, la
     grouped_attention, transformer_blocks);
 
 mod reference {
-    inkwash_conformance::conformance_tests!(inkwash_conformance::Reference; convolution, fusion, contracts);
+    inkwash_conformance::conformance_tests!(inkwash_conformance::Reference; convolution, fusion,
+        contracts, scales, eviction);
 }

@@ -46,7 +46,7 @@ pub(super) struct Lowering<'a> {
     scratch: Vec<plan::Buffer>,
     pub regions: HashMap<Value, Region>,
     weights: HashMap<Weight, usize>,
-    /// The row length of the joint GEMM that a value is some columns of.
+    /// For a value that is some columns of a fused QKV GEMM's result, that result's row length.
     pub strides: HashMap<Value, usize>,
 }
 

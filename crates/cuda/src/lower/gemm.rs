@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::kernel::{Kernel, Name};
 use crate::program::{ConvShape, Gemm, MatmulShape, Region, Shape, Work};
 
-/// What small GEMMs make do with, and what cuBLASLt's manual asks for on Hopper. A convolution
+/// The least workspace, and the most, which cuBLASLt's manual asks for on Hopper. A convolution
 /// gets as much, because cuDNN does not say what it needs to fold in a bias.
 const WORKSPACE: [usize; 2] = [256 << 10, 32 << 20];
 

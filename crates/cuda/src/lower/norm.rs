@@ -10,11 +10,11 @@ use crate::program::KernelCall;
 
 /// The vectors of channels that a block takes, as in `group_norm.cuh`.
 const BAND: usize = 8;
-/// One round of a block's loads.
+/// The pixels that a block loads in one round.
 const FEWEST_PIXELS: usize = 128;
 /// Enough to fill the largest cards. It is the same for all, so that they sum in one order.
 const BLOCKS_A_PICTURE: usize = 1024;
-/// Of a `Moments` and of a `Scale`.
+/// The size of the kernels' `Moments` and `Scale`.
 const PAIR_BYTES: usize = 8;
 
 impl Lowering<'_> {

@@ -55,7 +55,7 @@ impl<'a, L: Layout> Unpacked<'a, L> {
         self.patches.get(self.key.name()).map(|patch| &**patch)
     }
 
-    /// Calls `pack`, and then tells the source and the patch that their bytes need not stay resident.
+    /// Calls `pack`, then tells the source and the patch that their bytes need not stay resident.
     pub fn consume<T>(self, pack: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let packed = pack(&self)?;
         self.source.release(self.key.name());

@@ -12,7 +12,9 @@ fn axes_merge_only_where_all_operands_run_through() {
 
 proptest! {
     #[test]
-    fn merged_axes_visit_the_same_offsets(axes in prop::collection::vec((1..4usize, 0..5usize), 0..5)) {
+    fn merged_axes_visit_the_same_offsets(
+        axes in prop::collection::vec((1..4usize, 0..5usize), 0..5),
+    ) {
         let (shape, strides): (Vec<_>, Vec<_>) = axes.iter().copied().unzip();
         let wanted = axes.iter().fold(vec![7], |outer, &(length, stride)| {
             outer.iter().flat_map(|start| (0..length).map(move |i| start + i * stride)).collect()
