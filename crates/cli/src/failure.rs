@@ -37,39 +37,44 @@ impl Failure {
     pub(crate) fn status(&self) -> ExitCode {
         if matches!(self, Self::Flag { .. }) { WRONG_USE.into() } else { ExitCode::FAILURE }
     }
-
-    /// What the system said, if a file could not be written.
-    pub(crate) fn cause_in_writing(&self) -> Option<io::ErrorKind> {
-        match self {
-            Self::Library(Error::Write { cause, .. }) => Some(cause.kind()),
-            _ => None,
-        }
-    }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Flag { name: name @ ("prompt" | "picture"), problem } => {
-                write!(f, "the {name}: {problem}")
+                write!(f, "the {name}: {}", with_flags(problem))
             }
-            Self::Flag { name, problem } => write!(f, "--{name}: {problem}"),
+            Self::Flag { name, problem } => write!(f, "--{name}: {}", with_flags(problem)),
             Self::File(message) => f.write_str(message),
             Self::Partly { failed, total } => write!(f, "{failed} of {total} files failed"),
             Self::Interrupted => f.write_str("interrupted; finished pictures are kept"),
             Self::Printing(cause) => {
                 write!(f, "cannot write to standard output: {cause}; send it elsewhere")
             }
-            Self::Library(error) => error.fmt(f),
+            Self::Library(error) => f.write_str(&with_flags(&error.to_string())),
         }
     }
+}
+
+/// The library says "the setting `name`", or "a setting `name`", where the command says `--name`.
+pub(crate) fn with_flags(message: &str) -> String {
+    const START: &str = "setting `";
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+    let mut parts = message.split(START);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| match part.split_once('`').filter(|(name, _)| is_name(name)) {
+        Some((name, rest)) => {
+            format!("{}--{name}{rest}", text.strip_suffix("the ").unwrap_or(&text))
+        }
+        None => format!("{text}{START}{part}"),
+    })
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Setting { name, problem, .. } => Self::Flag { name, problem },
-            Error::Picture { .. } => Self::File(error.to_string()),
             Error::Cancelled => Self::Interrupted,
             error => Self::Library(error),
         }

@@ -1,42 +1,58 @@
 //! `inkwash generate`.
 
-mod report;
+mod adapters;
+mod editing;
+mod flags;
+mod profile;
+mod progress;
+mod size;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+pub(crate) use flags::Generate;
 use inkwash_diffusion::weights::Hub;
 use inkwash_diffusion::{
-    ContactSheet, Event, InputPicture, Picture, Pipeline, PipelineBuilder, Report, Request,
+    Companions, ContactSheet, Engine, EngineBuilder, Event, FolderRun, InputPicture, OutputFile,
+    OutputNames, Picture, Pipeline, PipelineBuilder, Precision, Recipe, Report, Request,
 };
+use progress::Steps;
 
-use crate::failure::{Failure, Result};
-use crate::flags::{Generate, set};
-use crate::folders::{Companions, Tasks};
-use crate::outputs::{self, Outputs};
-use crate::progress::{self, Steps};
+use crate::failure::{Failure, Result, with_flags};
+use crate::folders;
+use crate::parsers::set;
 use crate::signals::Interrupt;
 use crate::terminal::{print_json, print_path, say, warn};
-use crate::{profile, recall};
 
 /// A hundred pictures by a hundred.
 const MOST_IN_A_GRID: usize = 10_000;
 
-pub(crate) fn run(mut flags: Generate) -> Result<()> {
+pub(crate) fn run(flags: &Generate) -> Result<()> {
     let start = Instant::now();
-    recall::fill_in(&mut flags)?;
-    let flags = &flags;
-    flags.check()?;
+    let (mut request, mut precision) = (flags.request(), flags.precision);
+    if let Some(picture) = &flags.from {
+        let recipe =
+            flags.adapters.model_dir.iter().fold(Recipe::from_png(picture)?, Recipe::model_dir);
+        recipe.warnings_for(&request).iter().for_each(warn);
+        (request, precision) = (recipe.fill_in(request)?, recipe.precision_for(precision));
+    }
+    request.check()?;
+    let request = &request.with_default_model()?;
     let mut run = Run {
         flags,
-        inputs: flags.editing.paths().map(|(_, path)| path).chain(flags.from.as_deref()).collect(),
+        request,
+        precision,
+        inputs: request
+            .picture_files()
+            .map(|(_, path)| path)
+            .chain(flags.from.as_deref())
+            .collect(),
         interrupt: Interrupt::listen(),
         pipeline: None,
         report: Report::default(),
-        written: Written { is_quiet: flags.json, pictures: Vec::new(), grid: None },
     };
-    let result = match flags.editing.paths().find(|(_, path)| path.is_dir()) {
+    let result = match request.picture_files().find(|(_, path)| path.is_dir()) {
         Some((flag, folder)) => run.folder(flag, folder),
         None => run.single(),
     };
@@ -46,44 +62,54 @@ pub(crate) fn run(mut flags: Generate) -> Result<()> {
 /// One command's requests, which share a model.
 struct Run<'a> {
     flags: &'a Generate,
+    /// Its pictures are not read yet, and may be folders.
+    request: &'a Request,
+    precision: Precision,
     inputs: Vec<&'a Path>,
     interrupt: Interrupt,
-    /// Loaded once the first request has passed its checks.
+    /// Loaded once the first request's pictures have been read.
     pipeline: Option<Pipeline>,
     /// Of all requests together.
     report: Report,
-    written: Written,
 }
 
 impl Run<'_> {
     fn single(&mut self) -> Result<()> {
-        let flags = self.flags;
-        let mut outputs =
-            Outputs::new(flags.output.as_deref(), flags.count, flags.grid, &self.inputs)?;
-        let mut sheet = self.sheet(&outputs.folder(), flags.count)?;
-        let request = flags.request(|path| Ok(InputPicture::open(path)?))?;
-        self.generate(&request, &mut outputs, &mut sheet, true)?;
-        self.written.add_grid(sheet, &mut outputs, Outputs::grid)
+        let Generate { count, grid, .. } = *self.flags;
+        let mut names = match &self.flags.output {
+            Some(path) => OutputNames::new(path, count, grid, &self.inputs)?,
+            None => OutputNames::fresh(Path::new(""), count, grid, &self.inputs)?,
+        };
+        let mut sheet = self.sheet(&names.folder(), count)?;
+        let request = self.request.clone().open_pictures(|path| InputPicture::open(path))?;
+        self.generate(&request, &mut names, &mut sheet, true)?;
+        match sheet {
+            Some(mut sheet) => self.add_grid(names.save_grid(&mut sheet)?),
+            None => Ok(()),
+        }
     }
 
     fn folder(&mut self, flag: &'static str, folder: &Path) -> Result<()> {
         let flags = self.flags;
-        let companions = Companions::new(flags.editing.paths(), folder)?;
-        let tasks = Tasks::new(flag, folder, flags.output.as_deref(), "png")?;
-        let grid = flags.grid.then(|| outputs::sheet_for(&tasks));
-        let grid =
-            grid.map(|path| Outputs::new(Some(&path), 1, false, &self.inputs)).transpose()?;
-        let mut sheet =
-            self.sheet(tasks.folder(), tasks.list().len().saturating_mul(flags.count))?;
-        let result = tasks.each(|task| {
-            let mut outputs = Outputs::new(Some(&task.output), flags.count, false, &self.inputs)?;
-            let request = flags.request(|path| companions.open(path, &task.input))?;
+        let companions = Companions::new(self.request.picture_files(), folder, warn)?;
+        let run = FolderRun::new(flag, folder, flags.output.as_deref(), "png", warn)?;
+        // This checks that the sheet can be written, and is none of the inputs.
+        flags.grid.then(|| OutputNames::new(&run.grid(), 1, false, &self.inputs)).transpose()?;
+        let mut sheet = self.sheet(run.folder(), run.tasks().len().saturating_mul(flags.count))?;
+        let result = folders::each(&run, |task| {
+            let mut names = OutputNames::new(&task.output, flags.count, false, &self.inputs)?;
+            let request =
+                self.request.clone().open_pictures(|path| companions.open(path, &task.input))?;
             // Every file gets the same seed, a random one too.
             let request = set(request, self.report.seed, Request::seed);
-            self.generate(&request, &mut outputs, &mut sheet, tasks.list().len() == 1)
+            self.generate(&request, &mut names, &mut sheet, run.tasks().len() == 1)
         });
-        if let (Some(mut grid), Ok(()) | Err(Failure::Partly { .. })) = (grid, &result) {
-            self.written.add_grid(sheet, &mut grid, |grid| grid.picture(0))?;
+        let has_pictures = !self.report.images.is_empty();
+        if let (Some(mut sheet), true, Ok(()) | Err(Failure::Partly { .. })) =
+            (sheet, has_pictures, &result)
+        {
+            OutputFile::replacing(run.grid()).write(|file| sheet.write_png(file))?;
+            self.add_grid(run.grid())?;
         }
         result
     }
@@ -99,106 +125,96 @@ impl Run<'_> {
         Ok(self.flags.grid.then(|| ContactSheet::in_folder(folder)).transpose()?)
     }
 
+    fn load(&self, one_shot: bool) -> Result<Pipeline> {
+        let flags = self.flags;
+        let mut engine = Engine::builder().device(flags.device).precision(self.precision);
+        engine = set(engine, flags.threads, EngineBuilder::threads);
+        engine = set(engine, flags.max_memory, EngineBuilder::max_memory);
+        engine = set(engine, flags.max_device_memory, EngineBuilder::max_device_memory);
+        engine = set(engine, flags.max_host_memory, EngineBuilder::max_host_memory);
+        let builder = PipelineBuilder::for_request(self.request)?
+            .engine(&engine.build()?)
+            .hub(Hub::from_env().on_progress(progress::downloads(self.interrupt.clone())))
+            .profile(flags.profile)
+            .one_shot(one_shot);
+        Ok(flags.adapters.model_dir.iter().fold(builder, PipelineBuilder::model_dir).build()?)
+    }
+
     fn generate(
         &mut self,
         request: &Request,
-        outputs: &mut Outputs,
+        names: &mut OutputNames,
         sheet: &mut Option<ContactSheet>,
         is_alone: bool,
     ) -> Result<()> {
         let start = Instant::now();
-        let pipeline = match &mut self.pipeline {
-            Some(pipeline) => pipeline,
-            unloaded => unloaded.insert(load(self.flags, &self.interrupt, is_alone)?),
-        };
+        let mut pipeline = self.pipeline.take().map_or_else(|| self.load(is_alone), Ok)?;
         self.report.load += start.elapsed();
         let (bar, device, mut saved) = (Steps::new(), pipeline.device(), Ok(()));
         let result = pipeline.generate_with(request, |event| {
             match event {
-                Event::Note { text, .. } => bar.aside(|| warn(text)),
+                Event::Note { text, .. } => bar.aside(|| warn(with_flags(&text))),
                 Event::Started { seed, .. } if self.report.seed.is_none() => {
                     say(format_args!("seed {seed}, on {device}"))
                 }
+                Event::Loading { .. } => bar.loading(),
                 Event::Step { done, total, .. } => bar.step(done, total),
                 Event::Busy { stage, .. } => bar.busy(stage),
                 Event::Picture { index, picture, .. } => {
-                    saved = bar.aside(|| self.written.add(&picture, index, outputs, sheet))
+                    saved = bar.aside(|| self.add_picture(&picture, index, names, sheet))
                 }
                 _ => {}
             }
             if saved.is_err() { ControlFlow::Break(()) } else { self.interrupt.flow() }
         });
         self.report += pipeline.report().clone();
+        self.pipeline = Some(pipeline);
         saved.and(result.map_err(Failure::from))
     }
 
+    fn add_picture(
+        &mut self,
+        picture: &Picture,
+        index: usize,
+        names: &mut OutputNames,
+        sheet: &mut Option<ContactSheet>,
+    ) -> Result<()> {
+        let path = names.save(index, picture)?;
+        self.announce(&path)?;
+        self.report.images.push(path);
+        Ok(sheet.iter_mut().try_for_each(|sheet| sheet.add(picture))?)
+    }
+
+    fn add_grid(&mut self, path: PathBuf) -> Result<()> {
+        self.announce(&path)?;
+        self.report.grid = Some(path);
+        Ok(())
+    }
+
+    /// With `--json`, paths wait for the report.
+    fn announce(&self, path: &Path) -> Result<()> {
+        if self.flags.json { Ok(()) } else { print_path(path) }
+    }
+
     /// Reports whatever was done, if the work began, however it ended.
-    fn finish(self, start: Instant) -> Result<()> {
-        let (Some(pipeline), Some(_)) = (self.pipeline, self.report.seed) else { return Ok(()) };
+    fn finish(mut self, start: Instant) -> Result<()> {
+        if self.report.seed.is_none() {
+            return Ok(());
+        }
         profile::tables(&self.report.profile).lines().for_each(say);
         if !self.flags.json {
             return Ok(());
         }
-        let mut json =
-            report::json(&self.report, &self.written, &pipeline.device(), start.elapsed());
-        if self.flags.profile {
-            json["profile"] = profile::as_json(&self.report.profile);
+        if self.report.images.iter().any(|path| path.to_str().is_none()) {
+            warn(
+                "JSON cannot hold a path that is not UTF-8; for the exact bytes, leave out --json",
+            );
+        }
+        self.report.total = start.elapsed();
+        let mut json = serde_json::json!(self.report);
+        if self.flags.profile && self.report.profile.is_empty() {
+            json["profile"] = serde_json::json!([]);
         }
         print_json(&json)
-    }
-}
-
-fn load(flags: &Generate, interrupt: &Interrupt, one_shot: bool) -> Result<Pipeline> {
-    let builder = Pipeline::builder(flags.model())
-        .hub(Hub::from_env().on_progress(progress::downloads(interrupt.clone())))
-        .device(flags.device)
-        .precision(flags.precision)
-        .profile(flags.profile)
-        .one_shot(one_shot);
-    let builder = flags.adapters.model_dir.iter().fold(builder, PipelineBuilder::model_dir);
-    let builder = set(builder, flags.adapters.vae.clone(), PipelineBuilder::vae);
-    let builder = set(builder, flags.max_memory, PipelineBuilder::max_memory);
-    Ok(set(builder, flags.threads, PipelineBuilder::threads).build()?)
-}
-
-/// Writes pictures as they come, and remembers where.
-struct Written {
-    /// Whether paths wait for the report.
-    is_quiet: bool,
-    pictures: Vec<PathBuf>,
-    grid: Option<PathBuf>,
-}
-
-impl Written {
-    fn add(
-        &mut self,
-        picture: &Picture,
-        index: usize,
-        outputs: &mut Outputs,
-        sheet: &mut Option<ContactSheet>,
-    ) -> Result<()> {
-        let path =
-            outputs.save(|outputs| outputs.picture(index), |file| picture.write_png(file))?;
-        self.announce(&path)?;
-        self.pictures.push(path);
-        Ok(sheet.iter_mut().try_for_each(|sheet| sheet.add(picture))?)
-    }
-
-    fn add_grid(
-        &mut self,
-        sheet: Option<ContactSheet>,
-        outputs: &mut Outputs,
-        name: fn(&Outputs) -> PathBuf,
-    ) -> Result<()> {
-        if let Some(mut sheet) = sheet.filter(|_| !self.pictures.is_empty()) {
-            let path = outputs.save(name, |file| sheet.write_png(file))?;
-            self.announce(&path)?;
-            self.grid = Some(path);
-        }
-        Ok(())
-    }
-
-    fn announce(&self, path: &Path) -> Result<()> {
-        if self.is_quiet { Ok(()) } else { print_path(path) }
     }
 }

@@ -4,20 +4,27 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use inkwash_diffusion::{Settings, weights};
+use inkwash_diffusion::Settings;
 
-use crate::failure::Result;
+use crate::failure::{Result, with_flags};
 use crate::terminal::print;
 
 pub(crate) fn run(path: &Path) -> Result<()> {
     let facts = match png_size(path) {
         Some(size) => picture(size, Settings::from_png(path)?),
-        #[allow(deprecated)]
-        None => weights::inspect(path)?,
+        None => weights(path)?,
     };
     facts
         .iter()
         .try_for_each(|(label, text)| print(format_args!("{:<16} {text}", format!("{label}:"))))
+}
+
+fn weights(path: &Path) -> Result<Vec<(String, String)>> {
+    let mut facts = inkwash_diffusion::inspect(path)?;
+    let setting = facts.extract_if(.., |(label, _)| label == "setting").next();
+    let flag = setting.map_or("none takes it".into(), |(_, name)| format!("--{name}"));
+    facts.insert(1, ("flag".into(), flag));
+    Ok(facts.into_iter().map(|(label, text)| (label, with_flags(&text))).collect())
 }
 
 /// The width and the height, if the file starts as a PNG does.

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use inkwash_diffusion::lineart::{Backend, LineArt, Maps, Mode, Pictures};
-use inkwash_diffusion::{InputPicture, OutputFile};
+use inkwash_diffusion::{FolderRun, InputPicture, OutputFile};
 use serde_json::json;
 
 use crate::failure::{Failure, Result};
-use crate::folders::{Tasks, same_file};
-use crate::outputs::is_taken;
+use crate::folders;
 use crate::signals::Interrupt;
 use crate::terminal::{print, print_json, print_path, warn};
 use flags::Map;
@@ -41,18 +40,19 @@ pub(crate) fn trace(flags: &Trace) -> Result<()> {
         let (map, white) = map_and_white(flags, &*backend, &InputPicture::open(input)?)?;
         while interrupt.flow().is_continue() {
             let (file, path) = next_place();
-            match file.write(|file| format.write(file, &map, white)).map_err(Failure::from) {
-                Err(failure) if output.is_none() && is_taken(&failure) => {}
-                written => return written.and_then(|()| print_path(&path)),
+            match file.write(|file| format.write(file, &map, white)) {
+                Err(error) if output.is_none() && error.is_name_taken() => {}
+                Err(error) => return Err(error.into()),
+                Ok(()) => return print_path(&path),
             }
         }
         Err(Failure::Interrupted)
     };
     if flags.picture.is_dir() {
         let format = flags.format.unwrap_or(Format::Png);
-        let tasks =
-            Tasks::new("picture", &flags.picture, flags.output.as_deref(), &format.to_string())?;
-        return tasks.each(|task| work(&task.input, Some(&task.output), format));
+        let (output, extension) = (flags.output.as_deref(), format.to_string());
+        let run = FolderRun::new("picture", &flags.picture, output, &extension, warn)?;
+        return folders::each(&run, |task| work(&task.input, Some(&task.output), format));
     }
     work(&flags.picture, flags.output.as_deref(), single_format(flags)?)
 }
@@ -68,7 +68,12 @@ fn single_format(flags: &Trace) -> Result<Format> {
             (Some(format), Some(asked)) if format != asked => {
                 format!("{output:?} does not suit --format {asked}; change one of them")
             }
-            _ if same_file(&flags.picture, output) => "this is the input; give another name".into(),
+            _ if output
+                .canonicalize()
+                .is_ok_and(|real| flags.picture.canonicalize().ok() == Some(real)) =>
+            {
+                "this is the input; give another name".into()
+            }
             (Some(format), _) => return Ok(format),
         };
     Err(Failure::flag("output", problem))

@@ -4,8 +4,6 @@
 // All text goes through `terminal`.
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
-mod adapters;
-mod editing;
 mod failure;
 mod flags;
 mod folders;
@@ -13,12 +11,8 @@ mod generate;
 mod inspect;
 mod lineart;
 mod manuals;
-mod outputs;
-mod profile;
-mod progress;
-mod recall;
+mod parsers;
 mod signals;
-mod size;
 mod terminal;
 
 use std::process::ExitCode;
@@ -48,7 +42,7 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<()> {
     match command {
-        Command::Generate(flags) => generate::run(*flags),
+        Command::Generate(flags) => generate::run(&flags),
         Command::Lineart(flags) => lineart::trace(&flags),
         Command::LineartDistance(flags) => lineart::distance(&flags),
         Command::Inspect { path } => inspect::run(&path),

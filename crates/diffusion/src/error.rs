@@ -1,7 +1,12 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use inkwash_weights::Kind;
+
 /// Why no picture could be made. Each message is complete by itself.
+///
+/// A message that refers to another setting says "setting `name`", with the name that the
+/// setting has in a serialised request. A program may spell that in its own way.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -9,7 +14,7 @@ pub enum Error {
     #[error("{name}: {problem}")]
     #[non_exhaustive]
     Setting {
-        /// The setting, spelt as the command's flag is.
+        /// The setting, spelt as in a serialised request. That is also the command's long flag.
         name: &'static str,
         /// The cause and the remedy.
         problem: String,
@@ -33,7 +38,7 @@ pub enum Error {
         cause: inkwash_ops::Error,
     },
     /// A model or one of its files could not be had.
-    #[error(transparent)]
+    #[error("{}", with_our_remedy(.0))]
     Weights(inkwash_weights::Error),
     /// The device cannot be used.
     #[error("the device {device} cannot be used: {problem}")]
@@ -46,7 +51,7 @@ pub enum Error {
     },
     /// The job was refused before any work, because it would not fit.
     #[error(
-        "this job needs {} of memory and {} is free; \
+        "this job needs {} of {memory} and {} is free; \
          lower the width, height or batch, or close other programs",
         size(*needed),
         size(*free)
@@ -57,10 +62,12 @@ pub enum Error {
         needed: u64,
         /// In bytes.
         free: u64,
+        /// Which memory is short: `memory`, `device memory` or `host memory`.
+        memory: &'static str,
     },
     /// The job was refused before any work, because no plan keeps to the memory that it may use.
     #[error(
-        "this job needs {}M of memory and --max-memory is {}M; \
+        "this job needs {}M of memory and the setting `{setting}` is {}M; \
          raise that, or lower the width, height or batch",
         needed.div_ceil(1 << 20),
         limit >> 20
@@ -71,6 +78,8 @@ pub enum Error {
         needed: u64,
         /// In bytes.
         limit: u64,
+        /// The limit's name, such as `max-memory`.
+        setting: &'static str,
     },
     /// A file that a prompt or a picture names is not in the folders that were searched.
     #[error("the {kind} {name:?} {problem}")]
@@ -119,6 +128,18 @@ pub enum Error {
         /// The system's answer.
         cause: io::Error,
     },
+    /// A folder of inputs or of results cannot be used, or lacks a file.
+    #[error("{problem}")]
+    #[non_exhaustive]
+    Folder {
+        /// The folder.
+        path: PathBuf,
+        /// The whole message, which names the folder.
+        problem: String,
+    },
+    /// Another pipeline is using the [`Engine`](crate::Engine).
+    #[error("the engine is running another job; wait for that to end")]
+    Busy,
     /// A graph could not be built or run.
     #[error(transparent)]
     Compute(inkwash_ops::Error),
@@ -131,23 +152,56 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Whether a run over many inputs should stop here. True if the fault is not this input's own,
+    /// so that every other one would meet it too, and if the run was cancelled.
+    pub fn ends_run(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+        match self {
+            Self::Write { cause, .. } => {
+                matches!(cause.kind(), QuotaExceeded | ReadOnlyFilesystem | StorageFull)
+            }
+            Self::Busy
+            | Self::Cancelled
+            | Self::Config { .. }
+            | Self::NotFound { .. }
+            | Self::Setting { .. }
+            | Self::Tensor { .. }
+            | Self::Unavailable { .. }
+            | Self::Weights(_) => true,
+            Self::Compute(_)
+            | Self::Folder { .. }
+            | Self::Input { .. }
+            | Self::Memory { .. }
+            | Self::NotFinite { .. }
+            | Self::OverBudget { .. }
+            | Self::Picture { .. } => false,
+        }
+    }
+
+    /// Whether a [fresh](crate::OutputFile::fresh) file was not written because its name was taken.
+    pub fn is_name_taken(&self) -> bool {
+        matches!(self, Self::Write { cause, .. } if cause.kind() == io::ErrorKind::AlreadyExists)
+    }
+
     pub(crate) fn setting(name: &'static str, problem: impl Into<String>) -> Self {
         Self::Setting { name, problem: problem.into() }
     }
 
-    /// `flag` is the one that takes such a file by its path.
+    /// `setting` is the one that takes such a file by its path.
     pub(crate) fn not_found(
         kind: &'static str,
         name: &str,
         folders: &[PathBuf],
-        flag: &str,
+        setting: &str,
     ) -> Self {
         let folders: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
         let place = match folders.is_empty() {
             true => "was not found".into(),
             false => format!("is not in {}", folders.join(" or ")),
         };
-        let problem = format!("{place}; give its folder to --model-dir, or its path to --{flag}");
+        let problem = format!(
+            "{place}; give its folder to the setting `model-dir`, or its path to the setting `{setting}`"
+        );
         Self::NotFound { kind, name: name.into(), problem }
     }
 
@@ -188,6 +242,33 @@ impl From<inkwash_lineart::Error> for Error {
             error => Self::input("picture", format!("cannot be used: {error}")),
         }
     }
+}
+
+/// The setting that takes a file of this kind.
+pub(crate) fn setting_for(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::Checkpoint => Some("model"),
+        Kind::Vae => Some("vae"),
+        Kind::ControlNet => Some("controlnet"),
+        Kind::Lora => Some("lora"),
+        Kind::Embedding => Some("embedding"),
+        _ => None,
+    }
+}
+
+/// `inkwash_weights` knows neither our settings nor what we run, so we may have a better remedy.
+fn with_our_remedy(error: &inkwash_weights::Error) -> String {
+    use inkwash_weights::Error::{MissingPart, WrongKind};
+    let remedy = match error {
+        WrongKind { found, .. } => match setting_for(*found) {
+            Some(name) => format!("give it to the setting `{name}`"),
+            None => "use a file for Stable Diffusion 1.x, 2.x or SDXL".into(),
+        },
+        MissingPart { part, .. } if part == "vae" => "give a VAE with the setting `vae`".into(),
+        _ => return error.to_string(),
+    };
+    let message = error.to_string();
+    format!("{}; {remedy}", message.rsplit_once("; ").map_or(&*message, |(cause, _)| cause))
 }
 
 fn write_remedy(cause: &io::Error) -> &'static str {

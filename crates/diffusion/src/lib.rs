@@ -1,49 +1,38 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
-mod choice;
-mod combined;
-mod config;
-mod contact_sheet;
-mod control;
 pub mod denoiser;
 mod device;
 mod error;
-mod input;
-mod limits;
+mod family;
+mod image;
+mod memory;
+mod metadata;
 mod model;
-mod noise;
-mod output_file;
-mod part;
-mod picture;
 mod pipeline;
-mod recipe;
 mod request;
+mod runtime;
 mod sampler;
-mod search;
-mod settings;
-mod split;
 mod text;
 
-pub use contact_sheet::ContactSheet;
-pub use control::{Control, Preprocess};
-pub use device::{Device, Precision};
+pub use device::Device;
 pub use error::{Error, Result};
+pub use family::inspect;
 /// Line art, Canny edges and the distance transform.
 pub use inkwash_lineart as lineart;
 /// The op layer, whose types appear where a caller brings a back end or an executable.
 pub use inkwash_ops as ops;
 /// Finding and downloading checkpoints.
 pub use inkwash_weights as weights;
-pub use input::InputPicture;
-pub use noise::Noise;
-pub use output_file::OutputFile;
-pub use picture::Picture;
-pub use pipeline::{Event, Pipeline, PipelineBuilder, Report, Stage, Timing};
-pub use recipe::{NamedControl, NamedFile, Recipe};
-pub use request::Request;
-pub use sampler::{Prediction, Sampler, Schedule};
-pub use settings::Settings;
+pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
+pub use pipeline::{Pipeline, PipelineBuilder};
+pub use request::{Control, Precision, Prediction, Preprocess, Request, Sampler, Schedule};
+pub use runtime::{Engine, EngineBuilder, Event, Report, Stage, Timing};
+pub use sampler::Noise;
+
+pub use self::image::{
+    Companions, ContactSheet, FolderRun, FolderTask, InputPicture, OutputFile, OutputNames, Picture,
+};
 
 /// Property tests that try the same cases in every run.
 #[cfg(test)]

@@ -11,13 +11,17 @@ const RENAMED_LAYERS: [(&str, &str); 4] = [
 /// What starts the names of a text encoder's layers, in all but the newest files.
 const TEXT_MODEL: &str = "text_model.";
 
+/// What starts the names of a language model's layers, if it was saved with its head.
+const LANGUAGE_MODEL: &str = "model.";
+
 /// `name`, then each other spelling of it.
 pub(crate) fn spellings(name: &str) -> impl Iterator<Item = String> {
     let renamed = RENAMED_LAYERS
         .iter()
         .filter(|(new, _)| name.contains(new))
         .map(|(new, old)| name.replacen(new, old, 1));
-    let unprefixed = name.strip_prefix(TEXT_MODEL).map(str::to_owned);
+    let unprefixed = name.strip_prefix(TEXT_MODEL).or(name.strip_prefix(LANGUAGE_MODEL));
+    let unprefixed = unprefixed.map(str::to_owned);
     [name.to_owned()].into_iter().chain(renamed).chain(unprefixed)
 }
 

@@ -11,7 +11,7 @@ use inkwash_diffusion::lineart::{Backend, Canny, LineArt, Mode};
 use inkwash_diffusion::{Device, Precision, Result};
 
 use super::map_file::Format;
-use crate::flags::set;
+use crate::parsers::set;
 
 const CANNY: &str = "canny";
 

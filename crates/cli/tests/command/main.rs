@@ -7,6 +7,7 @@ mod inspect;
 mod lineart;
 mod manuals;
 mod recall;
+mod released;
 #[cfg(unix)]
 mod unix;
 

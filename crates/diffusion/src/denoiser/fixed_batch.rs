@@ -2,8 +2,8 @@
 
 use inkwash_ops::{Backend, DType, DeviceValue, Executable, Observer, Slot, Tensor};
 
-use super::RESIDUAL;
 use super::inputs::{Input, Inputs, Rows};
+use super::names::RESIDUAL;
 use crate::{Error, Result};
 
 /// Splits all inputs into batches together, pads the last batch with zeros, and joins the results.

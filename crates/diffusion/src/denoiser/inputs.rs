@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use inkwash_ops::{DeviceValue, Tensor};
 
-use super::residual_name;
+use super::names::residual_name;
 use crate::{Error, Result};
 
 /// Row-major values on the host, whose first axis counts the rows. There may be no rows.
@@ -26,8 +26,15 @@ impl Rows {
         Ok(Self { shape, values })
     }
 
-    pub(crate) fn of(tensor: &Tensor) -> Result<Self> {
-        Self::new(tensor.shape(), tensor.as_f32()?.to_vec())
+    /// The rows of all `parts`, which must agree in the shape of a row.
+    fn stack<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Result<Option<Self>> {
+        let Some(first) = parts.clone().next() else { return Ok(None) };
+        let shape = [&[parts.clone().map(|part| part.shape[0]).sum()], &first.shape[1..]].concat();
+        Self::new(shape, parts.flat_map(|part| &part.values).copied().collect()).map(Some)
+    }
+
+    pub(crate) fn to_tensor(&self) -> Result<Tensor> {
+        Ok(Tensor::from_f32(&self.shape, &self.values)?)
     }
 
     /// The number of rows, then the shape of one.
@@ -49,6 +56,17 @@ pub struct TextEncoding {
     pub context: Rows,
     /// For SDXL's [`POOLED`](super::POOLED).
     pub pooled: Option<Rows>,
+}
+
+impl TextEncoding {
+    /// Joins the encodings of prompts that have as many tokens.
+    pub(crate) fn stack(prompts: &[Self]) -> Result<Self> {
+        let context = Rows::stack(prompts.iter().map(|prompt| &prompt.context))?;
+        Ok(Self {
+            context: context.ok_or_else(|| Error::input("prompts", "is empty"))?,
+            pooled: Rows::stack(prompts.iter().flat_map(|prompt| &prompt.pooled))?,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -101,19 +119,34 @@ impl Inputs {
         numbered.fold(self, |inputs, (i, rows)| inputs.with(&residual_name(i), rows))
     }
 
-    /// If the input's rows have the shape `row`, replaces each number by its `width` values.
-    pub(super) fn embed(
-        &mut self,
-        name: &str,
-        row: &[usize],
-        width: usize,
-        embed: impl Fn(f32) -> Vec<f32>,
-    ) {
-        if let Some(Input::Host(rows)) = self.named.get_mut(name)
-            && rows.shape[1..] == *row
+    /// Embeds an input, if it was given as plain numbers.
+    pub(super) fn embed(&mut self, Embedder { name, row, width, embed }: &Embedder) {
+        if let Some(Input::Host(rows)) = self.named.get_mut(*name)
+            && rows.shape[1..] == **row
         {
-            rows.values = rows.values.iter().copied().flat_map(embed).collect();
+            rows.values = rows.values.iter().flat_map(|&value| embed(value)).collect();
             rows.shape = vec![rows.shape[0], row.iter().product::<usize>() * width];
         }
+    }
+}
+
+/// Turns the numbers of an input, such as the timestep, into the embeddings that a graph takes.
+pub(crate) struct Embedder {
+    name: &'static str,
+    row: &'static [usize],
+    width: usize,
+    embed: Box<dyn Fn(f32) -> Vec<f32> + Send + Sync>,
+}
+
+impl Embedder {
+    /// For the input `name`, whose rows of plain numbers have the shape `row`. `embed` turns each
+    /// number into `width` values.
+    pub(crate) fn new(
+        name: &'static str,
+        row: &'static [usize],
+        width: usize,
+        embed: impl Fn(f32) -> Vec<f32> + Send + Sync + 'static,
+    ) -> Self {
+        Self { name, row, width, embed: Box::new(embed) }
     }
 }

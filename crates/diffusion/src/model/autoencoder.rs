@@ -1,11 +1,12 @@
-//! What stands between pixels and latents: a VAE, or TAESD.
+//! The autoencoder, which turns pixels into latents and back: a VAE, or TAESD.
 
 use inkwash_ops::Graph;
 
+use super::coverage::Coverage;
 use super::taesd::{self, TaesdConfig};
 use super::vae::{self, VaeConfig};
 use crate::Result;
-use crate::config::Config;
+use crate::model::config::Config;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Autoencoder {
@@ -23,6 +24,10 @@ impl Autoencoder {
         }
     }
 
+    pub(crate) fn is_tiny(&self) -> bool {
+        matches!(self, Self::Taesd(_))
+    }
+
     pub(crate) fn latent_channels(&self) -> usize {
         match self {
             Self::Vae(config) => config.latent_channels,
@@ -31,10 +36,10 @@ impl Autoencoder {
     }
 
     /// How many pixels one latent stands for, along each side.
-    pub(crate) fn magnification(&self) -> usize {
+    pub(crate) fn scale_factor(&self) -> usize {
         match self {
-            Self::Vae(config) => config.magnification(),
-            Self::Taesd(config) => config.magnification(),
+            Self::Vae(config) => config.scale_factor(),
+            Self::Taesd(config) => config.scale_factor(),
         }
     }
 
@@ -63,5 +68,16 @@ impl Autoencoder {
             }
             Self::Taesd(_) => (encoded, None),
         }
+    }
+}
+
+impl Coverage for Autoencoder {
+    fn graphs(&self) -> Result<Vec<Graph>> {
+        let side = self.scale_factor();
+        Ok(vec![self.decoder(1, 1)?, self.encoder(side, side)?])
+    }
+
+    fn layer_prefixes(&self) -> &'static [&'static str] {
+        &["decoder.", "encoder.", "post_quant_conv.", "quant_conv."]
     }
 }

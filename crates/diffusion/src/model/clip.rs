@@ -5,11 +5,13 @@ use std::ops::Range;
 use inkwash_ops::op::Unary;
 use inkwash_ops::{DType, Graph, TensorType, Value};
 
+use super::coverage::Coverage;
 use super::layers::Net;
 use crate::Result;
-use crate::config::Config;
-use crate::text::WINDOW;
+use crate::model::config::Config;
 
+/// The tokens that CLIP reads at once, with the start and end tokens.
+pub(crate) const WINDOW: usize = 77;
 /// SDXL's larger encoder has 32 layers, and CLIP 49,408 tokens.
 const MOST_LAYERS: usize = 128;
 const LARGEST_VOCABULARY: usize = 1 << 20;
@@ -125,4 +127,15 @@ fn layer(net: &mut Net, x: Value, config: &ClipConfig) -> Value {
     let h = net.unary(h, config.activation);
     let h = net.dense("mlp.fc2", h, config.width);
     net.add(h, x)
+}
+
+impl Coverage for ClipConfig {
+    fn graphs(&self) -> Result<Vec<Graph>> {
+        let outputs = Outputs { clip_skip: 1, normalised: true, pooled: false };
+        Ok(vec![graph(self, 1, 1, outputs)?])
+    }
+
+    fn layer_prefixes(&self) -> &'static [&'static str] {
+        &["encoder.", "text_model.encoder."]
+    }
 }

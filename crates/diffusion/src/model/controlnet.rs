@@ -1,19 +1,20 @@
-//! ControlNet (Zhang et al., 2023): a second way down, led by a picture, that adds to the UNet's features.
+//! ControlNet (Zhang et al., 2023): a copy of the UNet's down path that reads a control hint, and
+//! adds to the UNet's features.
 
 use inkwash_ops::op::{Conv, Unary};
 use inkwash_ops::{Graph, TensorType, Value};
 use serde_json::Value as Json;
 
 use super::UnetConfig;
+use super::cross_attention::Text;
 use super::layers::Net;
-use super::transformer::Text;
-use super::unet::Blocks;
+use super::unet_blocks::Blocks;
 use crate::Result;
-use crate::config::Config;
+use crate::model::config::Config;
 
 #[derive(Clone, Debug)]
 pub(crate) struct ControlNetConfig {
-    /// Only its way down and its middle exist.
+    /// Only its down path and its middle block exist.
     pub(super) unet: UnetConfig,
     /// The hint encoder's, from the picture's resolution to the latents'.
     hint_widths: Vec<usize>,
@@ -55,22 +56,22 @@ impl ControlNetConfig {
         })
     }
 
-    /// How this differs from a ControlNet for `unet`, whose latents are `magnification` pixels wide.
-    pub(crate) fn misfit(&self, unet: &UnetConfig, magnification: usize) -> Option<String> {
-        let traits = |unet: &UnetConfig, channels: usize, magnification: usize| {
+    /// How this differs from a ControlNet for `unet`, whose latents are `scale_factor` pixels wide.
+    pub(crate) fn mismatch(&self, unet: &UnetConfig, scale_factor: usize) -> Option<String> {
+        let traits = |unet: &UnetConfig, channels: usize, scale_factor: usize| {
             let levels: Vec<_> = unet.levels.iter().map(|l| (l.channels, l.layers)).collect();
             [
                 ("text width", unet.context_width.unwrap_or(0).to_string()),
                 ("channels and layers by level", format!("{levels:?}")),
                 ("latent channels", channels.to_string()),
-                ("pixels to a latent", magnification.to_string()),
+                ("pixels to a latent", scale_factor.to_string()),
                 ("downsample padding", u8::from(unet.pads_evenly).to_string()),
                 ("timestep embedding", format!("{:?}", unet.timestep)),
                 ("added conditioning", format!("{:?}", unet.added)),
             ]
         };
         let own = traits(&self.unet, self.unet.in_channels, 1 << (self.hint_widths.len() - 1));
-        let mut pairs = own.into_iter().zip(traits(unet, unet.out_channels, magnification));
+        let mut pairs = own.into_iter().zip(traits(unet, unet.out_channels, scale_factor));
         let ((what, own), (_, wanted)) = pairs.find(|(own, wanted)| own != wanted)?;
         Some(format!("{what} {own}, where the model has {wanted}"))
     }
@@ -107,7 +108,7 @@ impl Branch<'_> {
     }
 
     /// Adds this net's scaled residuals to the UNet's `features`.
-    pub(super) fn steer(
+    pub(super) fn add_residuals(
         self,
         net: &mut Net,
         mut latents: Value,

@@ -5,10 +5,10 @@ use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 use inkwash_ops::op::{Conv, GroupNorm, Unary};
-use inkwash_ops::{Graph, GraphBuilder, TensorType, Value};
+use inkwash_ops::{Graph, GraphBuilder, Tensor, TensorType, Value};
 
 use crate::Result;
-use crate::config::Config;
+use crate::model::config::Config;
 
 /// A graph builder whose scope is also the prefix of parameter names.
 #[derive(Default)]
@@ -113,6 +113,34 @@ impl Net {
             let [gain, shift] = net.affine(x);
             net.layer_norm(x, gain, shift, epsilon)
         })
+    }
+
+    /// A layer norm with no weights.
+    pub(super) fn norm_layer_plain(&mut self, x: Value, epsilon: f32) -> Result<Value> {
+        let width = self.channels(x);
+        let gain = self.constant(Tensor::from_f32(&[width], &vec![1.0; width])?);
+        let shift = self.constant(Tensor::from_f32(&[width], &vec![0.0; width])?);
+        Ok(self.layer_norm(x, gain, shift, epsilon))
+    }
+
+    /// An RMS norm over each run of `size` channels.
+    pub(super) fn norm_rms(&mut self, name: &str, x: Value, size: usize, epsilon: f32) -> Value {
+        self.scope(name, |net| {
+            let gain = net.weight("weight", &[size]);
+            net.rms_norm(x, gain, epsilon)
+        })
+    }
+
+    /// A feed-forward block with SwiGLU (Shazeer, 2020), given its three layers' names.
+    pub(super) fn swiglu_mlp(
+        &mut self,
+        [gate, up, down]: [&str; 3],
+        x: Value,
+        inner: usize,
+    ) -> Value {
+        let [gate, up] = [gate, up].map(|name| self.project(name, x, inner));
+        let h = self.swiglu(gate, up);
+        self.project(down, h, self.channels(x))
     }
 
     fn affine(&mut self, x: Value) -> [Value; 2] {

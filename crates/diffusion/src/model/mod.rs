@@ -1,18 +1,24 @@
-//! The networks, as plain functions that add nodes to a graph. Pictures are `[n, h, w, channels]`.
+//! The networks, as plain functions that add nodes to a graph. Pictures are `[n, h, w, channels]`,
+//! and sequences are `[n, tokens, channels]`.
 
 mod autoencoder;
 pub(crate) mod clip;
+pub(crate) mod config;
 pub(crate) mod controlnet;
+mod coverage;
+mod cross_attention;
 mod layers;
+pub(crate) mod qwen3;
+mod rope;
 pub(crate) mod sinusoid;
 pub(crate) mod taesd;
-mod transformer;
 pub(crate) mod unet;
+mod unet_blocks;
 mod unet_config;
 pub(crate) mod vae;
-mod whole;
+pub(crate) mod z_image;
 
 pub(crate) use autoencoder::Autoencoder;
-pub(crate) use transformer::keys_and_values;
+pub(crate) use coverage::Coverage;
+pub(crate) use cross_attention::keys_and_values;
 pub(crate) use unet_config::{Added, UnetConfig};
-pub(crate) use whole::Whole;

@@ -5,7 +5,7 @@ use inkwash_ops::{Graph, TensorType, Value};
 
 use super::layers::Net;
 use crate::Result;
-use crate::config::Config;
+use crate::model::config::Config;
 
 /// Latents are squashed smoothly into this range before they are decoded.
 const LATENT_LIMIT: f32 = 3.0;
@@ -49,7 +49,7 @@ impl TaesdConfig {
     }
 
     /// How many pixels one latent stands for, along each side.
-    pub(crate) fn magnification(&self) -> usize {
+    pub(crate) fn scale_factor(&self) -> usize {
         1 << (self.decoder.blocks.len() - 1)
     }
 }

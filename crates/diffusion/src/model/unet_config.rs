@@ -2,7 +2,7 @@
 
 use super::layers::Norm;
 use super::sinusoid::Sinusoid;
-use crate::config::Config;
+use crate::model::config::Config;
 use crate::{Error, Result};
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use inkwash_ops::{Graph, TensorType, Value};
 
 use super::layers::{Net, Norm, downsample, resnet, self_attention, upsample};
 use crate::Result;
-use crate::config::Config;
+use crate::model::config::Config;
 
 #[derive(Clone, Debug)]
 pub(crate) struct VaeConfig {
@@ -15,6 +15,7 @@ pub(crate) struct VaeConfig {
     layers: usize,
     norm: Norm,
     scaling_factor: f32,
+    shift_factor: f32,
     quant_conv: bool,
     post_quant_conv: bool,
     middle_attention: bool,
@@ -24,7 +25,7 @@ impl VaeConfig {
     pub(crate) fn new(config: &Config) -> Result<Self> {
         config.require("in_channels", 3)?;
         config.require("out_channels", 3)?;
-        config.require_off(&["shift_factor", "latents_mean", "latents_std"])?;
+        config.require_off(&["latents_mean", "latents_std"])?;
         config.one_of("act_fn", &[("silu", ()), ("swish", ())])?;
         let widths = config.sizes("block_out_channels", &[64])?;
         for (key, block) in
@@ -37,6 +38,7 @@ impl VaeConfig {
             layers: config.depths("layers_per_block", 1, 1)?[0],
             norm: Norm::new(config, 1e-6, &widths)?,
             scaling_factor: config.positive("scaling_factor", 0.18215)?,
+            shift_factor: config.optional("shift_factor")?.unwrap_or(0.0),
             quant_conv: config.get("use_quant_conv", true)?,
             post_quant_conv: config.get("use_post_quant_conv", true)?,
             middle_attention: config.get("mid_block_add_attention", true)?,
@@ -45,16 +47,18 @@ impl VaeConfig {
     }
 
     /// How many pixels one latent stands for, along each side.
-    pub(crate) fn magnification(&self) -> usize {
+    pub(crate) fn scale_factor(&self) -> usize {
         1 << (self.widths.len() - 1)
     }
 
     /// The latents' means and deviations, from the [`encoder`]'s output.
     pub(crate) fn distribution(&self, moments: &[f32]) -> (Vec<f32>, Vec<f32>) {
-        let scale = self.scaling_factor;
+        let (scale, shift) = (self.scaling_factor, self.shift_factor);
         let halves = moments.chunks(2 * self.latent_channels).map(|at| at.split_at(at.len() / 2));
         (halves.flat_map(|(means, log_variances)| means.iter().zip(log_variances)))
-            .map(|(mean, log)| (scale * mean, scale * (0.5 * log.clamp(-30.0, 20.0)).exp()))
+            .map(|(mean, log)| {
+                (scale * (mean - shift), scale * (0.5 * log.clamp(-30.0, 20.0)).exp())
+            })
             .unzip()
     }
 }
@@ -89,6 +93,10 @@ pub(crate) fn decoder(config: &VaeConfig, height: usize, width: usize) -> Result
     let mut net = Net::default();
     let latents = net.input("latents", TensorType::f32([1, height, width, config.latent_channels]));
     let mut x = net.unary(latents, Unary::Scale(config.scaling_factor.recip()));
+    if config.shift_factor != 0.0 {
+        let shift = net.scalar(config.shift_factor);
+        x = net.add(x, shift);
+    }
     if config.post_quant_conv {
         x = net.dense("post_quant_conv", x, config.latent_channels);
     }

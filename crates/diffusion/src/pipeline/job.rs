@@ -1,97 +1,92 @@
-//! A request with every default filled in from the model.
+//! A request with its files open and every default filled in from the model.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use super::Pipeline;
-use super::controlnets::ControlNet;
-use super::loras::Loras;
-use super::prompts::Prompts;
-use crate::input::Frame;
-use crate::limits::{LONGEST_SIDE, require_range};
+use super::adapters::{Adapters, ControlNet, Loras};
+use super::loaded::Loaded;
+use super::pass::Pass;
+use crate::family::Guidance;
 use crate::model::controlnet::Branch;
-use crate::sampler::Sampling;
-use crate::{Error, Prediction, Request, Result, recipe};
-
-/// A picture that sets the size of a latent model's result is scaled down only past this area.
-const ROOMY_AREA: usize = 768 * 768;
+use crate::request::Texts;
+use crate::text::{Prompts, Text, Tokenized};
+use crate::{Control, Error, InputPicture, Prediction, Request, Result, Settings};
 
 pub(super) struct Job<'a> {
-    pub request: &'a Request,
-    pub width: usize,
-    pub height: usize,
-    pub frame: Frame,
-    /// One picture's sample: height, width and channels.
-    pub sample: [usize; 3],
-    pub sampling: Sampling,
-    /// `None` for a model that takes no text.
-    pub text: Option<Prompts>,
+    pub model: &'a Loaded,
+    pub request: Request,
+    /// At least one. Each picture goes through all of them.
+    pub passes: Vec<Pass>,
+    pub init_image: Option<InputPicture>,
+    pub controls: Vec<(Control, Arc<ControlNet>)>,
+    /// `None` for a model that takes no text. The negative prompt, if it runs, comes first.
+    pub text: Option<Tokenized>,
+    pub guidance: Guidance,
     pub loras: Loras,
-    /// For each of the request's controls.
-    pub controlnets: Vec<Arc<ControlNet>>,
     pub seed: u64,
     pub count: usize,
     pub notes: Vec<String>,
 }
 
 impl<'a> Job<'a> {
-    pub(super) fn new(pipeline: &mut Pipeline, request: &'a Request) -> Result<Self> {
-        request.check()?;
-        if pipeline.unet.config.reads_mask() && request.mask.is_none() {
+    pub(super) fn new(
+        model: &'a Loaded,
+        adapters: &mut Adapters,
+        request: &Request,
+    ) -> Result<Self> {
+        let texts = request.check_for_any_model()?;
+        model.check_meant_by(request)?;
+        let architecture = &model.architecture;
+        if architecture.backbone.reads_mask() && request.mask.is_none() {
             let problem =
-                format!("{} is an inpainting model; give an init image and a mask", pipeline.name);
+                format!("{} is an inpainting model; give an init image and a mask", model.name);
             return Err(Error::setting("mask", problem));
         }
-        let (frame, scale) = (frame(pipeline, request)?, pipeline.magnification());
-        let [width, height] = frame.size;
+        let prediction = request.prediction.or_else(|| recalled_prediction(model, request));
+        let request = Request { prediction, ..request.clone() };
+        let init_image = request.init_image.as_ref().map(|source| source.open()).transpose()?;
+        let controls = request.controls()?;
+        let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));
+        let pass = Pass::new(architecture, &request, leading)?;
+
         let mut notes = Vec::new();
-        let text = Prompts::new(pipeline, request, &mut notes)?;
-        let mut choices = request.choices();
-        choices.prediction = choices.prediction.or_else(|| recalled_prediction(pipeline, request));
-        notes.extend(pipeline.prediction_note.clone().filter(|_| choices.prediction.is_none()));
+        let scale = request.guidance.unwrap_or(architecture.guidance.scale);
+        let guidance = Guidance { scale, ..architecture.guidance };
+        let text = tokenize(model, &request, &texts, guidance, &mut notes)?;
+        let loras = adapters.loras(model, &request, &texts.loras)?;
+        let with_net =
+            |control: Control| adapters.controlnet(model, &control.model).map(|net| (control, net));
         let mut job = Self {
-            request,
-            width,
-            height,
-            frame,
-            sample: [height / scale, width / scale, pipeline.unet.config.out_channels],
-            sampling: Sampling::new(&pipeline.scheduler, choices)?,
-            loras: pipeline.open_loras(request, text.as_ref())?,
+            model,
+            passes: vec![pass],
+            init_image,
+            controls: controls.into_iter().map(with_net).collect::<Result<_>>()?,
             text,
-            controlnets: pipeline.open_controlnets(&request.controls)?,
+            guidance,
+            loras,
             seed: request.seed.unwrap_or_else(random_seed),
             count: request.count.unwrap_or(1),
             notes,
+            request,
         };
-        job.note_pictures();
-        if let Some(origin) = &request.origin {
-            let is_weighted = job.text.as_ref().is_some_and(|text| text.is_weighted);
-            job.notes.extend(recipe::differences(origin, &job.settings(pipeline, 0), is_weighted));
-        }
-        if let Some(asked) = request.sampling.schedule.filter(|&s| Some(s) != job.sampling.schedule)
-        {
-            job.notes.push(match job.sampling.schedule {
-                Some(own) => {
-                    format!("the model's config turns on {own}, which {asked} does not undo")
-                }
-                None => {
-                    format!("{} has its own schedule, so {asked} is unused", job.sampling.sampler)
-                }
-            });
-        }
+        job.notes.extend(job.notes_on_settings());
         Ok(job)
     }
 
-    fn note_pictures(&mut self) {
-        let request = self.request;
-        let controls = request.controls.iter().map(|control| &control.picture);
-        let pictures = request.init_image.iter().chain(&request.mask).chain(controls);
-        self.notes.extend(pictures.filter_map(|picture| self.frame.note(picture)));
-        self.notes.dedup();
-        for (i, control) in request.controls.iter().enumerate() {
-            if !self.branches(None).any(|branch| branch.index == i) {
-                let name = &self.controlnets[i].name;
-                self.notes.push(match control.scale {
+    fn notes_on_settings(&self) -> Vec<String> {
+        let (request, pass) = (&self.request, &self.passes[0]);
+        let assumptions = self.model.architecture.defaults.assumptions.iter();
+        let assumed = assumptions.filter(|assumption| (assumption.applies)(request));
+        let mut notes = Vec::from_iter(assumed.map(|assumption| assumption.note.clone()));
+
+        let controls = self.controls.iter().map(|(control, _)| &control.picture);
+        let pictures = self.init_image.iter().chain(pass.region.iter().map(|region| &region.mask));
+        notes.extend(pictures.chain(controls).filter_map(|picture| pass.frame.note(picture)));
+        notes.dedup();
+        for (i, (control, net)) in self.controls.iter().enumerate() {
+            if !self.branches(pass, None).any(|branch| branch.index == i) {
+                let name = &net.name;
+                notes.push(match control.scale {
                     0.0 => format!("{name} has no effect at a scale of 0"),
                     _ => format!(
                         "{name} has no effect: no whole step lies between its start and end"
@@ -99,36 +94,37 @@ impl<'a> Job<'a> {
                 });
             }
         }
+        if let Some(asked) = request.schedule.filter(|&asked| Some(asked) != pass.sampling.schedule)
+        {
+            notes.push(match pass.sampling.schedule {
+                Some(own) => {
+                    format!("the model's config turns on {own}, which {asked} does not undo")
+                }
+                None => {
+                    format!("{} has its own schedule, so {asked} is unused", pass.sampling.sampler)
+                }
+            });
+        }
+        notes
     }
 
-    /// The controls that act in the solver's model call `call`, or else in any.
-    pub(super) fn branches(&self, call: Option<usize>) -> impl Iterator<Item = Branch<'_>> {
-        let all = &self.sampling.calls;
+    /// The controls that act in the model call `call` of a pass's solver, or else in any.
+    pub(super) fn branches(
+        &self,
+        pass: &Pass,
+        call: Option<usize>,
+    ) -> impl Iterator<Item = Branch<'_>> {
+        let all = pass.sampling.calls.clone();
         let calls = call.map_or(all.clone(), |call| call..call + 1);
-        let acts = move |&index: &usize| {
-            calls.clone().any(|i| self.request.controls[index].acts_in(i - all.start, all.len()))
-        };
-        (0..self.controlnets.len()).filter(acts).map(|index| self.controlnets[index].branch(index))
+        let acting = self.controls.iter().enumerate().filter(move |(_, (control, _))| {
+            calls.clone().any(|i| control.acts_in(i - all.start, all.len()))
+        });
+        acting.map(|(index, (_, net))| Branch { config: &net.config, scope: &net.scope, index })
     }
 
-    /// Inpainting at full strength leaves no trace of what was under the mask.
-    pub(super) fn starts_from_noise(&self) -> bool {
-        let strength = self.request.choices().strength;
-        strength.is_none_or(|strength| strength == 1.0 && self.request.mask.is_some())
-    }
-
-    /// The UNet rows of one picture.
+    /// How many predictions a step makes for each picture.
     pub(super) fn prompts(&self) -> usize {
-        self.text.as_ref().map_or(1, |text| text.rows)
-    }
-
-    /// The length of one prompt's encoding.
-    pub(super) fn tokens(&self) -> usize {
-        self.text.as_ref().map_or(0, |text| text.encoding.tokens())
-    }
-
-    pub(super) fn guidance(&self) -> Option<f32> {
-        self.text.as_ref().map(|text| text.guidance)
+        self.text.as_ref().map_or(1, |text| text.lengths.len())
     }
 
     pub(super) fn seed_of(&self, picture: usize) -> u64 {
@@ -136,45 +132,39 @@ impl<'a> Job<'a> {
     }
 }
 
+fn tokenize(
+    model: &Loaded,
+    request: &Request,
+    texts: &Texts,
+    guidance: Guidance,
+    notes: &mut Vec<String>,
+) -> Result<Option<Tokenized>> {
+    let Some((encoder, _)) = &model.architecture.text else {
+        return request.text_setting().map_or(Ok(None), |name| Err(model.takes_no_text(name)));
+    };
+    let mut rows = vec![
+        Text { setting: "negative-prompt", text: texts.negative.as_deref() },
+        Text { setting: "prompt", text: Some(&texts.prompt) },
+    ];
+    if let Some(why) = guidance.skips_negative() {
+        if rows.remove(0).text.is_some_and(|text| !text.is_empty()) {
+            notes.push(format!("the negative prompt has no effect {why}"));
+        }
+        if request.guidance_rescale.is_some_and(|share| share > 0.0) {
+            notes.push(format!("the guidance rescale has no effect {why}"));
+        }
+    }
+    let prompts =
+        Prompts { texts: &rows, clip_skip: request.clip_skip, embeddings: &request.embedding };
+    encoder.tokenize(prompts, notes).map(Some)
+}
+
 /// A picture's prediction belongs to the model that made it, and would ruin another's.
-fn recalled_prediction(pipeline: &Pipeline, request: &Request) -> Option<Prediction> {
-    let origin = request.origin.as_ref()?;
-    let is_same = origin.get("Model") == Some(&pipeline.name)
-        || origin.get("Model hash") == Some(&pipeline.fingerprint);
+fn recalled_prediction(model: &Loaded, request: &Request) -> Option<Prediction> {
+    let origin = Settings::of_pairs(request.origin.as_ref()?);
+    let is_same = origin.get("Model") == Some(&model.name)
+        || origin.get("Model hash") == Some(&model.fingerprint);
     origin.get("Prediction").filter(|_| is_same)?.parse().ok()
-}
-
-/// The size as given, or else from the leading picture, or else the model's.
-fn frame(pipeline: &Pipeline, request: &Request) -> Result<Frame> {
-    let scale = pipeline.magnification();
-    let own = pipeline.sample_size.map(|[height, width]| [width * scale, height * scale]);
-    let mut sides = [request.width, request.height];
-    let mut fitted = None;
-    if let Some(picture) = request.leading_picture() {
-        let own_area = own.map_or(ROOMY_AREA, |[width, height]| width * height);
-        let area = if pipeline.vae.is_some() { own_area.max(ROOMY_AREA) } else { own_area };
-        let frame = Frame::around(picture.size(), sides, area, scale.max(8));
-        if !frame.size.iter().all(|side| (1..=LONGEST_SIDE).contains(side)) {
-            let [width, height] = frame.size;
-            let problem =
-                format!("would make a {width}×{height} picture; give a width and a height");
-            return Err(Error::input(picture.name(), problem));
-        }
-        (sides, fitted) = (frame.size.map(Some), Some(frame));
-    }
-    let width = side("width", sides[0].or(own.map(|own| own[0])), scale)?;
-    let height = side("height", sides[1].or(own.map(|own| own[1])), scale)?;
-    Ok(fitted.unwrap_or(Frame::of_size([width, height])))
-}
-
-fn side(name: &'static str, pixels: Option<usize>, scale: usize) -> Result<usize> {
-    match pixels {
-        Some(pixels) if pixels.is_multiple_of(scale) => {
-            require_range(name, pixels, [1, LONGEST_SIDE]).map(|()| pixels)
-        }
-        Some(_) => Err(Error::setting(name, format!("this model needs a multiple of {scale}"))),
-        None => Err(Error::setting(name, "the model's config has no sample_size; give a size")),
-    }
 }
 
 /// 32 bits, since the generator reads no more. The standard hasher's keys come from the system.

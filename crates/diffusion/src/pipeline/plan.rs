@@ -1,125 +1,274 @@
-//! A job's graphs, with every weight checked and the memory counted before any is packed.
+//! A pass's graphs, with every weight checked and the memory counted before any is packed.
+
+use std::ops::Range;
+use std::sync::Arc;
 
 use inkwash_ops::Graph;
 
-use super::Pipeline;
-use super::budget::Budget;
-use super::coding::Coding;
 use super::job::Job;
-use super::memory::{Keeping, Ledger};
-use crate::limits::MOST_POSITIONS;
-use crate::model::keys_and_values;
-use crate::model::unet::{self, Shape, TextInput};
+use super::pass::{Pass, Start};
+use crate::family::Call;
+use crate::memory::{Budget, Estimate, Phase, Residency, Usage, VaeRun};
+use crate::model::controlnet::Branch;
+use crate::request::limits::MOST_POSITIONS;
+use crate::runtime::{Adapted, Network, Stage, Store, Stores};
+use crate::text::Run;
 use crate::{Error, Result};
 
-/// By default, pictures share a call up to this many sample positions in all rows. One guided
-/// picture of 512×512 has as many, and keeps every kernel busy by itself.
+/// By default, pictures share a call up to this many latents in all rows. One guided picture of
+/// 512×512 has as many, and keeps every kernel busy by itself.
 const BATCHED_POSITIONS: usize = 2 * 64 * 64;
-/// Rather than make the VAE work more than so many times as hard, networks are dropped.
-const MODERATE_EFFORT: f64 = 2.0;
+/// Networks are dropped before the VAE is made to do more than so many times its work.
+const MODERATE_WORK_FACTOR: f64 = 2.0;
+/// Strips that make the VAE do more than so many times its work are worth a note.
+const NOTABLE_WORK_FACTOR: f64 = 1.5;
+/// How many f32 copies of a picture or a sample the host may hold at once.
+const HOST_COPIES: u64 = 8;
+/// Code, threads, graphs, CLIP's tokenizer and the cache of embeddings.
+const PROGRAM_BYTES: u64 = 96 << 20;
 
 pub(super) struct Plan {
     /// How many pictures are sampled together.
     pub group: usize,
-    /// Whether a picture's guidance rows are one row of the executable.
-    pub paired: bool,
-    pub keys_and_values: Option<Graph>,
-    /// The VAE's, if there is an init image.
-    pub encoder: Option<Coding>,
+    /// One for all prompts together, or one for each.
+    pub calls: Vec<PlannedCall>,
     /// For each of [`Job::branches`].
     pub hint_encoders: Vec<Graph>,
-    /// The largest step: with every ControlNet that acts in any.
-    pub step: Graph,
-    pub decoder: Option<Coding>,
-    pub memory: Ledger,
+    pub encoder: Option<VaeRun>,
+    pub decoder: Option<VaeRun>,
+    pub memory: Estimate,
+    /// With as much of its LoRAs kept merged as there is room for.
+    pub backbone: Adapted,
+    /// What may stay on the device of weights that the pass does not use.
+    pub idle_room: u64,
 }
 
-impl Plan {
-    /// The quickest that fits: first the batch shrinks, and then networks are dropped in turn.
-    pub(super) fn new(pipeline: &Pipeline, job: &Job<'_>) -> Result<Self> {
-        let rows_in = |positions| job.prompts().max(positions / (job.sample[0] * job.sample[1]));
-        let rows = job.request.batch.unwrap_or(rows_in(BATCHED_POSITIONS));
-        let most_rows = rows.min(job.count * job.prompts());
-        if most_rows > rows_in(MOST_POSITIONS) {
-            let (width, height) = (job.width, job.height);
-            let problem = format!(
-                "{most_rows} rows of {width}×{height} are too many for one call; leave this out"
-            );
-            return Err(Error::setting("batch", problem));
-        }
+/// One of the backbone's calls in each step.
+pub(super) struct PlannedCall {
+    pub prompts: Range<usize>,
+    /// The work on these prompts that all steps share.
+    pub text: Option<Graph>,
+    /// The largest step: for a whole group, with every ControlNet that acts in any.
+    pub step: Graph,
+}
+
+/// What a plan is made from.
+#[derive(Clone, Copy)]
+pub(super) struct Planner<'a> {
+    pub job: &'a Job<'a>,
+    /// The text encoders' runs that are not cached.
+    pub text: &'a [(&'a Adapted, &'a Run)],
+    pub stores: &'a Stores,
+    pub budget: &'a Budget,
+    pub one_shot: bool,
+}
+
+impl Planner<'_> {
+    /// The quickest plan that fits: first the batch shrinks, and then networks are dropped in turn.
+    ///
+    /// It counts as if nothing were packed yet, since what is packed can be evicted.
+    pub(super) fn plan(self, pass: &Pass) -> Result<Plan> {
+        let Self { job, stores, budget, .. } = self;
+        let most_rows = self.most_rows(pass)?;
         let halved = |&rows: &usize| (job.request.batch.is_none() && rows > 1).then_some(rows / 2);
-        let keepings = [Keeping::All, Keeping::BetweenGroups, Keeping::Nothing];
-        let (budget, mut least) = (Budget::new(pipeline, job)?, u64::MAX);
-        for &keeping in &keepings[usize::from(pipeline.one_shot)..] {
+        let empty = |adapted: &Adapted| Store::new(&stores.backend, adapted);
+        let text = self.text.iter().map(|(encoder, run)| Phase::of(&empty(encoder)?, [&run.graph]));
+        let text = text.collect::<Result<Vec<_>>>()?;
+        let unmerged = empty(&job.loras.backbone.merged_within(0))?;
+        let vae = job.model.vae.as_ref().map(|vae| empty(&Adapted::plain(vae))).transpose()?;
+
+        let residencies = [Residency::All, Residency::BetweenGroups, Residency::OneAtATime];
+        let mut refused = Vec::new();
+        for &residency in &residencies[usize::from(self.one_shot)..] {
             for rows in std::iter::successors(Some(most_rows), halved) {
-                let mut plan = Self::with_batch(pipeline, job, rows, keeping)?;
-                budget.count(&mut plan)?;
-                if !budget.allows(&plan.memory) {
-                    least = least.min(plan.memory.peak());
-                } else if keeping == Keeping::Nothing || plan.effort()? <= MODERATE_EFFORT {
-                    budget.spend_the_rest(&mut plan)?;
-                    return Ok(plan);
+                let mut plan = self.graphs(pass, rows)?;
+                plan.memory = Estimate {
+                    text: text.clone(),
+                    denoise: plan.backbone_phase(&unmerged)?,
+                    residency,
+                    several_groups: plan.group < job.count || !self.one_shot,
+                    initial_scratch: stores.scratch,
+                    throughout: self.throughout(pass, &plan),
+                    ..Estimate::default()
+                };
+                if let Some((vae, decoder)) = vae.as_ref().zip(plan.decoder.as_mut()) {
+                    VaeRun::fit(plan.encoder.as_mut(), decoder, vae, &mut plan.memory, budget)?;
+                }
+                if budget.excess(&plan.memory.peaks()) > 0 {
+                    refused.push(plan.memory.peaks());
+                } else if residency == Residency::OneAtATime
+                    || plan.work_factor()? <= MODERATE_WORK_FACTOR
+                {
+                    return self.spend_the_rest(plan);
                 }
             }
         }
-        Err(budget.refusal(least))
+        Err(budget.refusal(refused.iter().map(|peaks| &peaks[..])))
     }
 
-    fn with_batch(
-        pipeline: &Pipeline,
-        job: &Job<'_>,
-        rows: usize,
-        keeping: Keeping,
-    ) -> Result<Self> {
-        let (group, paired) = ((rows / job.prompts()).max(1), job.prompts() == 2 && rows >= 2);
-        let step = step_graph(pipeline, job, group, paired, None)?;
-        let context = pipeline.unet.config.context_width;
-        let context = context.map(|width| [job.prompts(), job.tokens(), width]);
-        let keys_and_values = context.map(|shape| keys_and_values(&step, shape)).transpose()?;
-
-        let vae = pipeline.vae.as_ref().map(|vae| &vae.config);
-        let whole = |graph: Result<Graph>| graph.map(|graph| Coding { graph, split: None });
-        let decoder =
-            vae.map(|vae| whole(vae.decoder(job.sample[0], job.sample[1]))).transpose()?;
-        let encodes = vae.filter(|_| job.request.init_image.is_some());
-        let encoder = encodes.map(|vae| whole(vae.encoder(job.height, job.width))).transpose()?;
-
-        let hint_encoders = job.branches(None).map(|net| net.hint_encoder(job.height, job.width));
-        let hint_encoders = hint_encoders.collect::<Result<Vec<_>>>()?;
-        let several_groups = group < job.count || !pipeline.one_shot;
-        let memory = Ledger { keeping, several_groups, ..Ledger::default() };
-        let plan =
-            Self { group, paired, keys_and_values, encoder, hint_encoders, step, decoder, memory };
-        for graph in plan.unet_graphs() {
-            job.controlnets.iter().try_for_each(|net| net.check(graph))?;
+    /// What the user should know about how `plan` uses the device.
+    pub(super) fn notes(self, plan: &Plan) -> Result<Vec<String>> {
+        let (backend, mut notes) = (&self.stores.backend, Vec::new());
+        if backend.uses_half() && self.job.model.architecture.backbone_part.needs_f32 {
+            notes.push("this model's values are too large for f16, so it runs in f32".into());
         }
+        let text = self.text.iter().map(|(encoder, run)| (&encoder.network, vec![&run.graph]));
+        for (network, graphs) in text.chain(plan.networks(self.job)) {
+            notes.extend(Store::new(backend, &Adapted::plain(network))?.widening(graphs)?);
+        }
+        if let factor @ NOTABLE_WORK_FACTOR.. = plan.work_factor()? {
+            notes.push(format!(
+                "to fit in memory the VAE runs in strips, with {factor:.1} times its usual work"
+            ));
+        }
+        Ok(notes)
+    }
+
+    fn most_rows(self, pass: &Pass) -> Result<usize> {
+        let job = self.job;
+        let rows_in = |positions| job.prompts().max(positions / (pass.latent[0] * pass.latent[1]));
+        let rows =
+            job.request.batch.unwrap_or(rows_in(BATCHED_POSITIONS)).min(job.count * job.prompts());
+        if rows > rows_in(MOST_POSITIONS) {
+            let [width, height] = pass.frame.size;
+            let problem = format!(
+                "{rows} rows of {width}×{height} are too many for one call; leave this out"
+            );
+            return Err(Error::setting("batch", problem));
+        }
+        Ok(rows)
+    }
+
+    /// A plan for at most so many rows in a call, with no memory counted yet.
+    fn graphs(self, pass: &Pass, rows: usize) -> Result<Plan> {
+        let (job, architecture) = (self.job, &self.job.model.architecture);
+        let together =
+            if architecture.backbone.pairs_prompts() { job.prompts().min(rows) } else { 1 };
+        let group = (rows / together).min(job.count);
+        let controls = Vec::from_iter(job.branches(pass, None));
+        let call = |first: usize| {
+            let prompts = first..first + together;
+            let call = call_shape(job, pass, group, &prompts, &controls);
+            let step = architecture.backbone.step_graph(call)?;
+            let text = job.text.as_ref().map(|_| architecture.backbone.text_graph(call, &step));
+            Ok(PlannedCall { prompts, text: text.transpose()?, step })
+        };
+        let calls = (0..job.prompts()).step_by(together).map(call).collect::<Result<_>>()?;
+
+        let ([width, height], vae) =
+            (pass.frame.size, architecture.vae.as_ref().map(|(vae, _)| vae));
+        let encoder =
+            vae.filter(|_| pass.start != Start::Noise).map(|vae| vae.encoder(height, width));
+        let decoder = vae.map(|vae| vae.decoder(pass.latent[0], pass.latent[1]));
+        Ok(Plan {
+            group,
+            calls,
+            hint_encoders: controls
+                .iter()
+                .map(|net| net.hint_encoder(height, width))
+                .collect::<Result<_>>()?,
+            encoder: encoder.transpose()?.map(|graph| VaeRun::whole(graph, Stage::Encode)),
+            decoder: decoder.transpose()?.map(|graph| VaeRun::whole(graph, Stage::Decode)),
+            memory: Estimate::default(),
+            backbone: job.loras.backbone.clone(),
+            idle_room: 0,
+        })
+    }
+
+    /// What is held besides the networks and their work space.
+    fn throughout(self, pass: &Pass, plan: &Plan) -> Usage {
+        let steps = || plan.calls.iter().map(|call| &call.step);
+        let inputs =
+            steps().flat_map(Graph::inputs).map(|slot| slot.ty().elements() as u64).sum::<u64>();
+        let samples = (plan.group * pass.latent.iter().product::<usize>()) as u64;
+        let picture = (pass.frame.size.iter().product::<usize>() * 3) as u64;
+        let fitted = plan.hint_encoders.len() as u64 + 2 * u64::from(pass.start != Start::Noise);
+        // A weight is in memory twice while it is packed.
+        let weights =
+            steps().flat_map(Graph::parameters).map(|(_, shape)| shape.iter().product::<usize>());
+        let values = inputs
+            + weights.max().unwrap_or(0) as u64
+            + HOST_COPIES * (samples + picture)
+            + fitted * picture;
+        let tokenizer =
+            self.job.model.architecture.text.as_ref().map_or(0, |(text, _)| text.tokenizer_bytes());
+        Usage { device: 4 * inputs, host: PROGRAM_BYTES + tokenizer + 4 * values }
+    }
+
+    /// Keeps the backbone's LoRAs merged as far as there is room; the rest are merged in every step.
+    /// Idle weights get what is left after that.
+    fn spend_the_rest(self, mut plan: Plan) -> Result<Plan> {
+        let (mut used, keeps_all) =
+            (plan.memory.peak_with_denoiser(), plan.memory.residency == Residency::All);
+        if plan.backbone.patches.names().len() > 0 {
+            let merged = plan.backbone_phase(&Store::new(&self.stores.backend, &plan.backbone)?)?;
+            let wanted = merged.weights.saturating_sub(plan.memory.denoise.weights);
+            let room = self.budget.merging_room(used);
+            // Another limit would merge everything again, so one that still fits stays.
+            let former = self.stores.merging_limit(&plan.backbone.network).filter(|_| keeps_all);
+            let limit = match former {
+                Some(former) => former.min(room),
+                None if wanted > room => room,
+                None => u64::MAX,
+            };
+            plan.backbone = plan.backbone.merged_within(limit);
+            used.device += wanted.min(limit);
+        }
+        plan.idle_room = if keeps_all { self.budget.room(used) } else { 0 };
         Ok(plan)
-    }
-
-    /// All that use the UNet's store. No two have a weight in common.
-    pub(super) fn unet_graphs(&self) -> impl Iterator<Item = &Graph> {
-        self.hint_encoders.iter().chain(&self.keys_and_values).chain([&self.step])
-    }
-
-    /// How many times its unsplit arithmetic the harder half of the VAE takes.
-    pub(super) fn effort(&self) -> Result<f64> {
-        let mut splits = self.encoder.iter().chain(&self.decoder).flat_map(|half| &half.split);
-        splits.try_fold(1.0, |most, split| Ok(split.effort()?.max(most)))
     }
 }
 
-/// The UNet for so many pictures, with the [`Job::branches`] of `call`. Unpaired guidance rows go
-/// through it one after the other.
-pub(super) fn step_graph(
-    pipeline: &Pipeline,
+impl Plan {
+    /// Graphs that between them use each of the backbone's weights once.
+    fn backbone_graphs(&self) -> impl Iterator<Item = &Graph> {
+        self.hint_encoders.iter().chain(self.calls[0].graphs())
+    }
+
+    fn backbone_phase(&self, store: &Store) -> Result<Phase> {
+        // The other calls use the same weights, and may need more work space.
+        let others = Phase::of(store, self.calls[1..].iter().flat_map(PlannedCall::graphs))?;
+        let phase = Phase::of(store, self.backbone_graphs())?;
+        Ok(Phase { scratch: phase.scratch.max(others.scratch), ..phase })
+    }
+
+    /// The networks that the pass needs on the device, but for text encoders, with their graphs.
+    pub(super) fn networks<'a>(
+        &'a self,
+        job: &'a Job<'_>,
+    ) -> Vec<(&'a Arc<Network>, Vec<&'a Graph>)> {
+        let halves =
+            Vec::from_iter(self.encoder.iter().chain(&self.decoder).map(|half| &half.graph));
+        let vae = job.model.vae.as_ref().map(|vae| (vae, halves));
+        [(&self.backbone.network, self.backbone_graphs().collect())]
+            .into_iter()
+            .chain(vae)
+            .collect()
+    }
+
+    /// How many times its unsplit arithmetic the harder half of the VAE takes.
+    fn work_factor(&self) -> Result<f64> {
+        self.encoder
+            .iter()
+            .chain(&self.decoder)
+            .try_fold(1.0, |most, half| Ok(half.work_factor()?.max(most)))
+    }
+}
+
+impl PlannedCall {
+    fn graphs(&self) -> impl Iterator<Item = &Graph> {
+        self.text.iter().chain([&self.step])
+    }
+}
+
+pub(super) fn call_shape<'a>(
     job: &Job<'_>,
+    pass: &Pass,
     pictures: usize,
-    paired: bool,
-    call: Option<usize>,
-) -> Result<Graph> {
-    let [height, width, _] = job.sample;
-    let text = TextInput::Projected { prompts: if paired { 2 } else { 1 } };
-    let shape =
-        Shape { rows: pictures, height, width, tokens: job.tokens(), text, residuals: false };
-    unet::graph(&pipeline.unet.config, shape, &job.branches(call).collect::<Vec<_>>())
+    prompts: &Range<usize>,
+    controls: &'a [Branch<'a>],
+) -> Call<'a> {
+    let [height, width, _] = pass.latent;
+    let tokens = job.text.as_ref().map_or(0, |text| text.lengths[prompts.start]);
+    Call { pictures, height, width, prompts: prompts.len(), tokens, controls }
 }

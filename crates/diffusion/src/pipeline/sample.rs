@@ -1,115 +1,149 @@
-//! The steps of one group of pictures.
+//! The sampling loop, for one group of pictures.
 
 use std::ops::Range;
 
-use inkwash_ops::{DeviceValue, Graph};
+use inkwash_ops::{Backend, Graph};
 
-use super::Pipeline;
-use super::guides::Guides;
+use super::conditions::{InitLatents, SteadyValues};
 use super::job::Job;
-use super::plan::{Plan, step_graph};
-use super::report::{Event, Monitor, Stage};
+use super::pass::Pass;
+use super::plan::{Plan, call_shape};
 use super::trajectory::Trajectory;
 use crate::Result;
 use crate::denoiser::{GUIDANCE, Inputs, LATENTS, Rows, SIZES, TIMESTEP, predict};
 use crate::error::require_finite;
+use crate::model::controlnet::Branch;
+use crate::runtime::{Monitor, Stage, Stores};
 
-/// What was computed once for all of a job's pictures.
-pub(super) struct Conditions {
-    /// By input name, with a row for each prompt: cross-attention's keys and values, and SDXL's
-    /// pooled vector.
-    pub projections: Vec<(String, DeviceValue)>,
-    pub guides: Guides,
+pub(super) struct Sampler<'a> {
+    pub job: &'a Job<'a>,
+    pub pass: &'a Pass,
+    pub plan: &'a Plan,
+    pub init: InitLatents,
+    /// For each of the plan's calls.
+    pub steady: Vec<SteadyValues>,
 }
 
-impl Pipeline {
+impl Sampler<'_> {
+    /// The clean samples of these pictures.
     pub(super) fn sample(
-        &mut self,
-        job: &Job<'_>,
-        plan: &Plan,
+        &self,
         group: Range<usize>,
-        conditions: &Conditions,
+        stores: &mut Stores,
         monitor: &mut Monitor<'_>,
     ) -> Result<Vec<Vec<f32>>> {
-        let (pictures, timesteps) = (group.len(), job.sampling.solver.timesteps());
-        let calls: Vec<usize> = job.sampling.calls.clone().collect();
-        let progress = |calls_done: usize| Event::Step {
-            done: group.start as u64 * calls.len() as u64 + (calls_done * pictures) as u64,
-            total: calls.len() as u64 * job.count as u64,
-        };
-        let start = |picture| Trajectory::start(job, &conditions.guides, picture);
-        let mut trajectories: Vec<_> = group.clone().map(start).collect();
-        let shape = [pictures, job.sample[0], job.sample[1], self.unet.config.in_channels];
-        let acting = |i: usize| job.branches(Some(i)).map(|branch| branch.index);
-        let mut done = 0;
+        let Self { job, pass, .. } = *self;
+        let (backend, backbone) = (stores.backend.clone(), &job.model.architecture.backbone);
+        let (pictures, timesteps, embedders) =
+            (group.len(), pass.sampling.solver.timesteps(), backbone.embedders());
+        let start = |picture| Trajectory::start(pass, &self.init, job.seed_of(picture));
+        let mut trajectories = Vec::from_iter(group.map(start));
+        let store = stores.get(&self.plan.backbone, monitor)?;
+        let (steps, first) =
+            (Vec::from_iter(pass.sampling.calls.clone()), pass.sampling.calls.start);
+        let acting = |i: usize| job.branches(pass, Some(i)).map(|branch| branch.index);
         // Each set of ControlNets, and a last, smaller group, has an executable of its own. So no
-        // padding is computed, and no net outside its window.
-        for phase in calls.chunk_by(|&a, &b| acting(a).eq(acting(b))) {
-            let call = Some(phase[0]);
-            let graph = monitor.loading(|| step_graph(self, job, pictures, plan.paired, call))?;
-            let steady =
-                monitor.loading(|| self.steady_inputs(job, plan, &graph, call, conditions))?;
-            let (unet, config) = monitor.loading(|| self.unet.executable(&graph))?;
-            if done == 0 {
-                monitor.tell(progress(0))?;
+        // padding is computed, and no ControlNet outside its window.
+        for window in steps.chunk_by(|&a, &b| acting(a).eq(acting(b))) {
+            let controls = Vec::from_iter(job.branches(pass, Some(window[0])));
+            let calls = monitor.loading(|_| self.calls(&*backend, pictures, &controls))?;
+            calls.iter().try_for_each(|(graph, _)| store.executable(graph, monitor).map(drop))?;
+            if window[0] == first {
+                monitor.advance(0)?;
             }
-            for &i in phase {
-                done += 1;
+            for &i in window {
                 monitor.during(Stage::Steps, |monitor| {
-                    let latents = trajectories.iter().flat_map(|picture| picture.model_input(i));
-                    let inputs = (steady.clone())
-                        .with(LATENTS, Rows::new(shape, latents.collect())?)
-                        .with(TIMESTEP, Rows::new([1], vec![timesteps[i]])?);
-                    let outputs = predict(&*self.backend, unet, config, inputs, monitor)?;
-                    require_finite(outputs.values(), format_args!("the UNet, in step {done},"))?;
-                    let outputs = outputs.values().chunks(outputs.values().len() / pictures);
-                    (trajectories.iter_mut().zip(outputs))
-                        .try_for_each(|(picture, rows)| picture.step(i, rows))
+                    let latents = Vec::from_iter(
+                        trajectories.iter().flat_map(|picture| picture.model_input(i)),
+                    );
+                    let [height, width, _] = pass.latent;
+                    let latents = Rows::new(
+                        [pictures, height, width, latents.len() / (pictures * height * width)],
+                        latents,
+                    )?;
+                    let mut predictions = vec![Vec::new(); pictures];
+                    for (graph, steady) in &calls {
+                        let inputs = (steady.clone().with(LATENTS, latents.clone()))
+                            .with(TIMESTEP, Rows::new([1], vec![timesteps[i]])?);
+                        let executable = store.executable(graph, monitor)?;
+                        let outputs = predict(&*backend, executable, &embedders, inputs, monitor)?;
+                        let (noun, step) = (backbone.noun(), i - first + 1);
+                        require_finite(outputs.values(), format_args!("{noun}, in step {step},"))?;
+                        let outputs = outputs.values().chunks(outputs.values().len() / pictures);
+                        predictions
+                            .iter_mut()
+                            .zip(outputs)
+                            .for_each(|(all, more)| all.extend(more));
+                    }
+                    (trajectories.iter_mut().zip(predictions))
+                        .try_for_each(|(picture, own)| picture.step(i, &self.guided(own)))
                 })?;
-                monitor.tell(progress(done))?;
+                monitor.advance(pictures)?;
             }
         }
         Ok(trajectories.into_iter().map(|picture| picture.sample).collect())
     }
 
-    /// The inputs of `graph` that no step changes, as its batch of rows, or as one picture's two.
-    fn steady_inputs(
+    /// `predictions` are one picture's: for the negative prompt, if that runs, and for the prompt.
+    fn guided(&self, predictions: Vec<f32>) -> Vec<f32> {
+        if self.job.prompts() == 1 {
+            return predictions;
+        }
+        let (negative, positive) = predictions.split_at(predictions.len() / 2);
+        self.job.guidance.apply(
+            negative,
+            positive,
+            self.job.request.guidance_rescale.unwrap_or(0.0),
+        )
+    }
+
+    /// The graph of each call in a step, with its inputs that no step changes.
+    fn calls(
         &self,
-        job: &Job<'_>,
-        plan: &Plan,
-        graph: &Graph,
-        call: Option<usize>,
-        conditions: &Conditions,
-    ) -> Result<Inputs> {
-        let mut inputs = Inputs::new();
-        if let Some(guidance) = job.guidance().filter(|_| self.unet.config.guidance_width.is_some())
-        {
-            inputs = inputs.with(GUIDANCE, Rows::new([1], vec![guidance])?);
+        backend: &dyn Backend,
+        pictures: usize,
+        controls: &[Branch<'_>],
+    ) -> Result<Vec<(Graph, Inputs)>> {
+        let Self { job, pass, .. } = *self;
+        let [width, height] = pass.frame.size.map(|side| side as f32);
+        let mut numbers = vec![
+            (GUIDANCE.to_owned(), Rows::new([1], vec![job.guidance.scale])?),
+            (SIZES.to_owned(), Rows::new([1, 6], vec![height, width, 0.0, 0.0, height, width])?),
+        ];
+        for branch in controls {
+            numbers.push((
+                branch.scale_name(),
+                Rows::new([1; 4], vec![job.controls[branch.index].0.scale])?,
+            ));
         }
-        if self.is_sdxl() {
-            let (height, width) = (job.height as f32, job.width as f32);
-            let sizes = vec![height, width, 0.0, 0.0, height, width];
-            inputs = inputs.with(SIZES, Rows::new([1, sizes.len()], sizes)?);
-        }
-        for branch in job.branches(call) {
-            let scale = job.request.controls[branch.index].scale;
-            inputs = inputs.with(&branch.scale_name(), Rows::new([1; 4], vec![scale])?);
-        }
-        let rows = if plan.paired { [1, job.prompts()] } else { [job.prompts(), 1] };
-        let mut values = conditions.guides.hints.clone();
-        for (name, value) in &conditions.projections {
-            values.push((name.clone(), value.reshaped(&[&rows, &value.shape()[1..]].concat())?));
-        }
-        for (name, mut value) in values {
-            let Some(slot) = graph.inputs().iter().find(|slot| slot.name() == name) else {
-                continue;
-            };
-            // The adapter would broadcast it too, but again in every step.
-            if let pictures @ 2.. = slot.ty().shape()[0] {
-                value = self.backend.select_rows(&value, &vec![Some(0); pictures])?;
+        let call = |prompts, values: &SteadyValues| {
+            let graph = job
+                .model
+                .architecture
+                .backbone
+                .step_graph(call_shape(job, pass, pictures, prompts, controls))?;
+            let mut inputs = Inputs::new();
+            for slot in graph.inputs() {
+                if let Some((name, rows)) = numbers.iter().find(|(name, _)| name == slot.name()) {
+                    inputs = inputs.with(name, rows.clone());
+                } else if let Some((name, value)) =
+                    values.iter().find(|(name, _)| name == slot.name())
+                {
+                    let mut value = value.reshaped(&[&[1], &slot.ty().shape()[1..]].concat())?;
+                    // The fixed-batch adapter would broadcast it too, but again in every step.
+                    if pictures > 1 {
+                        value = backend.select_rows(&value, &vec![Some(0); pictures])?;
+                    }
+                    inputs = inputs.with_device_value(name, value);
+                }
             }
-            inputs = inputs.with_device_value(&name, value);
-        }
-        Ok(inputs)
+            Ok((graph, inputs))
+        };
+        self.plan
+            .calls
+            .iter()
+            .zip(&self.steady)
+            .map(|(planned, values)| call(&planned.prompts, values))
+            .collect()
     }
 }

@@ -1,30 +1,31 @@
 //! DDIM (Song et al., 2020), with no added noise.
 
-use super::levels::{Levels, Mix};
-use super::{Draw, Prediction, Setup, Solver, as_floats};
-use crate::Result;
+use super::alphas::{AlphasCumprod, Mix};
+use super::setup::Setup;
+use super::solver::{Draw, Solver, as_floats};
+use crate::{Prediction, Result};
 
-/// Levels a fixed stride apart. DDIM and PNDM step by it even where their timesteps do not.
+/// Noise levels a fixed stride apart. DDIM and PNDM step by it even where their timesteps do not.
 #[derive(Clone)]
 pub(super) struct Strided {
-    pub levels: Levels,
+    pub alphas: AlphasCumprod,
     pub stride: usize,
     final_alpha: f32,
 }
 
 impl Strided {
     pub(super) fn new(setup: Setup<'_>, ends_clean_by_default: bool) -> Result<Self> {
-        let Setup { config, levels, steps, .. } = setup;
+        let Setup { config, alphas, steps, .. } = setup;
         let ends_clean = config.get("set_alpha_to_one", ends_clean_by_default)?;
-        let final_alpha = if ends_clean { 1.0 } else { levels.alpha(0) };
-        Ok(Self { stride: levels.len() / steps, levels, final_alpha })
+        let final_alpha = if ends_clean { 1.0 } else { alphas.alpha(0) };
+        Ok(Self { stride: alphas.len() / steps, alphas, final_alpha })
     }
 
     /// The mixes at `timestep` and one stride on.
     pub(super) fn mixes(&self, timestep: usize) -> (Mix, Mix) {
         let next = timestep.checked_sub(self.stride);
-        let next = next.map_or(self.final_alpha, |t| self.levels.alpha(t));
-        (Mix::from_alpha(self.levels.alpha(timestep)), Mix::from_alpha(next))
+        let next = next.map_or(self.final_alpha, |t| self.alphas.alpha(t));
+        (Mix::from_alpha(self.alphas.alpha(timestep)), Mix::from_alpha(next))
     }
 }
 
@@ -33,7 +34,7 @@ pub(super) struct Ddim {
     timesteps: Vec<usize>,
     clip: f32,
     prediction: Prediction,
-    levels: Strided,
+    strided: Strided,
 }
 
 impl Ddim {
@@ -42,7 +43,7 @@ impl Ddim {
             timesteps: setup.whole_timesteps()?,
             clip: setup.clip_range(true)?,
             prediction: setup.prediction,
-            levels: Strided::new(setup, true)?,
+            strided: Strided::new(setup, true)?,
         })
     }
 }
@@ -53,11 +54,11 @@ impl Solver for Ddim {
     }
 
     fn mix(&self, i: usize) -> Mix {
-        self.levels.mixes(self.timesteps[i]).0
+        self.strided.mixes(self.timesteps[i]).0
     }
 
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], _: Draw<'_>) {
-        let (now, next) = self.levels.mixes(self.timesteps[i]);
+        let (now, next) = self.strided.mixes(self.timesteps[i]);
         for (x, &output) in sample.iter_mut().zip(output) {
             let clean = now.clean(self.prediction, *x, output).clamp(-self.clip, self.clip);
             *x = next.signal * clean + next.noise * now.epsilon(self.prediction, *x, output);

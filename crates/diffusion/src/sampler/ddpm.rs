@@ -1,8 +1,9 @@
 //! DDPM (Ho et al., 2020): each step draws from the posterior given the predicted clean picture.
 
-use super::levels::{Levels, Mix};
-use super::{Draw, Prediction, Setup, Solver, add_noise, as_floats};
-use crate::Result;
+use super::alphas::{AlphasCumprod, Mix};
+use super::setup::Setup;
+use super::solver::{Draw, Solver, add_noise, as_floats};
+use crate::{Prediction, Result};
 
 #[derive(Clone)]
 pub(super) struct Ddpm {
@@ -11,7 +12,7 @@ pub(super) struct Ddpm {
     /// Use the forward process's variance and not the posterior's.
     large_variance: bool,
     prediction: Prediction,
-    levels: Levels,
+    alphas: AlphasCumprod,
 }
 
 impl Ddpm {
@@ -25,7 +26,7 @@ impl Ddpm {
             clip: setup.clip_range(true)?,
             large_variance,
             prediction: setup.prediction,
-            levels: setup.levels,
+            alphas: setup.alphas,
         })
     }
 }
@@ -36,12 +37,12 @@ impl Solver for Ddpm {
     }
 
     fn mix(&self, i: usize) -> Mix {
-        Mix::from_alpha(self.levels.alpha(self.timesteps[i]))
+        Mix::from_alpha(self.alphas.alpha(self.timesteps[i]))
     }
 
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], draw: Draw<'_>) {
-        let alpha = self.levels.alpha(self.timesteps[i]);
-        let next_alpha = self.timesteps.get(i + 1).map_or(1.0, |&t| self.levels.alpha(t));
+        let alpha = self.alphas.alpha(self.timesteps[i]);
+        let next_alpha = self.timesteps.get(i + 1).map_or(1.0, |&t| self.alphas.alpha(t));
         let beta = 1.0 - alpha / next_alpha;
         let noise_kept = (1.0 - next_alpha) / (1.0 - alpha);
         let of_clean = next_alpha.sqrt() * beta / (1.0 - alpha);

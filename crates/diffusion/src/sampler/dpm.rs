@@ -1,9 +1,10 @@
 //! DPM-Solver++ (Lu et al., 2022), multistep, of first or second order, for the ODE and the SDE.
 
-use super::levels::Mix;
+use super::alphas::Mix;
 use super::multistep::{is_second_order, schedule};
-use super::{Draw, Prediction, Sampler, Setup, Solver, add_noise};
-use crate::Result;
+use super::setup::Setup;
+use super::solver::{Draw, Solver, add_noise};
+use crate::{Prediction, Result, Sampler};
 
 #[derive(Clone)]
 pub(super) struct Dpm {

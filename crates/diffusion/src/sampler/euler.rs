@@ -1,10 +1,11 @@
 //! Euler's method on sigma (Karras et al., 2022), plain and ancestral.
 
-use super::levels::Mix;
+use super::alphas::Mix;
+use super::setup::Setup;
 use super::sigmas::{final_sigma, sigma_at, timestep_of};
+use super::solver::{Draw, Solver, add_noise};
 use super::spacing::Spacing;
-use super::{Draw, Prediction, Setup, Solver, add_noise};
-use crate::Result;
+use crate::{Prediction, Result};
 
 #[derive(Clone)]
 pub(super) struct Euler {
@@ -26,7 +27,7 @@ impl Euler {
         config.require("interpolation_type", "linear")?;
         config.require("timestep_type", "discrete")?;
         let mut euler = Self::ramped(&setup)?;
-        euler.sigmas[euler.timesteps.len()] = final_sigma(config, setup.levels.sigmas()[0])?;
+        euler.sigmas[euler.timesteps.len()] = final_sigma(config, setup.alphas.sigmas()[0])?;
         Ok(euler)
     }
 
@@ -36,7 +37,7 @@ impl Euler {
         if let Some(ramp) = setup.ramp {
             let (most, least) = (euler.sigmas[0], euler.sigmas[euler.timesteps.len() - 1]);
             let sigmas = ramp.sigmas(setup.config, most, least, setup.steps)?;
-            let table = setup.levels.sigmas();
+            let table = setup.alphas.sigmas();
             euler.timesteps = sigmas.iter().map(|&s| timestep_of(&table, s) as f32).collect();
             euler.sigmas = sigmas.iter().map(|&s| s as f32).chain([0.0]).collect();
         }
@@ -44,7 +45,7 @@ impl Euler {
     }
 
     fn evenly_spaced(setup: &Setup<'_>) -> Self {
-        let table = setup.levels.sigmas();
+        let table = setup.alphas.sigmas();
         let timesteps = setup.spacing.timesteps(table.len(), setup.steps);
         let timesteps: Vec<f32> = timesteps.into_iter().map(|t| t as f32).collect();
         let sigmas = timesteps.iter().map(|&t| sigma_at(&table, t.into()) as f32);

@@ -1,10 +1,11 @@
 //! Heun's method on sigma (Karras et al., 2022): an Euler step, taken again with the mean of the
 //! slopes at its two ends. Call `2k` starts step `k`, and call `2k + 1` finishes it.
 
+use super::alphas::Mix;
 use super::euler::Euler;
-use super::levels::Mix;
-use super::{Draw, Prediction, Setup, Solver};
-use crate::Result;
+use super::setup::Setup;
+use super::solver::{Draw, Solver};
+use crate::{Prediction, Result};
 
 #[derive(Clone)]
 pub(super) struct Heun {

@@ -1,14 +1,14 @@
 //! The schedule of DPM-Solver++ and UniPC, whose timesteps are whole.
 
+use super::setup::Setup;
 use super::sigmas::{Ramp, final_sigma, sigma_at, timestep_of};
 use super::spacing::{Spacing, trailing};
-use super::{Sampler, Setup};
-use crate::Result;
+use crate::{Result, Sampler};
 
 /// The timesteps, and their sigmas followed by the one where sampling ends.
 pub(super) fn schedule(setup: &Setup<'_>) -> Result<(Vec<f32>, Vec<f32>)> {
     setup.config.require_off(&["thresholding", "use_flow_sigmas"])?;
-    let table = setup.levels.sigmas();
+    let table = setup.alphas.sigmas();
     let (timesteps, sigmas) = match setup.ramp {
         Some(ramp) => ramped(setup, ramp, &table)?,
         None => evenly_spaced(setup, &table)?,

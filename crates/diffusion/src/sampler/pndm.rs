@@ -1,9 +1,10 @@
 //! PNDM's linear multistep method (Liu et al., 2022), without the Runge-Kutta warm-up.
 
+use super::alphas::Mix;
 use super::ddim::Strided;
-use super::levels::Mix;
-use super::{Draw, Prediction, Setup, Solver, as_floats};
-use crate::Result;
+use super::setup::Setup;
+use super::solver::{Draw, Solver, as_floats};
+use crate::{Prediction, Result};
 
 /// Adams-Bashforth weights by the number of outputs at hand, newest first.
 const WEIGHTS: [&[f32]; 4] = [
@@ -17,7 +18,7 @@ const WEIGHTS: [&[f32]; 4] = [
 pub(super) struct Pndm {
     timesteps: Vec<usize>,
     prediction: Prediction,
-    levels: Strided,
+    strided: Strided,
     /// Newest first.
     outputs: Vec<Vec<f32>>,
     first_sample: Vec<f32>,
@@ -31,8 +32,8 @@ impl Pndm {
             timesteps.insert(1, second);
         }
         let prediction = setup.prediction;
-        let levels = Strided::new(setup, false)?;
-        Ok(Self { timesteps, prediction, levels, outputs: Vec::new(), first_sample: Vec::new() })
+        let strided = Strided::new(setup, false)?;
+        Ok(Self { timesteps, prediction, strided, outputs: Vec::new(), first_sample: Vec::new() })
     }
 }
 
@@ -42,7 +43,7 @@ impl Solver for Pndm {
     }
 
     fn mix(&self, i: usize) -> Mix {
-        self.levels.mixes(self.timesteps[i]).0
+        self.strided.mixes(self.timesteps[i]).0
     }
 
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], _: Draw<'_>) {
@@ -58,11 +59,11 @@ impl Solver for Pndm {
                 .map(|j| terms().map(|(weight, past)| weight * past[j]).sum())
                 .collect()
         } else {
-            timestep += self.levels.stride;
+            timestep += self.strided.stride;
             sample.copy_from_slice(&std::mem::take(&mut self.first_sample));
             output.iter().zip(&self.outputs[0]).map(|(a, b)| (a + b) / 2.0).collect()
         };
-        let (now, next) = self.levels.mixes(timestep);
+        let (now, next) = self.strided.mixes(timestep);
         let growth = next.signal / now.signal;
         for (x, output) in sample.iter_mut().zip(blended) {
             let epsilon = now.epsilon(self.prediction, *x, output);

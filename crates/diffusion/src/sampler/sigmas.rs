@@ -1,9 +1,8 @@
 //! Noise levels between the training timesteps, for the samplers that work on sigma.
 
 use super::spacing::linspace;
-use super::{Sampler, Schedule};
-use crate::config::Config;
-use crate::{Error, Result};
+use crate::model::config::Config;
+use crate::{Error, Result, Sampler, Schedule};
 
 /// The sigma at a fractional timestep, given the rising `table` of the whole ones.
 pub(super) fn sigma_at(table: &[f32], timestep: f64) -> f64 {
@@ -35,12 +34,11 @@ impl Ramp {
         sampler: Sampler,
         asked: Option<Schedule>,
     ) -> Result<Option<Self>> {
-        use Sampler::{DpmPlusPlus2M, DpmPlusPlus2MSde, Euler, Heun, UniPc};
         let ramps =
             [(Self::Karras, "use_karras_sigmas"), (Self::Exponential, "use_exponential_sigmas")];
         let asked =
             ramps.into_iter().map(|(ramp, _)| ramp).find(|ramp| Some(ramp.schedule()) == asked);
-        match (matches!(sampler, Euler | Heun | DpmPlusPlus2M | DpmPlusPlus2MSde | UniPc), asked) {
+        match (sampler.takes(Schedule::Karras), asked) {
             (true, None) => config.require_off(&["use_beta_sigmas"])?,
             (true, Some(_)) | (false, None) => return Ok(asked),
             (false, Some(ramp)) => {

@@ -1,8 +1,7 @@
 //! Evenly spaced timesteps. The arithmetic is NumPy's, since a last bit decides how halves round.
 
-use super::{Sampler, Schedule};
-use crate::Result;
-use crate::config::Config;
+use crate::model::config::Config;
+use crate::{Result, Sampler, Schedule};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Spacing {

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::Noise;
+use crate::model::config::Config;
+use crate::{Error, Result, Sampler, Schedule};
 
 /// Config, sampler, schedule, steps; then model calls, the timesteps' sum and the first results.
 type Case = (String, String, Option<String>, usize, usize, f64, Vec<f32>);

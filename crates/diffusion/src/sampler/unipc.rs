@@ -1,10 +1,11 @@
 //! UniPC (Zhao et al., 2023), of first or second order. Each model call first corrects the step
 //! that led to it, and then predicts the next.
 
-use super::levels::Mix;
+use super::alphas::Mix;
 use super::multistep::{is_second_order, schedule};
-use super::{Draw, Prediction, Setup, Solver};
-use crate::Result;
+use super::setup::Setup;
+use super::solver::{Draw, Solver};
+use crate::{Prediction, Result};
 
 #[derive(Clone)]
 pub(super) struct UniPc {

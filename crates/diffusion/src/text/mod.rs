@@ -1,14 +1,12 @@
-//! From prompts to what the UNet attends to. It prepares the text encoders' inputs and weighs their
-//! outputs, and runs nothing itself.
+//! From prompts to the embeddings that a denoiser reads.
 
-mod chunks;
-mod encoding;
-mod syntax;
-mod tokenizer;
-mod words;
+mod cache;
+pub(crate) mod clip;
+mod encoder;
+mod merges;
+mod qwen;
+mod qwen_tokenizer;
 
-pub(crate) use chunks::WINDOW;
-pub(crate) use encoding::{Encoder, Encoding};
-pub(crate) use syntax::Prompt;
-pub(crate) use tokenizer::Tokenizer;
-pub(crate) use words::LearnedWord;
+pub(crate) use cache::EmbeddingCache;
+pub(crate) use encoder::{Prompts, Run, Text, TextEncoder, Tokenized};
+pub(crate) use qwen::QwenEncoder;

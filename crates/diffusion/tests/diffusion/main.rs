@@ -4,14 +4,17 @@ mod adapters;
 mod configs;
 mod denoiser;
 mod editing;
+mod engine;
 mod fixed_batch;
 mod lifetime;
 mod memory;
 mod pictures;
 mod reader;
+mod requests;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 mod watched;
+mod z_image;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -90,6 +90,7 @@ impl ParameterSource for Source {
     /// A store says this once it has its own copy.
     fn release(&self, name: &str) {
         self.packed.lock().unwrap().push(name.into());
+        self.inner.release(name);
     }
 }
 

@@ -15,6 +15,7 @@ const LINES: &[&[&str]] = &[
     &["request"],
     &["image"],
     &["error"],
+    &["device"],
 ];
 
 /// The crate's root is above them all.

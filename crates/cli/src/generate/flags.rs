@@ -1,0 +1,128 @@
+//! The flags of `generate`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::Args;
+use inkwash_diffusion::{Device, Precision, Prediction, Request, Sampler, Schedule};
+
+use super::adapters::Adapters;
+use super::editing::Editing;
+use super::size;
+use crate::parsers::{named, set};
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub(crate) struct Generate {
+    /// What to draw, with AUTOMATIC1111's LoRA tags; Stable Diffusion also reads (more), (weight:1.3) and BREAK
+    prompt: Option<String>,
+    /// A single file, a diffusers folder or a hub id [default: SimianLuo/LCM_Dreamshaper_v7 at
+    /// 512×512 with a prompt, else google/ddpm-cifar10-32]
+    #[arg(short, long)]
+    model: Option<PathBuf>,
+    /// What to steer away from
+    #[arg(short, long, value_name = "TEXT")]
+    negative_prompt: Option<String>,
+    /// A multiple of 8, or of 16 for Z-Image [default: the init or control image's, else the model's]
+    #[arg(short = 'W', long)]
+    width: Option<usize>,
+    /// A multiple of 8, or of 16 for Z-Image [default: the init or control image's, else the model's]
+    #[arg(short = 'H', long)]
+    height: Option<usize>,
+    /// Take the settings that a PNG carries; other flags override them
+    #[arg(long, value_name = "PICTURE")]
+    pub from: Option<PathBuf>,
+
+    /// How many denoising steps [default: 20; 4 for LCM; 8 for Z-Image-Turbo; 50 for Z-Image]
+    #[arg(long, help_heading = "Sampling")]
+    steps: Option<usize>,
+    /// How strongly the prompt steers; 1 or less (0 for Z-Image) runs no negative prompt [default:
+    /// 7.5; 5 for SDXL; 8 for LCM; 0 for Z-Image-Turbo; 4 for Z-Image]
+    #[arg(long, help_heading = "Sampling")]
+    guidance: Option<f32>,
+    /// From 0 to 1: how far the contrast that guidance adds is undone [default: 0]
+    #[arg(long, help_heading = "Sampling", value_name = "SHARE")]
+    guidance_rescale: Option<f32>,
+    /// How predictions become a picture [default: the model's; ddim for a DDPM model; dpm++2m for a single file]
+    #[arg(long, help_heading = "Sampling", value_parser = named::<Sampler>(Sampler::NAMES))]
+    sampler: Option<Sampler>,
+    /// Which noise levels to visit [default: the model's]
+    #[arg(long, help_heading = "Sampling", value_parser = named::<Schedule>(Schedule::NAMES))]
+    schedule: Option<Schedule>,
+    /// What the model outputs [default: as the checkpoint says]
+    #[arg(long, help_heading = "Sampling", value_parser = named::<Prediction>(Prediction::NAMES))]
+    prediction: Option<Prediction>,
+    /// Which of CLIP's layers is read: 1 is the last [default: 1; 2 for SDXL]
+    #[arg(long, help_heading = "Sampling", value_name = "LAYER")]
+    clip_skip: Option<usize>,
+    /// The first picture's seed; each further one adds 1 [default: random]
+    #[arg(long, help_heading = "Sampling")]
+    seed: Option<u64>,
+
+    #[command(flatten)]
+    pub adapters: Adapters,
+    #[command(flatten)]
+    editing: Editing,
+
+    /// How many pictures
+    #[arg(long, help_heading = "Output", default_value_t = 1)]
+    pub count: usize,
+    /// The PNG to write; several become NAME-1.png, NAME-2.png, …; a folder for a folder of inputs
+    /// [default: a fresh name]
+    #[arg(short, long, help_heading = "Output", value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Also write a contact sheet, NAME-grid.png
+    #[arg(long, help_heading = "Output")]
+    pub grid: bool,
+    /// Print a report with the paths, seed, device and times, in place of the paths
+    #[arg(long, help_heading = "Output")]
+    pub json: bool,
+
+    /// auto, cpu, vulkan or cuda; the last two may have an index, as in cuda:1
+    #[arg(long, help_heading = "Computing", default_value_t = Device::Auto)]
+    pub device: Device,
+    /// The width of activations
+    #[arg(long, help_heading = "Computing", default_value_t = Precision::Auto)]
+    #[arg(value_parser = named::<Precision>(Precision::NAMES))]
+    pub precision: Precision,
+    /// How many CPU threads [default: all cores]
+    #[arg(long, help_heading = "Computing")]
+    pub threads: Option<NonZeroUsize>,
+    /// The most memory to use, such as 6G; with a GPU, its own and the host's together [default: what is free]
+    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
+    pub max_memory: Option<u64>,
+    /// The most of a GPU's own memory to use [default: what is free]
+    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
+    pub max_device_memory: Option<u64>,
+    /// The most of the host's memory to use [default: what is free]
+    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
+    pub max_host_memory: Option<u64>,
+    /// The most rows in one call of the denoiser; a guided picture is two [default: chosen to fit]
+    #[arg(long, help_heading = "Computing", value_name = "ROWS")]
+    batch: Option<usize>,
+    /// Show time, GFLOP/s and GB/s by op and by layer
+    #[arg(long, help_heading = "Computing")]
+    pub profile: bool,
+}
+
+impl Generate {
+    /// What the flags themselves ask for. No file is read.
+    pub(super) fn request(&self) -> Request {
+        let mut request =
+            set(Request::default(), self.model.clone(), Request::model).count(self.count);
+        request = set(request, self.prompt.clone(), Request::prompt);
+        request = set(request, self.negative_prompt.clone(), Request::negative_prompt);
+        request = set(request, self.width, Request::width);
+        request = set(request, self.height, Request::height);
+        request = set(request, self.steps, Request::steps);
+        request = set(request, self.guidance, Request::guidance);
+        request = set(request, self.guidance_rescale, Request::guidance_rescale);
+        request = set(request, self.sampler, Request::sampler);
+        request = set(request, self.schedule, Request::schedule);
+        request = set(request, self.prediction, Request::prediction);
+        request = set(request, self.seed, Request::seed);
+        request = set(request, self.batch, Request::batch);
+        request = set(request, self.clip_skip, Request::clip_skip);
+        self.editing.add_to(self.adapters.add_to(request))
+    }
+}

@@ -1,0 +1,24 @@
+//! The names of a denoiser's inputs.
+
+/// The noisy samples, `[rows, height, width, channels]`. An inpainting model's channels go on with
+/// the mask's one and the masked picture's latents.
+pub const LATENTS: &str = "latents";
+/// Each row's timestep, `[rows]`, or its sinusoidal embedding, `[rows, width]`.
+pub const TIMESTEP: &str = "timestep";
+/// For a conditional model, the text encoding, `[rows, tokens, width]`.
+pub const CONTEXT: &str = "context";
+/// For LCM, each row's guidance scale, `[rows]`, or the embedding of that less 1, `[rows, width]`.
+pub const GUIDANCE: &str = "guidance";
+/// For SDXL, the second text encoder's pooled vector, `[rows, width]`.
+pub const POOLED: &str = "pooled";
+/// For SDXL, `[rows, 6]`: in pixels, the original height and width, the crop's top and left, and the
+/// height and width. Or their embeddings, `[rows, 6 · width]`.
+pub const SIZES: &str = "sizes";
+
+pub(super) const RESIDUAL: &str = "residual.";
+
+/// The input that is added to skip connection `index`; the one after the last skip connection's is
+/// added to the middle block's output. Any executable's inputs of such names may be left out.
+pub fn residual_name(index: usize) -> String {
+    format!("{RESIDUAL}{index}")
+}

@@ -1,0 +1,147 @@
+//! What a family has to say, so that the pipeline can run its models.
+
+use inkwash_ops::Graph;
+use inkwash_weights::{LoraTarget, Model, Tensors};
+
+use super::guidance::Guidance;
+use super::index::Index;
+use crate::denoiser::{DenoiserOptions, Embedder};
+use crate::model::controlnet::{Branch, ControlNetConfig};
+use crate::model::{Autoencoder, Coverage};
+use crate::sampler::NoiseSchedule;
+use crate::text::TextEncoder;
+use crate::{Error, Request, Result};
+
+pub(super) trait Family {
+    fn name(&self) -> &'static str;
+
+    /// Whether the model is meant to be one of these. It may still be refused by [`Self::read`].
+    fn recognises(&self, index: &Index<'_>) -> Result<bool>;
+
+    /// Reads and checks the model's configs and its tokenizers, and no weights.
+    fn read(&self, index: &Index<'_>) -> Result<Architecture>;
+
+    /// What `inspect` shows, as labels and texts. It should work on a model that would be refused.
+    fn facts(&self, _index: &Index<'_>) -> Result<Vec<(&'static str, String)>> {
+        Ok(vec![("family", self.name().into())])
+    }
+}
+
+/// One model of a family, as its configs describe it.
+pub(crate) struct Architecture {
+    pub backbone: Box<dyn Backbone>,
+    pub backbone_part: Part,
+    /// With a part for each of its networks. `None` for a model that takes no text.
+    pub text: Option<(Box<dyn TextEncoder>, Vec<Part>)>,
+    /// It also holds the latents' scale and shift. `None` for a model that denoises pixels.
+    pub vae: Option<(Autoencoder, Part)>,
+    pub latent: LatentFormat,
+    pub schedule: NoiseSchedule,
+    pub guidance: Guidance,
+    pub defaults: Defaults,
+}
+
+impl Architecture {
+    pub(crate) fn text_parts(&self) -> &[Part] {
+        self.text.as_ref().map_or(&[], |(_, parts)| parts)
+    }
+}
+
+/// A network's weights within a model.
+pub(crate) struct Part {
+    /// Its subfolder.
+    pub name: &'static str,
+    pub config: Box<dyn Coverage + Send + Sync>,
+    /// Whether its values pass the range of f16.
+    pub needs_f32: bool,
+    /// Says what LoRAs call it and its layers.
+    pub lora_names: fn(&Tensors) -> LoraTarget<'_>,
+}
+
+impl Part {
+    /// One that runs in any precision, and that LoRAs have no name for.
+    pub(super) fn new(name: &'static str, config: impl Coverage + Send + Sync + 'static) -> Self {
+        let lora_names: fn(&Tensors) -> LoraTarget<'_> = |tensors| LoraTarget::new(tensors, &[]);
+        Self { name, config: Box::new(config), needs_f32: false, lora_names }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct LatentFormat {
+    pub channels: usize,
+    /// How many pixels one latent stands for, along each side.
+    pub scale_factor: usize,
+    /// How many latents one of the backbone's tokens stands for, along each side.
+    pub patch: usize,
+}
+
+/// What a request gets where it says nothing.
+#[derive(Default)]
+pub(crate) struct Defaults {
+    /// The width and the height, in pixels.
+    pub size: Option<[usize; 2]>,
+    /// `None` leaves it to the sampler.
+    pub steps: Option<usize>,
+    /// What had to be assumed about the model.
+    pub assumptions: Vec<Assumption>,
+}
+
+/// A note for a request that leaves any of the settings open that an assumption decides.
+pub(crate) struct Assumption {
+    pub applies: fn(&Request) -> bool,
+    pub note: String,
+}
+
+/// The shape of one call of the backbone.
+#[derive(Clone, Copy)]
+pub(crate) struct Call<'a> {
+    pub pictures: usize,
+    /// In latents.
+    pub height: usize,
+    pub width: usize,
+    /// How many prompts each picture is predicted for: 2 only if [`Backbone::pairs_prompts`].
+    pub prompts: usize,
+    /// The length of each prompt's encoding.
+    pub tokens: usize,
+    pub controls: &'a [Branch<'a>],
+}
+
+/// The network that denoises: a UNet or a transformer.
+///
+/// Its graphs' inputs have the names of the [`denoiser`](crate::denoiser) module, and the pipeline
+/// gives each graph those that it declares. Every input's first axis is the call's pictures.
+pub(crate) trait Backbone: Send + Sync {
+    /// What messages call it, such as `the UNet`.
+    fn noun(&self) -> &'static str;
+
+    /// One step. Its output has a prediction for each prompt of each picture.
+    fn step_graph(&self, call: Call<'_>) -> Result<Graph>;
+
+    /// The work on the text encoding that is the same in every step. Each output is the input of
+    /// `step` with its name.
+    fn text_graph(&self, call: Call<'_>, step: &Graph) -> Result<Graph>;
+
+    /// How the timestep, and any other input of plain numbers, is embedded.
+    fn embedders(&self) -> Vec<Embedder>;
+
+    /// Whether one call can predict for the negative prompt and the prompt together.
+    fn pairs_prompts(&self) -> bool {
+        false
+    }
+
+    /// Whether the latents are followed by channels for a mask and for the masked image.
+    fn reads_mask(&self) -> bool {
+        false
+    }
+
+    /// The config of a ControlNet, if that fits this model, which is called `host`.
+    fn controlnet(&self, _controlnet: &Model, host: &str) -> Result<ControlNetConfig> {
+        let problem = format!("{host} takes no ControlNet; start from an init image instead");
+        Err(Error::setting("controlnet", problem))
+    }
+
+    /// The whole backbone as one graph, for [`Pipeline::denoiser`](crate::Pipeline::denoiser).
+    fn standalone_graph(&self, _options: DenoiserOptions) -> Result<Graph> {
+        Err(Error::setting("model", "only a UNet can be driven by itself; use a UNet model"))
+    }
+}

@@ -1,0 +1,34 @@
+//! The list of families.
+
+use inkwash_weights::Model;
+
+use super::index::Index;
+use super::interface::{Architecture, Family};
+use crate::Result;
+
+/// The first that recognises a model runs it.
+const FAMILIES: &[&dyn Family] = &[
+    &super::z_image::ZImage,
+    &super::sdxl::Sdxl,
+    &super::ddpm::Ddpm,
+    &super::stable_diffusion::StableDiffusion,
+];
+
+pub(super) fn recognise(index: &Index<'_>) -> Result<Option<&'static dyn Family>> {
+    for family in FAMILIES {
+        if family.recognises(index)? {
+            return Ok(Some(*family));
+        }
+    }
+    Ok(None)
+}
+
+/// Reads and checks all of a model's configs, and no weights. `vae` stands in for the model's own.
+pub(crate) fn read_architecture(model: &Model, vae: Option<&Model>) -> Result<Architecture> {
+    let index = Index::read(model, vae)?;
+    let Some(family) = recognise(&index)? else {
+        let names = Vec::from_iter(FAMILIES.iter().map(|family| family.name())).join(", ");
+        return Err(index.config.unsupported("_class_name", &format!("use one of {names}")));
+    };
+    family.read(&index)
+}

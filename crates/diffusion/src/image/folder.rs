@@ -1,0 +1,223 @@
+//! Runs that make one result from each picture of a folder.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::output_names::same_file;
+use crate::{Error, InputPicture, Result};
+
+/// What desktops leave in folders, besides hidden files.
+const LITTER: [&str; 2] = ["thumbs.db", "desktop.ini"];
+
+/// One input, and the file that is made from it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FolderTask {
+    /// The picture.
+    pub input: PathBuf,
+    /// Where its result goes.
+    pub output: PathBuf,
+}
+
+/// A task for each file of a folder. [`Error::ends_run`] says when to give up on the rest.
+///
+/// When it is dropped, the folders that it made are removed if nothing came into them.
+#[derive(Debug)]
+pub struct FolderRun {
+    tasks: Vec<FolderTask>,
+    folder: PathBuf,
+    /// The folders that were made for the outputs, outermost first.
+    made: Vec<PathBuf>,
+}
+
+impl FolderRun {
+    /// Lists the folder `input`, which `setting` gave, and makes the folder `output` if need be.
+    /// Results get the inputs' names with `extension`. `note` hears of each entry that is left out.
+    pub fn new(
+        setting: &'static str,
+        input: &Path,
+        output: Option<&Path>,
+        extension: &str,
+        note: impl FnMut(String),
+    ) -> Result<Self> {
+        let refuse = |problem: &str| Error::setting("output", problem);
+        let output =
+            output.ok_or_else(|| refuse("a folder of inputs needs a folder for the results"))?;
+        let names_a_file =
+            output.extension().is_some_and(|end| end.eq_ignore_ascii_case(extension));
+        if !output.is_dir() && (output.exists() || names_a_file) {
+            return Err(refuse("a folder of inputs needs a folder here, not a file"));
+        }
+        let inputs = files_in(setting, input, note)?;
+        let mut made = Vec::from_iter(output.ancestors().map(Path::to_owned));
+        made.reverse();
+        made.retain(|folder| fs::create_dir(folder).is_ok());
+        let run = Self { tasks: named(inputs, output, extension), folder: output.into(), made };
+        let real = fs::create_dir_all(output).and_then(|()| output.canonicalize());
+        let real = real.map_err(|cause| Error::Folder {
+            path: output.into(),
+            problem: format!("cannot make {}: {cause}; choose another folder", output.display()),
+        })?;
+        // An input may be a link to a file there.
+        let is_there = |task: &FolderTask| {
+            task.input.canonicalize().is_ok_and(|file| file.parent() == Some(&real))
+        };
+        if same_file(input, output) || run.tasks.iter().any(is_there) {
+            return Err(refuse("this is the folder of the inputs; give another"));
+        }
+        Ok(run)
+    }
+
+    /// In the order of the inputs' names.
+    pub fn tasks(&self) -> &[FolderTask] {
+        &self.tasks
+    }
+
+    /// Where the outputs go.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// The name for a contact sheet: `grid.png` beside the outputs, or a longer one if that is taken.
+    pub fn grid(&self) -> PathBuf {
+        let mut name = String::from("grid.png");
+        let has = |task: &FolderTask, name: &str| {
+            task.output.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name))
+        };
+        while self.tasks.iter().any(|task| has(task, &name)) {
+            name.insert(0, '_');
+        }
+        self.folder.join(name)
+    }
+}
+
+impl Drop for FolderRun {
+    fn drop(&mut self) {
+        _ = self.made.iter().rev().try_for_each(fs::remove_dir);
+    }
+}
+
+/// `a.png` and `a.jpg` give `a.EXTENSION` and `a.jpg.EXTENSION`.
+fn named(inputs: Vec<PathBuf>, output: &Path, extension: &str) -> Vec<FolderTask> {
+    let mut taken = HashSet::new();
+    let task = |input: PathBuf| {
+        let short = input.file_stem().unwrap_or_default().to_owned();
+        let mut long = input.file_name().unwrap_or_default().to_owned();
+        let mut name = with_ending(short, extension);
+        while !taken.insert(folded(&name)) {
+            long = with_ending(long, extension);
+            name = long.clone();
+        }
+        FolderTask { output: output.join(name), input }
+    };
+    // A file that already has the outputs' extension gets the first claim to its name.
+    let (first, rest): (Vec<_>, Vec<_>) =
+        inputs.into_iter().partition(|input| input.extension() == Some(extension.as_ref()));
+    let mut tasks: Vec<FolderTask> = first.into_iter().chain(rest).map(task).collect();
+    tasks.sort_by(|a, b| a.input.cmp(&b.input));
+    tasks
+}
+
+/// The further pictures, such as masks, that go with each input of a [`FolderRun`].
+#[derive(Debug)]
+pub struct Companions(HashMap<PathBuf, Companion>);
+
+#[derive(Debug)]
+enum Companion {
+    /// One picture for all. It is read first, so that its faults are not blamed on each file.
+    Shared(InputPicture),
+    /// A folder's files, by their stems.
+    ByStem(HashMap<Option<OsString>, Vec<PathBuf>>),
+}
+
+impl Companions {
+    /// For all of `paths`, each with its setting, but the folder `leading`, which lists the work.
+    /// `note` hears of each entry that is left out.
+    pub fn new<'a>(
+        paths: impl Iterator<Item = (&'static str, &'a Path)>,
+        leading: &Path,
+        mut note: impl FnMut(String),
+    ) -> Result<Self> {
+        let companion = |(setting, path): (_, &Path)| {
+            if !path.is_dir() {
+                return Ok((path.to_owned(), Companion::Shared(InputPicture::open(path)?)));
+            }
+            let mut stems = HashMap::<_, Vec<_>>::new();
+            for file in files_in(setting, path, &mut note)? {
+                stems.entry(file.file_stem().map(OsStr::to_owned)).or_default().push(file);
+            }
+            Ok((path.to_owned(), Companion::ByStem(stems)))
+        };
+        paths.filter(|(_, path)| *path != leading).map(companion).collect::<Result<_>>().map(Self)
+    }
+
+    /// The picture that `path` gives for `input`. A folder gives its file of that name, or else
+    /// the only one with that stem.
+    pub fn open(&self, path: &Path, input: &Path) -> Result<InputPicture> {
+        let stems = match self.0.get(path) {
+            None => return InputPicture::open(input),
+            Some(Companion::Shared(picture)) => return Ok(picture.clone()),
+            Some(Companion::ByStem(stems)) => stems,
+        };
+        let exact = path.join(input.file_name().unwrap_or_default());
+        match stems.get(&input.file_stem().map(OsStr::to_owned)).map(Vec::as_slice) {
+            _ if exact.symlink_metadata().is_ok() => InputPicture::open(exact),
+            Some([only]) => InputPicture::open(only),
+            _ => Err(Error::Folder {
+                path: path.into(),
+                problem: format!(
+                    "no single file in {} goes with {}; add {}",
+                    path.display(),
+                    input.display(),
+                    exact.display()
+                ),
+            }),
+        }
+    }
+}
+
+/// The files in `folder`, by name. Hidden files and subfolders are not inputs.
+fn files_in(
+    setting: &'static str,
+    folder: &Path,
+    mut note: impl FnMut(String),
+) -> Result<Vec<PathBuf>> {
+    let unreadable = |cause| Error::Folder {
+        path: folder.into(),
+        problem: format!("cannot read {}: {cause}; check its permissions", folder.display()),
+    };
+    let mut files = Vec::new();
+    for entry in folder.read_dir().map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let (name, path) = (folded(&entry.file_name()), entry.path());
+        match path.metadata() {
+            _ if name.starts_with('.') || LITTER.contains(&name.as_str()) => {}
+            Ok(found) if found.is_dir() => {
+                note(format!("the subfolder {} is left out", path.display()))
+            }
+            // Opening a named pipe would wait for a writer.
+            Ok(found) if !found.is_file() => {
+                note(format!("{} is no file, and is left out", path.display()))
+            }
+            _ => files.push(path),
+        }
+    }
+    if files.is_empty() {
+        let problem = format!("{} holds no files; give a folder of pictures", folder.display());
+        return Err(Error::setting(setting, problem));
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn with_ending(mut name: OsString, extension: &str) -> OsString {
+    name.push(format!(".{extension}"));
+    name
+}
+
+/// Many file systems ignore case.
+fn folded(name: &OsStr) -> String {
+    name.to_string_lossy().to_lowercase()
+}

@@ -1,0 +1,197 @@
+//! The part of a graph that computes some rows of a sweep's targets.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+use inkwash_ops::op::{Binary, Conv, Operation};
+use inkwash_ops::{Graph, GraphBuilder, Node, NodeKind, TensorType, Value};
+
+use super::sweep::{Sweep, height, is_picture};
+use crate::{Error, Result};
+
+pub(super) struct Strip {
+    pub graph: Graph,
+    /// What each of its inputs is.
+    pub feeds: Vec<Feed>,
+    /// Two strips of a sweep have the same graph if they agree in this.
+    pub geometry: Vec<usize>,
+}
+
+pub(super) enum Feed {
+    /// Rows of a value that is kept.
+    Rows(Value, Range<usize>),
+    /// For each channel, the mean and the reciprocal deviation of this group norm: `[2, channels]`.
+    Statistics(Value),
+}
+
+impl Strip {
+    pub(super) fn new(whole: &Graph, sweep: &Sweep, rows: Range<usize>) -> Result<Self> {
+        let mut copier = Copier {
+            whole,
+            builder: GraphBuilder::new(),
+            copies: HashMap::new(),
+            feeds: Vec::new(),
+            geometry: Vec::new(),
+        };
+        for (value, rows) in needed_rows(whole, sweep, &rows)? {
+            let copy = match sweep.sources.contains(&value) {
+                true => (copier.feed_rows(value, &rows), rows.start),
+                false => copier.in_scope(whole[value].scope(), |c| c.compute(value, &rows))?,
+            };
+            copier.copies.insert(value, copy);
+        }
+        for target in &sweep.targets {
+            let output = copier.read(*target, &rows);
+            copier.builder.output(&target.index().to_string(), output);
+        }
+        let Copier { builder, feeds, geometry, .. } = copier;
+        Ok(Self { graph: builder.finish()?, feeds, geometry })
+    }
+}
+
+/// The rows of each picture that `rows` of the targets depend on.
+fn needed_rows(
+    graph: &Graph,
+    sweep: &Sweep,
+    rows: &Range<usize>,
+) -> Result<BTreeMap<Value, Range<usize>>> {
+    let mut needed: BTreeMap<_, _> = sweep.targets.iter().map(|&v| (v, rows.clone())).collect();
+    for (value, node) in graph.iter().rev().filter(|(value, _)| !sweep.sources.contains(value)) {
+        let Some(rows) = needed.get(&value).cloned() else { continue };
+        for (i, &operand) in node.operands().iter().enumerate() {
+            if is_picture(graph, operand) {
+                let read = rows_read(graph, node, i, &rows)?;
+                let all = needed.entry(operand).or_insert(read.clone());
+                *all = all.start.min(read.start)..all.end.max(read.end);
+            }
+        }
+    }
+    Ok(needed)
+}
+
+/// The rows of a node's operand `i` that make its `rows`.
+fn rows_read(graph: &Graph, node: &Node, i: usize, rows: &Range<usize>) -> Result<Range<usize>> {
+    let from = height(graph, node.operands()[i]);
+    let &[1, to, _, _] = node.ty().shape() else { return Err(unsplittable(node)) };
+    Ok(match node.operation() {
+        Some(Operation::Conv(conv)) => reach(graph, node, conv, rows).0,
+        Some(Operation::Resize(_)) if to.is_multiple_of(from) => {
+            rows.start / (to / from)..rows.end.div_ceil(to / from)
+        }
+        Some(Operation::Attention(attention)) if !attention.causal && i > 0 => 0..from,
+        Some(
+            Operation::Attention(_)
+            | Operation::Binary(_)
+            | Operation::GroupNorm(_)
+            | Operation::Linear(_)
+            | Operation::Slice(_)
+            | Operation::Unary(_),
+        ) if from == to => rows.clone(),
+        _ => return Err(unsplittable(node)),
+    })
+}
+
+/// The rows that a convolution reads, and its padding there.
+fn reach(graph: &Graph, node: &Node, conv: &Conv, rows: &Range<usize>) -> (Range<usize>, Conv) {
+    let (height, taps) =
+        (height(graph, node.operands()[0]), graph[node.operands()[1]].ty().shape()[2]);
+    let [top, left, _, right] = conv.padding;
+    // Counted in the padded picture.
+    let start = rows.start * conv.stride[0];
+    let end = (rows.end - 1) * conv.stride[0] + (taps - 1) * conv.dilation[0] + 1;
+    let padding = [top.saturating_sub(start), left, end.saturating_sub(top + height), right];
+    (start.saturating_sub(top)..end.saturating_sub(top).min(height), Conv { padding, ..*conv })
+}
+
+fn unsplittable(node: &Node) -> Error {
+    node.error("this cannot be run in strips").into()
+}
+
+struct Copier<'a> {
+    whole: &'a Graph,
+    builder: GraphBuilder,
+    /// Each picture's copy, and the row that this starts with.
+    copies: HashMap<Value, (Value, usize)>,
+    feeds: Vec<Feed>,
+    geometry: Vec<usize>,
+}
+
+impl Copier<'_> {
+    fn in_scope<T>(&mut self, scope: &str, build: impl FnOnce(&mut Self) -> T) -> T {
+        let mut builder = std::mem::take(&mut self.builder);
+        let result = builder.scoped(scope, |scoped| {
+            std::mem::swap(scoped, &mut self.builder);
+            let result = build(self);
+            std::mem::swap(scoped, &mut self.builder);
+            result
+        });
+        self.builder = builder;
+        result
+    }
+
+    fn feed(&mut self, feed: Feed, shape: Vec<usize>) -> Value {
+        self.geometry.extend(&shape);
+        self.feeds.push(feed);
+        self.builder.input(&format!("strip.{}", self.feeds.len()), TensorType::f32(shape))
+    }
+
+    fn feed_rows(&mut self, value: Value, rows: &Range<usize>) -> Value {
+        let mut shape = self.whole[value].ty().shape().to_vec();
+        shape[1] = rows.len();
+        self.feed(Feed::Rows(value, rows.clone()), shape)
+    }
+
+    /// Exactly these rows of a picture that has been copied.
+    fn read(&mut self, picture: Value, rows: &Range<usize>) -> Value {
+        let (copy, first) = self.copies[&picture];
+        self.geometry.extend([rows.start - first, rows.len()]);
+        if self.builder.shape(copy).get(1) == Some(&rows.len()) {
+            return copy;
+        }
+        self.builder.slice(copy, 1, rows.start - first..rows.end - first)
+    }
+
+    /// At least these rows of `value`, and the row that they start with.
+    fn compute(&mut self, value: Value, rows: &Range<usize>) -> Result<(Value, usize)> {
+        let (whole, mut operands) = (self.whole, Vec::new());
+        let node = &whole[value];
+        for (i, &operand) in node.operands().iter().enumerate() {
+            operands.push(match whole[operand].kind() {
+                NodeKind::Parameter(name) => {
+                    self.builder.parameter(name, whole[operand].ty().shape())
+                }
+                NodeKind::Constant(tensor) => self.builder.constant((**tensor).clone()),
+                _ => self.read(operand, &rows_read(whole, node, i, rows)?),
+            });
+        }
+        let copy = match node.operation().ok_or_else(|| unsplittable(node))? {
+            Operation::Conv(conv) => {
+                let (_, conv) = reach(whole, node, conv, rows);
+                self.geometry.extend(conv.padding);
+                self.builder.apply(conv, &operands)
+            }
+            Operation::Resize(resize) => {
+                let factor = resize.height / height(whole, node.operands()[0]);
+                let read = rows_read(whole, node, 0, rows)?;
+                let copy = self.builder.resize(operands[0], read.len() * factor, resize.width);
+                return Ok((copy, read.start * factor));
+            }
+            Operation::GroupNorm(_) => self.normalise(value, &operands),
+            operation => self.builder.apply(operation.clone(), &operands),
+        };
+        Ok((copy, rows.start))
+    }
+
+    /// A group norm whose statistics are given.
+    fn normalise(&mut self, norm: Value, operands: &[Value]) -> Value {
+        let statistics =
+            self.feed(Feed::Statistics(norm), vec![2, self.whole[norm].ty().channels()]);
+        let (net, [x, gain, shift]) = (&mut self.builder, [0, 1, 2].map(|i| operands[i]));
+        let [mean, reciprocal] = [0, 1].map(|row| net.slice(statistics, 0, row..row + 1));
+        let factor = net.mul(reciprocal, gain);
+        let scaled_mean = net.mul(mean, factor);
+        let offset = net.apply(Binary::Sub, &[shift, scaled_mean]);
+        let x = net.mul(x, factor);
+        net.add(x, offset)
+    }
+}

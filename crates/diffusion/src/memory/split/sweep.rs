@@ -1,0 +1,80 @@
+//! Divides a graph into sweeps, at the places where statistics of the whole picture are needed.
+
+use inkwash_ops::op::Operation;
+use inkwash_ops::{Graph, NodeKind, Value};
+
+use super::statistics;
+
+/// One run of all the strips through a part of the graph, from values that are kept to later ones.
+pub(super) struct Sweep {
+    pub sources: Vec<Value>,
+    /// They have one height.
+    pub targets: Vec<Value>,
+    /// What is kept afterwards.
+    pub kept: Vec<Value>,
+}
+
+/// A place where a sweep may end.
+pub(super) struct Cut {
+    /// The last value before it.
+    last: Value,
+    /// The pictures from before it that are read after it.
+    pub live: Vec<Value>,
+}
+
+/// Before each group norm, and on the small side of each change of size.
+pub(super) fn cuts(graph: &Graph) -> Vec<Cut> {
+    let mut last_read = vec![0; graph.nodes().len()];
+    let mut ends = Vec::new();
+    for (value, node) in graph.iter() {
+        node.operands().iter().for_each(|operand| last_read[operand.index()] = value.index());
+        match node.operation() {
+            Some(Operation::GroupNorm(_) | Operation::Resize(_)) => ends.push(node.operands()[0]),
+            Some(Operation::Conv(conv)) if conv.stride[0] > 1 => ends.push(value),
+            _ => {}
+        }
+    }
+    graph.outputs().iter().for_each(|slot| last_read[slot.value().index()] = usize::MAX);
+    ends.sort_unstable();
+    ends.dedup();
+    let cut = |last: Value| {
+        let before = graph.iter().map(|(value, _)| value).take(last.index() + 1);
+        let live = before.filter(|&v| is_picture(graph, v) && last_read[v.index()] > last.index());
+        Cut { last, live: live.collect() }
+    };
+    ends.into_iter().map(cut).collect()
+}
+
+/// The sweeps, if a cut's values are kept where they take at most `allowance` bytes.
+pub(super) fn sweeps(graph: &Graph, cuts: &[Cut], allowance: u64) -> Vec<Sweep> {
+    let inputs: Vec<_> = graph.inputs().iter().map(|slot| slot.value()).collect();
+    let outputs: Vec<_> = graph.outputs().iter().map(|slot| slot.value()).collect();
+    // Values at the latents' size are always kept: attention reads all of them for each strip.
+    let least_height = inputs.iter().chain(&outputs).map(|&value| height(graph, value)).min();
+    let (mut sweeps, mut kept) = (Vec::new(), inputs);
+    for Cut { last, live } in cuts {
+        let sources = kept.clone();
+        if bytes(graph, live) <= allowance || Some(height(graph, *last)) == least_height {
+            kept.clone_from(live);
+            let is_new = |value: &Value| value == last || !sources.contains(value);
+            let targets = live.iter().copied().filter(is_new).collect();
+            sweeps.push(Sweep { sources, targets, kept: kept.clone() });
+        } else if statistics::norms_of(graph, *last).next().is_some() {
+            sweeps.push(Sweep { sources, targets: vec![*last], kept: kept.clone() });
+        }
+    }
+    sweeps.push(Sweep { sources: kept, targets: outputs.clone(), kept: outputs });
+    sweeps
+}
+
+pub(super) fn is_picture(graph: &Graph, value: Value) -> bool {
+    matches!(graph[value].kind(), NodeKind::Input(_) | NodeKind::Op(_))
+}
+
+pub(super) fn height(graph: &Graph, picture: Value) -> usize {
+    graph[picture].ty().shape().get(1).copied().unwrap_or(1)
+}
+
+pub(super) fn bytes(graph: &Graph, values: &[Value]) -> u64 {
+    values.iter().map(|&value| 4 * graph[value].ty().elements() as u64).sum()
+}

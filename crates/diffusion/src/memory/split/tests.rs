@@ -1,0 +1,109 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use inkwash_ops::{Backend, CompileOptions, Encoding, Parameter, ParameterSource, Tensor};
+use serde_json::json;
+
+use super::*;
+use crate::Noise;
+use crate::model::config::Config;
+use crate::model::taesd::{self, TaesdConfig};
+use crate::model::vae::{self, VaeConfig};
+
+/// Random values for a graph's parameters.
+struct Weights(HashMap<String, (Vec<usize>, Vec<u8>)>);
+
+impl Weights {
+    fn of(graph: &Graph, noise: &mut Noise) -> Self {
+        let weight = |(name, shape): (&str, &[usize])| {
+            let inputs: usize = shape[1..].iter().product();
+            let values = noise.draw(shape[0] * inputs).into_iter();
+            let bytes = values.flat_map(|value| (value / (inputs as f32).sqrt()).to_le_bytes());
+            (name.to_owned(), (shape.to_vec(), bytes.collect()))
+        };
+        Self(graph.parameters().map(weight).collect())
+    }
+}
+
+impl ParameterSource for Weights {
+    fn parameter(&self, name: &str) -> inkwash_ops::Result<Parameter<'_>> {
+        Parameter::new(Encoding::F32, &self.0[name].0, &self.0[name].1)
+    }
+}
+
+/// Runs `graph` whole and within some budgets, on a picture that is far brighter at the bottom, so
+/// that no strip has the statistics of the whole.
+fn assert_splits_equally(graph: &Graph) {
+    let (cpu, mut noise) = (inkwash_cpu::Cpu::new(None).unwrap(), Noise::new(1));
+    let store = cpu.weight_store(Arc::new(Weights::of(graph, &mut noise))).unwrap();
+    let mut compile =
+        |graph: &Graph, _: &mut ()| Ok(store.compile(graph, CompileOptions::default())?);
+    let ty = graph.inputs()[0].ty();
+    let ramp = |(i, value)| value + 4.0 * i as f32 / ty.elements() as f32;
+    let values: Vec<f32> = noise.draw(ty.elements()).into_iter().enumerate().map(ramp).collect();
+    let input = [Tensor::from_f32(ty.shape(), &values).unwrap()];
+    let whole =
+        compile(graph, &mut ()).unwrap().run(&[&cpu.upload(&input[0]).unwrap()], &mut ()).unwrap();
+
+    let largest = graph.iter().map(|(value, _)| bytes(graph, &[value])).max().unwrap();
+    let mut ways = Vec::new();
+    for budget in [u64::MAX, 2 * largest, largest, largest / 2, 0] {
+        let split = Split::new(graph, |_| Ok(0), |needs| needs.host <= budget).unwrap();
+        let outputs = split.run(&cpu, &mut compile, &input, &mut ()).unwrap();
+        for (found, expected) in outputs.iter().zip(&whole) {
+            let (found, expected) = (found.to_f64(), cpu.download(expected).unwrap().to_f64());
+            let scale = expected.iter().fold(0.0, |most, value| value.abs().max(most));
+            let is_close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-4 * scale;
+            assert_eq!(found.len(), expected.len());
+            assert!(found.iter().zip(&expected).all(is_close), "within {budget} bytes");
+        }
+        ways.push(split.needs.host);
+    }
+    ways.dedup();
+    assert!(ways.len() >= 3, "too few ways were tried: {ways:?}");
+}
+
+fn vae_config(widths: [usize; 4], groups: usize, layers: usize) -> VaeConfig {
+    let config = json!({
+        "block_out_channels": widths, "norm_num_groups": groups, "layers_per_block": layers,
+        "up_block_types": vec!["UpDecoderBlock2D"; 4],
+        "down_block_types": vec!["DownEncoderBlock2D"; 4],
+    });
+    VaeConfig::new(&Config::of(config)).unwrap()
+}
+
+#[test]
+fn a_split_vae_equals_the_whole_one() {
+    let config = vae_config([8, 16, 16, 16], 4, 1);
+    assert_splits_equally(&vae::decoder(&config, 35, 3).unwrap());
+    assert_splits_equally(&vae::encoder(&config, 35 * 8, 24).unwrap());
+}
+
+#[test]
+fn a_split_taesd_equals_the_whole_one() {
+    let widths = [8; 4];
+    let config =
+        json!({"encoder_block_out_channels": widths, "decoder_block_out_channels": widths});
+    let config = TaesdConfig::new(&Config::of(config)).unwrap();
+    assert_splits_equally(&taesd::decoder(&config, 71, 2).unwrap());
+    assert_splits_equally(&taesd::encoder(&config, 71 * 8, 16).unwrap());
+}
+
+#[test]
+fn sdxls_decoder_at_1024_splits_to_a_fifth_of_its_memory() {
+    let graph = vae::decoder(&vae_config([128, 256, 512, 512], 32, 2), 128, 128).unwrap();
+    let scratch_of = |graph: &Graph| {
+        use inkwash_ops::fusion::{Fusion::*, fuse};
+        let steps = fuse(graph, &[NormSilu, NormProduct, Upsample, Residual, Qkv]);
+        let lifetimes = inkwash_ops::plan::lifetimes(graph, &steps);
+        let alive_at = |step| lifetimes.iter().filter(move |(_, alive)| alive.contains(&step));
+        let bytes_at = |step| alive_at(step).map(|(value, _)| bytes(graph, &[*value])).sum::<u64>();
+        Ok((0..steps.len()).map(bytes_at).max().unwrap_or(0))
+    };
+    let whole = scratch_of(&graph).unwrap();
+    for (share, most_work) in [(0.6, 1.2), (0.4, 1.6), (0.2, 5.0)] {
+        let fits = |needs: Needs| (needs.scratch + needs.host) as f64 <= whole as f64 * share;
+        let split = Split::new(&graph, scratch_of, fits).unwrap();
+        assert!(fits(split.needs) && split.work_factor().unwrap() < most_work, "in {share} of it");
+    }
+}

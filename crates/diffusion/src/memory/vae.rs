@@ -1,0 +1,111 @@
+//! The VAE's encoder or decoder, whole or in strips.
+
+use inkwash_ops::{Graph, Tensor};
+
+use super::budget::Budget;
+use super::estimate::{Estimate, Phase};
+use super::split::{Needs, Split};
+use crate::Result;
+use crate::error::require_finite;
+use crate::runtime::{Adapted, Monitor, Stage, Store, Stores};
+
+/// One half of the VAE, for one size of picture.
+pub(crate) struct VaeRun {
+    pub graph: Graph,
+    /// [`Stage::Encode`] or [`Stage::Decode`].
+    stage: Stage,
+    /// `None` where it fits whole.
+    split: Option<Split>,
+}
+
+impl VaeRun {
+    pub(crate) fn whole(graph: Graph, stage: Stage) -> Self {
+        Self { graph, stage, split: None }
+    }
+
+    /// Adds both halves to `estimate`, and splits each that does not fit whole. `vae` is empty.
+    pub(crate) fn fit(
+        encoder: Option<&mut Self>,
+        decoder: &mut Self,
+        vae: &Store,
+        estimate: &mut Estimate,
+        budget: &Budget,
+    ) -> Result<()> {
+        let whole_encode = Phase::of(vae, encoder.iter().map(|encoder| &encoder.graph))?;
+        (estimate.encode, estimate.decode) = (whole_encode, Phase::of(vae, [&decoder.graph])?);
+        if budget.excess(&estimate.peaks()) == 0 {
+            return Ok(());
+        }
+        let Some(encoder) = encoder else { return decoder.split_to_fit(vae, estimate, budget) };
+        // The decoder runs for every picture, so it chooses first, as if the encoder took its least.
+        let least = encoder.with_strips(estimate, encoder.strips(vae, |_| false)?.needs);
+        if budget.excess(&least.peaks()) <= budget.excess(&estimate.peaks()) {
+            *estimate = least;
+        }
+        decoder.split_to_fit(vae, estimate, budget)?;
+        estimate.encode = whole_encode;
+        encoder.split_to_fit(vae, estimate, budget)
+    }
+
+    fn split_to_fit(
+        &mut self,
+        vae: &Store,
+        estimate: &mut Estimate,
+        budget: &Budget,
+    ) -> Result<()> {
+        let excess = |estimate: &Estimate| budget.excess(&estimate.peaks());
+        if excess(estimate) == 0 {
+            return Ok(());
+        }
+        let split = self.strips(vae, |needs| excess(&self.with_strips(estimate, needs)) == 0)?;
+        // A small picture gains nothing from strips.
+        let in_strips = self.with_strips(estimate, split.needs);
+        if excess(&in_strips) < excess(estimate) {
+            (*estimate, self.split) = (in_strips, Some(split));
+        }
+        Ok(())
+    }
+
+    fn strips(&self, vae: &Store, fits: impl Fn(Needs) -> bool) -> Result<Split> {
+        Split::new(&self.graph, |strip| Ok(vae.footprint(strip)?.scratch), fits)
+    }
+
+    fn with_strips(&self, estimate: &Estimate, Needs { scratch, host }: Needs) -> Estimate {
+        let mut estimate = estimate.clone();
+        let phase =
+            if self.stage == Stage::Encode { &mut estimate.encode } else { &mut estimate.decode };
+        *phase = Phase { scratch, host, ..*phase };
+        estimate
+    }
+
+    /// How many times the unsplit arithmetic it takes.
+    pub(crate) fn work_factor(&self) -> Result<f64> {
+        self.split.as_ref().map_or(Ok(1.0), Split::work_factor)
+    }
+
+    pub(crate) fn run(
+        &self,
+        vae: &Adapted,
+        values: &[f32],
+        stores: &mut Stores,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Vec<f32>> {
+        let input = [Tensor::from_f32(self.graph.inputs()[0].ty().shape(), values)?];
+        let backend = stores.backend.clone();
+        let store = stores.get(vae, monitor)?;
+        let outputs = match &self.split {
+            Some(split) => monitor.during(self.stage, |monitor| {
+                split.run(
+                    &*backend,
+                    &mut |strip, monitor| store.compile(strip, monitor),
+                    &input,
+                    monitor,
+                )
+            })?,
+            None => store.run_to_host(&self.graph, &input, self.stage, monitor)?,
+        };
+        let half = if self.stage == Stage::Encode { "encoder" } else { "decoder" };
+        require_finite(outputs[0].as_f32()?, format_args!("the VAE's {half}"))?;
+        Ok(outputs[0].as_f32()?.to_vec())
+    }
+}

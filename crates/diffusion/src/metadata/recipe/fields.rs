@@ -1,0 +1,51 @@
+//! What a picture's settings ask for.
+
+use std::path::PathBuf;
+
+use super::named::{NamedControl, NamedFile};
+use crate::{Precision, Request};
+
+/// How a picture was made, as far as its PNG says and inkwash can follow.
+///
+/// [`fill_in`](Self::fill_in) completes a request from it. To do that by hand, clear the files that
+/// you replace: they are looked for only when they are asked for.
+///
+/// ```no_run
+/// use inkwash_diffusion::{Pipeline, Recipe};
+///
+/// let recipe = Recipe::from_png("fox.png")?.model_dir("models");
+/// let model = recipe.model.as_ref().map(|model| recipe.find(model)).transpose()?;
+/// let mut pipeline = Pipeline::builder(model.unwrap_or("my-model".into())).build()?;
+/// let again = pipeline.generate(&recipe.request()?.steps(30))?;
+/// # Ok::<(), inkwash_diffusion::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// For [`Pipeline::builder`](crate::Pipeline::builder).
+    pub model: Option<NamedFile>,
+    /// For [`PipelineBuilder::vae`](crate::PipelineBuilder::vae).
+    pub vae: Option<NamedFile>,
+    /// How wide the activations were.
+    pub precision: Option<Precision>,
+    /// With their scales. Those that the prompt names are not here.
+    pub loras: Vec<(NamedFile, f32)>,
+    /// Textual inversions.
+    pub embeddings: Vec<NamedFile>,
+    /// The picture that it started from.
+    pub init_image: Option<NamedFile>,
+    /// What was repainted.
+    pub mask: Option<NamedFile>,
+    /// Its ControlNets.
+    pub controls: Vec<NamedControl>,
+    /// Each setting that cannot be honoured, as a sentence.
+    pub warnings: Vec<String>,
+    /// All that needs no file.
+    pub(super) request: Request,
+    pub(super) model_dirs: Vec<PathBuf>,
+    /// The PNG's folder and the current one, whose subfolders are not searched.
+    pub(super) nearby: Vec<PathBuf>,
+    /// The PNG, with links resolved. A folder's results have their inputs' names, so a search
+    /// for the input must pass over this file.
+    pub(super) own_path: Option<PathBuf>,
+}

@@ -1,0 +1,204 @@
+//! What each key of a PNG's settings means. Pictures outlive releases, so no meaning may change.
+
+use std::collections::{HashMap, HashSet};
+use std::str::FromStr;
+
+use inkwash_weights::excerpt;
+
+use super::fields::Recipe;
+use super::named::{NamedControl, NamedFile};
+use crate::metadata::settings::list;
+use crate::{Precision, Request, Sampler, Schedule, Settings};
+
+/// Keys that do not shape a picture, or that are compared when the request is run.
+const INFORMATIVE: [&str; 11] = [
+    "Civitai metadata",
+    "Civitai resources",
+    "Created Date",
+    "Emphasis",
+    "Hashes",
+    "Lora hashes",
+    "Model hash",
+    "Prediction",
+    "User",
+    "VAE hash",
+    "Version",
+];
+
+/// How many of the settings that are not honoured a warning spells out.
+const MOST_NAMED: usize = 100;
+
+/// Remembers which keys have been honoured.
+struct Reader<'a> {
+    settings: &'a Settings,
+    values: HashMap<&'a str, &'a str>,
+    honoured: HashSet<String>,
+}
+
+pub(super) fn recipe(settings: &Settings) -> Recipe {
+    let mut reader = Reader::new(settings);
+    let mut recipe = reader.files();
+    recipe.request = reader.request(&recipe);
+    recipe.precision = reader.parsed::<Precision>("Precision");
+    if settings.pairs().next().is_some() && reader.take("RNG", Some) != Some("CPU") {
+        recipe
+            .warnings
+            .push("the picture's noise came from a GPU, so its seed gives another".into());
+    }
+    let mut unused = settings.pairs().filter(|(key, _)| !reader.honoured.contains(*key));
+    let spelt = |(key, value)| format!("\"{}: {}\"", excerpt(key), excerpt(value));
+    let mut named: Vec<_> = unused.by_ref().take(MOST_NAMED).map(spelt).collect();
+    named.extend(Some(unused.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
+    if !named.is_empty() {
+        let named = named.join(", ");
+        recipe
+            .warnings
+            .push(format!("these of the picture's settings are not honoured: [{named}]"));
+    }
+    recipe
+}
+
+/// Every file that the settings name, the prompt's LoRAs too.
+pub(super) fn files(settings: &Settings) -> Vec<NamedFile> {
+    let mut reader = Reader::new(settings);
+    let Recipe { model, vae, embeddings, init_image, mask, controls, .. } = reader.files();
+    let controls = controls.into_iter().flat_map(|control| [control.model, control.picture]);
+    let single = [model, vae, init_image, mask].into_iter().flatten();
+    single.chain(embeddings).chain(controls).chain(reader.hashed("Lora hashes", "lora")).collect()
+}
+
+impl<'a> Reader<'a> {
+    fn new(settings: &'a Settings) -> Self {
+        let honoured = INFORMATIVE.map(String::from).into();
+        Self { settings, values: settings.pairs().collect(), honoured }
+    }
+
+    /// The key counts as honoured if `read` makes something of its value.
+    fn take<T>(&mut self, key: &str, read: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
+        let value = read(self.values.get(key)?)?;
+        self.honoured.insert(key.into());
+        Some(value)
+    }
+
+    fn parsed<T: FromStr>(&mut self, key: &str) -> Option<T> {
+        self.take(key, |value| value.parse().ok())
+    }
+
+    fn request(&mut self, files: &Recipe) -> Request {
+        let mut request = Request {
+            prompt: Some(self.settings.prompt().to_owned()).filter(|prompt| !prompt.is_empty()),
+            negative_prompt: self.settings.negative_prompt().map(String::from),
+            ..Request::default()
+        };
+        request.steps = self.parsed("Steps");
+        (request.sampler, request.schedule) = self.sampler();
+        request.guidance = self.parsed("CFG scale");
+        request.guidance_rescale = self.parsed("CFG rescale");
+        request.seed = self.parsed("Seed");
+        request.clip_skip = self.parsed("Clip skip");
+        let size = self.take("Size", |size| {
+            let side = |side: &str| side.parse().ok().filter(|side: &usize| side.is_multiple_of(8));
+            size.split_once('x').and_then(|(width, height)| side(width).zip(side(height)))
+        });
+        if self.take("Size from", |from| (from == "picture").then_some(())).is_none() {
+            (request.width, request.height) = size.unzip();
+        }
+        if files.init_image.is_some() {
+            request.strength = self.parsed("Denoising strength");
+        }
+        if files.mask.is_some() {
+            request.mask_grow = self.parsed("Mask grow");
+            request.mask_feather = self.parsed("Mask blur");
+        }
+        request
+    }
+
+    /// Older files end the sampler's name with the schedule's.
+    fn sampler(&mut self) -> (Option<Sampler>, Option<Schedule>) {
+        let label = self.settings.get("Sampler").unwrap_or_default();
+        let (stem, ending) = label.rsplit_once(' ').unwrap_or_default();
+        let joined = Schedule::from_label(ending);
+        let sampler = Sampler::from_label(if joined.is_some() { stem } else { label });
+        let suits = |schedule: &Schedule| sampler.is_some_and(|sampler| sampler.takes(*schedule));
+        if sampler.is_some() && joined.as_ref().is_none_or(suits) {
+            self.honoured.insert("Sampler".into());
+        }
+        let apart = self.take("Schedule type", |label| match label {
+            "Automatic" => Some(None),
+            "Uniform" => Some(Some(Schedule::Linspace)),
+            _ => Schedule::from_label(label).filter(suits).map(Some),
+        });
+        (sampler, apart.flatten().or(joined.filter(suits)))
+    }
+
+    fn files(&mut self) -> Recipe {
+        let mut seen = HashSet::new();
+        let numbered = self.settings.pairs().map(|(key, _)| key);
+        let numbered = numbered.filter(|key| key.starts_with("ControlNet ") && seen.insert(*key));
+        Recipe {
+            model: self.file("Model", "model"),
+            vae: self.file("VAE", "vae"),
+            loras: self.loras(),
+            embeddings: self.hashed("TI hashes", "embedding"),
+            init_image: self.file("Init image", "init-image"),
+            mask: self.file("Mask", "mask"),
+            controls: numbered.filter_map(|key| self.take(key, control)).collect(),
+            ..Recipe::default()
+        }
+    }
+
+    /// The list of hashes starts with these, in their order. Two of them may have one name.
+    fn loras(&mut self) -> Vec<(NamedFile, f32)> {
+        let scales = self.take("Lora weights", list::parse::<f32>).unwrap_or_default();
+        let hashes = self.settings.get("Lora hashes").filter(|_| self.settings.is_ours());
+        let mut hashes = hashes.and_then(list::parse::<Hash>).into_iter().flatten();
+        let lora = |(name, scale): (String, f32)| {
+            let hash = hashes.next().filter(|(listed, _)| *listed == name).map(|(_, hash)| hash.0);
+            (named(&name, hash.as_deref(), "lora"), scale)
+        };
+        scales.into_iter().map(lora).collect()
+    }
+
+    fn file(&mut self, key: &str, setting: &'static str) -> Option<NamedFile> {
+        let name = self.take(key, Some)?;
+        let hash = self.take(&format!("{key} hash"), Some);
+        Some(named(name, hash.filter(|_| self.settings.is_ours()), setting))
+    }
+
+    fn hashed(&mut self, key: &str, setting: &'static str) -> Vec<NamedFile> {
+        let listed = self.take(key, list::parse::<Hash>).into_iter().flatten();
+        let is_ours = self.settings.is_ours();
+        // AUTOMATIC1111 lists an embedding once for each use.
+        let mut seen = HashSet::new();
+        let files = listed.map(|(name, hash)| named(&name, is_ours.then_some(&hash.0), setting));
+        files.filter(|file| seen.insert(file.clone())).collect()
+    }
+}
+
+fn named(name: &str, hash: Option<&str>, setting: &'static str) -> NamedFile {
+    NamedFile { name: name.into(), hash: hash.map(String::from), setting }
+}
+
+struct Hash(String);
+
+impl FromStr for Hash {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        text.chars().all(|c| c.is_ascii_hexdigit()).then(|| Self(text.into())).ok_or(())
+    }
+}
+
+/// `None` for another program's, which does not name its picture.
+fn control(value: &str) -> Option<NamedControl> {
+    let pairs = Settings::parse(value);
+    let (model, hash) = pairs.get("Model")?.strip_suffix(']')?.rsplit_once(" [")?;
+    Some(NamedControl {
+        model: named(model, Some(hash), "controlnet"),
+        picture: named(pairs.get("Image")?, pairs.get("Image hash"), "control-image"),
+        preprocess: pairs.get("Module")?.parse().ok()?,
+        scale: pairs.get("Weight")?.parse().ok()?,
+        start: pairs.get("Guidance Start")?.parse().ok()?,
+        end: pairs.get("Guidance End")?.parse().ok()?,
+    })
+}

@@ -1,0 +1,74 @@
+//! Finds the `parameters` chunk of a PNG file, without decoding its pixels.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek};
+use std::path::Path;
+
+use inkwash_weights::excerpt;
+use png::{DecodingError, Info};
+
+const KEYWORD: &str = "parameters";
+const REMEDY: &str = "settings are read from the original PNG only";
+/// In bytes, after decompression. Ours stay below it whatever the prompts are.
+const LONGEST_TEXT: usize = 2 << 20;
+/// What the decoder may hold of all other chunks together.
+const MOST_METADATA: usize = 64 << 20;
+
+/// The chunk's text, and whether the chunk is of a kind that holds Latin-1.
+pub(super) type Text = (String, bool);
+
+/// An error is the cause and the remedy.
+pub(super) fn read_file(path: &Path) -> Result<Option<Text>, String> {
+    let unreadable = |error| format!("{error}; check the path");
+    // Checked first, because opening a named pipe would wait for a writer.
+    if !path.metadata().map_err(unreadable)?.is_file() {
+        return Err("it is not a file; name a PNG".into());
+    }
+    read(BufReader::new(File::open(path).map_err(unreadable)?))
+}
+
+pub(super) fn read(file: impl BufRead + Seek) -> Result<Option<Text>, String> {
+    let mut decoder = png::Decoder::new_with_limits(file, png::Limits { bytes: MOST_METADATA });
+    decoder.set_ignore_iccp_chunk(true);
+    let mut reader = decoder.read_info().map_err(undecodable)?;
+    if let Some(text) = text_in(reader.info())? {
+        return Ok(Some(text));
+    }
+    // Editors put text after the pixels.
+    reader.finish().map_err(undecodable)?;
+    text_in(reader.info())
+}
+
+fn undecodable(error: DecodingError) -> String {
+    let cause = match error {
+        DecodingError::LimitsExceeded => {
+            format!("its metadata is over the limit of {} MiB", MOST_METADATA >> 20)
+        }
+        _ => {
+            format!("it is not a whole PNG ({})", excerpt(error.to_string().trim_end_matches('.')))
+        }
+    };
+    format!("{cause}; {REMEDY}")
+}
+
+fn text_in(info: &Info<'_>) -> Result<Option<Text>, String> {
+    let utf8 = info.utf8_text.iter().find(|chunk| chunk.keyword == KEYWORD).cloned();
+    let packed = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == KEYWORD).cloned();
+    let plain = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == KEYWORD);
+    let is_latin1 = utf8.is_none();
+    let text = match (utf8, packed, plain) {
+        (Some(mut c), ..) => c.decompress_text_with_limit(LONGEST_TEXT).and_then(|()| c.get_text()),
+        (_, Some(mut c), _) => {
+            c.decompress_text_with_limit(LONGEST_TEXT).and_then(|()| c.get_text())
+        }
+        (.., Some(chunk)) => Ok(chunk.text.clone()),
+        _ => return Ok(None),
+    };
+    let text = text.ok().filter(|text| text.len() <= LONGEST_TEXT).ok_or_else(|| {
+        format!(
+            "its settings are damaged, or over the limit of {} MiB; {REMEDY}",
+            LONGEST_TEXT >> 20
+        )
+    })?;
+    Ok(Some((text, is_latin1)))
+}

@@ -1,0 +1,107 @@
+//! One run of the sampler over a picture. A job is a list of these.
+
+use crate::family::Architecture;
+use crate::image::Frame;
+use crate::request::limits::{LONGEST_SIDE, require_multiple, require_range};
+use crate::sampler::{Choices, Sampling};
+use crate::{Error, InputPicture, Request, Result};
+
+/// A picture that sets the size of a latent model's result is scaled down only past this area.
+const ROOMY_AREA: usize = 768 * 768;
+
+pub(super) struct Pass {
+    pub start: Start,
+    /// What is repainted; `None` is all of the picture.
+    pub region: Option<Region>,
+    /// The size, and how pictures are fitted to it.
+    pub frame: Frame,
+    /// One picture's sample: height, width and channels.
+    pub latent: [usize; 3],
+    pub sampling: Sampling,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Start {
+    Noise,
+    /// The result of the pass before, or the init image in the first pass. The strength is the share
+    /// of the steps that run on it.
+    Picture {
+        strength: f64,
+    },
+}
+
+pub(super) struct Region {
+    pub mask: InputPicture,
+    /// In pixels.
+    pub grow: f32,
+    pub feather: f32,
+}
+
+impl Pass {
+    /// `leading` is the picture whose shape the result takes, if the request gives no size.
+    pub(super) fn new(
+        architecture: &Architecture,
+        request: &Request,
+        leading: Option<&InputPicture>,
+    ) -> Result<Self> {
+        let frame = frame(architecture, request, leading)?;
+        let (format, strength) = (architecture.latent, request.init_strength());
+        let [width, height] = frame.size.map(|side| side / format.scale_factor);
+        let sampling = architecture.schedule.sampling(Choices {
+            sampler: request.sampler,
+            schedule: request.schedule,
+            prediction: request.prediction,
+            steps: request.steps.or(architecture.defaults.steps),
+            strength,
+        })?;
+        let [grow, feather] = [request.mask_grow, request.mask_feather].map(|by| by.unwrap_or(0.0));
+        let mask = request.mask.as_ref().map(|mask| mask.open()).transpose()?;
+        Ok(Self {
+            start: strength.map_or(Start::Noise, |strength| Start::Picture { strength }),
+            region: mask.map(|mask| Region { mask, grow, feather }),
+            frame,
+            latent: [height, width, format.channels],
+            sampling,
+        })
+    }
+
+    /// Inpainting at full strength leaves no trace of what was under the mask.
+    pub(super) fn starts_from_noise(&self) -> bool {
+        match self.start {
+            Start::Noise => true,
+            Start::Picture { strength } => strength == 1.0 && self.region.is_some(),
+        }
+    }
+}
+
+/// The size as given, or else from the leading picture, or else the model's.
+fn frame(
+    architecture: &Architecture,
+    request: &Request,
+    leading: Option<&InputPicture>,
+) -> Result<Frame> {
+    let multiple = architecture.latent.scale_factor * architecture.latent.patch;
+    let own = architecture.defaults.size;
+    let mut sides = [request.width, request.height];
+    let mut fitted = None;
+    if let Some(picture) = leading {
+        let own_area = own.map_or(ROOMY_AREA, |[width, height]| width * height);
+        let area = if architecture.vae.is_some() { own_area.max(ROOMY_AREA) } else { own_area };
+        let frame = Frame::around(picture.size(), sides, area, multiple.max(8));
+        if !frame.size.iter().all(|side| (1..=LONGEST_SIDE).contains(side)) {
+            let [width, height] = frame.size;
+            let problem =
+                format!("would make a {width}×{height} picture; give a width and a height");
+            return Err(Error::input(picture.name(), problem));
+        }
+        (sides, fitted) = (frame.size.map(Some), Some(frame));
+    }
+    let side = |name, axis: usize| {
+        let unknown = || Error::setting(name, "the model's config has no sample_size; give a size");
+        let pixels = sides[axis].or(own.map(|own| own[axis])).ok_or_else(unknown)?;
+        require_multiple(name, pixels, multiple)?;
+        require_range(name, pixels, [1, LONGEST_SIDE]).map(|()| pixels)
+    };
+    let size = [side("width", 0)?, side("height", 1)?];
+    Ok(fitted.unwrap_or(Frame::of_size(size)))
+}

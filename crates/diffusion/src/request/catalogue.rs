@@ -1,0 +1,154 @@
+//! The settings that take one of a few names. A sampler or a schedule also has a label, which a
+//! PNG's settings use: AUTOMATIC1111's name for it, where there is one.
+
+use std::str::FromStr;
+
+use super::choice::choice;
+use crate::{Device, Error, Result};
+
+choice! {
+    /// The method that turns predictions into a picture.
+    Sampler, "sampler" {
+        /// Ancestral sampling, as the model was trained.
+        Ddpm = "ddpm",
+        /// Deterministic, first order.
+        Ddim = "ddim",
+        /// Pseudo linear multistep. It calls the model once more than its step count.
+        Pndm = "pndm",
+        /// Euler's method on the noise level.
+        Euler = "euler",
+        /// Euler's method, with fresh noise in each step.
+        EulerAncestral = "euler-a",
+        /// Heun's method, second order. It calls the model twice in each step but the last.
+        Heun = "heun",
+        /// DPM-Solver++, second order, multistep.
+        DpmPlusPlus2M = "dpm++2m",
+        /// DPM-Solver++, with fresh noise in each step.
+        DpmPlusPlus2MSde = "dpm++2m-sde",
+        /// A predictor and a corrector, second order, with one model call a step.
+        UniPc = "unipc",
+        /// For latent consistency models, which need only a few steps.
+        Lcm = "lcm",
+    }
+}
+
+choice! {
+    /// Which noise alphas the steps visit.
+    Schedule, "schedule" {
+        /// More steps at low noise (Karras et al., 2022).
+        Karras = "karras",
+        /// Even strides in the logarithm of the noise.
+        Exponential = "exponential",
+        /// Even whole strides, counted from the least noise.
+        Leading = "leading",
+        /// Even strides, counted from the most noise.
+        Trailing = "trailing",
+        /// Even strides that include both ends.
+        Linspace = "linspace",
+    }
+}
+
+choice! {
+    /// What the model was trained to output.
+    Prediction, "prediction" {
+        /// The noise in the sample.
+        Epsilon = "epsilon",
+        /// The velocity, a mix of the noise and the clean picture.
+        V = "v",
+    }
+}
+
+choice! {
+    /// What is done to a control picture, after it is fitted.
+    Preprocess, "control-preprocess" {
+        /// Nothing: it is a map already, such as depth, a pose, or white lines on black.
+        None = "none",
+        /// Black becomes white, for a clean drawing on white paper.
+        Invert = "invert",
+        /// White lines on black, from a difference of Gaussians.
+        Lines = "lines",
+        /// Those lines with a glow: 1 less `nedt`.
+        Soft = "soft",
+        /// The normalised distance to those lines.
+        Nedt = "nedt",
+        /// Canny's edges.
+        Canny = "canny",
+    }
+}
+
+choice! {
+    /// How wide activations are. Weights keep their file's encoding, unless that is wider.
+    Precision, "precision" {
+        /// What suits the device: f32 on a CPU, and f16 on a GPU.
+        Auto = "auto",
+        /// Nothing is rounded below single precision.
+        F32 = "f32",
+        /// Half precision, which the CPU back end refuses.
+        F16 = "f16",
+    }
+}
+
+impl FromStr for Device {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let (kind, index) = name.split_once(':').unwrap_or((name, "0"));
+        match (name, kind, index.parse()) {
+            ("auto", ..) => Ok(Self::Auto),
+            ("cpu", ..) => Ok(Self::Cpu),
+            (_, "vulkan", Ok(index)) => Ok(Self::Vulkan(index)),
+            (_, "cuda", Ok(index)) => Ok(Self::Cuda(index)),
+            _ => Err(Error::setting("device", "choose auto, cpu, vulkan[:N] or cuda[:N]")),
+        }
+    }
+}
+
+impl Sampler {
+    /// The value of `Sampler` in a PNG's settings.
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Ddpm => "DDPM",
+            Self::Ddim => "DDIM",
+            Self::Pndm => "PLMS",
+            Self::Euler => "Euler",
+            Self::EulerAncestral => "Euler a",
+            Self::Heun => "Heun",
+            Self::DpmPlusPlus2M => "DPM++ 2M",
+            Self::DpmPlusPlus2MSde => "DPM++ 2M SDE",
+            Self::UniPc => "UniPC",
+            Self::Lcm => "LCM",
+        }
+    }
+
+    /// The sampler with this [label](Self::label), in any case.
+    pub(crate) fn from_label(label: &str) -> Option<Self> {
+        let mut all = Self::NAMES.iter().filter_map(|name| name.parse::<Self>().ok());
+        all.find(|sampler| sampler.label().eq_ignore_ascii_case(label))
+    }
+
+    /// Karras and exponential schedules fall between the training timesteps, so they need a sampler
+    /// that works on sigma.
+    pub(crate) fn takes(self, schedule: Schedule) -> bool {
+        use Sampler::{DpmPlusPlus2M, DpmPlusPlus2MSde, Euler, Heun, UniPc};
+        matches!(self, Euler | Heun | DpmPlusPlus2M | DpmPlusPlus2MSde | UniPc)
+            || !matches!(schedule, Schedule::Karras | Schedule::Exponential)
+    }
+}
+
+impl Schedule {
+    /// The value of `Schedule type` in a PNG's settings.
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Karras => "Karras",
+            Self::Exponential => "Exponential",
+            Self::Leading => "Leading",
+            Self::Trailing => "Trailing",
+            Self::Linspace => "Linspace",
+        }
+    }
+
+    /// The schedule with this [label](Self::label), in any case.
+    pub(crate) fn from_label(label: &str) -> Option<Self> {
+        label.to_lowercase().parse().ok()
+    }
+}

@@ -1,0 +1,126 @@
+//! The mistakes in a request that show without a model.
+
+use super::control::ALL_STEPS;
+use super::limits::{self, LONGEST_SIDE, require_few, require_range, require_scale, running_steps};
+use super::syntax::Prompt;
+use super::tags::take_tags;
+use crate::{Error, Request, Result};
+
+/// A request's prompts without their LoRA tags.
+pub(crate) struct Texts {
+    pub prompt: String,
+    pub negative: Option<String>,
+    /// The name and scale of each tag.
+    pub loras: Vec<(String, f32)>,
+}
+
+impl Request {
+    /// Finds the mistakes that show without a model, so that none need be downloaded first.
+    ///
+    /// A request that names no [`model`](Self::model) is also held to the default model's rules,
+    /// which are Stable Diffusion's: its prompt syntax, and how a strength rounds the steps.
+    pub fn check(&self) -> Result<()> {
+        let texts = self.check_for_any_model()?;
+        if self.model.is_some() {
+            return Ok(());
+        }
+        for (name, text) in [("negative-prompt", texts.negative), ("prompt", Some(texts.prompt))] {
+            Prompt::parse(&text.unwrap_or_default()).map_err(|why| Error::setting(name, why))?;
+        }
+        let strength = self.init_strength().unwrap_or(1.0);
+        self.steps.map_or(Ok(()), |steps| running_steps(steps, strength).map(drop))
+    }
+
+    pub(crate) fn check_for_any_model(&self) -> Result<Texts> {
+        self.check_controls()?;
+        for (name, side) in [("width", self.width), ("height", self.height)] {
+            let Some(side) = side else { continue };
+            require_range(name, side, [8, LONGEST_SIDE])?;
+            limits::require_multiple(name, side, 8)?;
+        }
+        for (name, count, most) in [
+            ("steps", self.steps, limits::MOST_STEPS),
+            ("count", self.count, limits::MOST_PICTURES),
+            ("batch", self.batch, limits::MOST_ROWS),
+        ] {
+            require_range(name, count.unwrap_or(1), [1, most])?;
+        }
+        if self.clip_skip == Some(0) {
+            return Err(Error::setting("clip-skip", "the last layer is 1; give 1 or more"));
+        }
+        require_scale("guidance", self.guidance.unwrap_or(1.0))?;
+        require_range("guidance-rescale", self.guidance_rescale.unwrap_or(0.0), [0.0, 1.0])?;
+        let texts = self.texts()?;
+        require_few("lora", self.lora.len() + texts.loras.len(), limits::MOST_LORAS)?;
+        self.lora.iter().try_for_each(|lora| require_scale("lora", lora.scale))?;
+        texts.loras.iter().try_for_each(|(_, scale)| require_scale("prompt", *scale))?;
+        require_few("embedding", self.embedding.len(), limits::MOST_EMBEDDINGS)?;
+        self.check_editing()?;
+        Ok(texts)
+    }
+
+    fn texts(&self) -> Result<Texts> {
+        let split = |name, text: &Option<String>| {
+            text.as_deref().map(take_tags).transpose().map_err(|why| Error::setting(name, why))
+        };
+        let (negative, misplaced) = split("negative-prompt", &self.negative_prompt)?.unzip();
+        if let Some((name, _)) = misplaced.iter().flatten().next() {
+            let problem = format!("a LoRA acts on both prompts; move <lora:{name}> to the prompt");
+            return Err(Error::setting("negative-prompt", problem));
+        }
+        let (prompt, loras) = split("prompt", &self.prompt)?.unwrap_or_default();
+        Ok(Texts { prompt, negative, loras })
+    }
+
+    fn check_editing(&self) -> Result<()> {
+        let (init, mask) = (self.init_image.is_some(), self.mask.is_some());
+        for (name, given, needed, present) in [
+            ("strength", self.strength.is_some(), "an init image", init),
+            ("mask", mask, "an init image", init),
+            ("mask-grow", self.mask_grow.is_some(), "a mask", mask),
+            ("mask-feather", self.mask_feather.is_some(), "a mask", mask),
+        ] {
+            if given && !present {
+                let problem = format!("this needs {needed}; give one, or leave this out");
+                return Err(Error::setting(name, problem));
+            }
+        }
+        for (name, pixels) in [("mask-grow", self.mask_grow), ("mask-feather", self.mask_feather)] {
+            require_range(name, pixels.unwrap_or(0.0), [0.0, LONGEST_SIDE as f32])?;
+        }
+        require_range("strength", self.strength.unwrap_or(1.0), [0.0, 1.0])
+    }
+
+    fn check_controls(&self) -> Result<()> {
+        let nets = self.controlnet.len();
+        for (name, given, optional) in [
+            ("control-image", self.control_image.len(), false),
+            ("control-preprocess", self.control_preprocess.len(), true),
+            ("control-scale", self.control_scale.len(), true),
+            ("control-start", self.control_start.len(), true),
+            ("control-end", self.control_end.len(), true),
+        ] {
+            let problem = match (nets, given) {
+                _ if given == nets || (optional && given == 0) => continue,
+                (0, _) => "this needs a setting `controlnet`; give one, or leave this out".into(),
+                _ => format!(
+                    "{given} given for {nets} of the setting `controlnet`; give one for each, in order"
+                ),
+            };
+            return Err(Error::setting(name, problem));
+        }
+        require_few("controlnet", nets, limits::MOST_CONTROLS)?;
+        self.control_scale.iter().try_for_each(|&scale| require_scale("control-scale", scale))?;
+        for i in 0..nets {
+            let start = *self.control_start.get(i).unwrap_or(&ALL_STEPS[0]);
+            let end = *self.control_end.get(i).unwrap_or(&ALL_STEPS[1]);
+            require_range("control-start", start, ALL_STEPS)?;
+            require_range("control-end", end, ALL_STEPS)?;
+            if start >= end {
+                let problem = format!("{start} is not before the end, {end}; give less");
+                return Err(Error::setting("control-start", problem));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,32 @@
+//! The model for a request that names none.
+
+use crate::{Error, Request, Result};
+
+const TEXT_MODEL: &str = "SimianLuo/LCM_Dreamshaper_v7";
+/// That model's own size is 768, which takes over twice as long.
+const TEXT_MODEL_SIDE: usize = 512;
+const SMALL_MODEL: &str = "google/ddpm-cifar10-32";
+
+impl Request {
+    /// Names a model if the request has none. With a prompt that is `SimianLuo/LCM_Dreamshaper_v7`,
+    /// at 512×512 unless a picture gives the size. With no prompt it is `google/ddpm-cifar10-32`.
+    pub fn with_default_model(mut self) -> Result<Self> {
+        if self.model.is_some() {
+            return Ok(self);
+        }
+        let is_recalled = self.origin.is_some();
+        if self.prompt.is_some() || is_recalled && self.text_setting().is_some() {
+            if !is_recalled && self.init_image.is_none() && self.control_image.is_empty() {
+                self.width.get_or_insert(TEXT_MODEL_SIDE);
+                self.height.get_or_insert(TEXT_MODEL_SIDE);
+            }
+            return Ok(self.model(TEXT_MODEL));
+        }
+        if let Some(name) = self.text_setting().or(self.vae.as_ref().map(|_| "vae")) {
+            let problem =
+                "this needs a model that takes text; give a prompt or the setting `model`";
+            return Err(Error::setting(name, problem));
+        }
+        Ok(self.model(SMALL_MODEL))
+    }
+}

@@ -1,0 +1,136 @@
+//! The one type that describes a job.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::PictureSource;
+use crate::{Prediction, Preprocess, Sampler, Schedule};
+
+const DEFAULT_STRENGTH: f64 = 0.75;
+
+/// A prompt and its settings. What is not set comes from the model.
+///
+/// Values are checked when the request is run, before any work.
+///
+/// With serde it is a map whose keys are the command's long flags. All may be left out, and an
+/// unknown one is an error. A picture is a path or a base64 `data:` URL. Paths are read from this
+/// machine, so a program that takes requests from strangers has to check them.
+///
+/// ```
+/// let job = r#"{"prompt": "a fox", "sampler": "euler-a", "lora": [{"file": "ink.safetensors"}]}"#;
+/// let request: inkwash_diffusion::Request = serde_json::from_str(job)?;
+/// request.seed(7).check()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[must_use]
+pub struct Request {
+    pub(crate) model: Option<PathBuf>,
+    pub(crate) vae: Option<PathBuf>,
+    pub(crate) prompt: Option<String>,
+    pub(crate) negative_prompt: Option<String>,
+    pub(crate) width: Option<usize>,
+    pub(crate) height: Option<usize>,
+    pub(crate) steps: Option<usize>,
+    pub(crate) guidance: Option<f32>,
+    pub(crate) guidance_rescale: Option<f32>,
+    pub(crate) sampler: Option<Sampler>,
+    pub(crate) schedule: Option<Schedule>,
+    pub(crate) prediction: Option<Prediction>,
+    pub(crate) clip_skip: Option<usize>,
+    pub(crate) seed: Option<u64>,
+    pub(crate) count: Option<usize>,
+    pub(crate) batch: Option<usize>,
+    pub(crate) lora: Vec<ScaledLora>,
+    pub(crate) embedding: Vec<PathBuf>,
+    pub(crate) init_image: Option<PictureSource>,
+    pub(crate) strength: Option<f64>,
+    pub(crate) mask: Option<PictureSource>,
+    pub(crate) mask_grow: Option<f32>,
+    pub(crate) mask_feather: Option<f32>,
+    pub(crate) controlnet: Vec<PathBuf>,
+    pub(crate) control_image: Vec<PictureSource>,
+    pub(crate) control_preprocess: Vec<Preprocess>,
+    pub(crate) control_scale: Vec<f32>,
+    pub(crate) control_start: Vec<f64>,
+    pub(crate) control_end: Vec<f64>,
+    /// The settings of the picture that this was taken from.
+    pub(crate) origin: Option<Vec<(String, String)>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ScaledLora {
+    pub file: PathBuf,
+    #[serde(default = "full_scale")]
+    pub scale: f32,
+}
+
+fn full_scale() -> f32 {
+    1.0
+}
+
+impl Request {
+    /// Takes from `other` each setting that this request leaves open. A list is taken whole or not
+    /// at all.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            model: self.model.or(other.model),
+            vae: self.vae.or(other.vae),
+            prompt: self.prompt.or(other.prompt),
+            negative_prompt: self.negative_prompt.or(other.negative_prompt),
+            width: self.width.or(other.width),
+            height: self.height.or(other.height),
+            steps: self.steps.or(other.steps),
+            guidance: self.guidance.or(other.guidance),
+            guidance_rescale: self.guidance_rescale.or(other.guidance_rescale),
+            sampler: self.sampler.or(other.sampler),
+            schedule: self.schedule.or(other.schedule),
+            prediction: self.prediction.or(other.prediction),
+            clip_skip: self.clip_skip.or(other.clip_skip),
+            seed: self.seed.or(other.seed),
+            count: self.count.or(other.count),
+            batch: self.batch.or(other.batch),
+            lora: list_or(self.lora, other.lora),
+            embedding: list_or(self.embedding, other.embedding),
+            init_image: self.init_image.or(other.init_image),
+            strength: self.strength.or(other.strength),
+            mask: self.mask.or(other.mask),
+            mask_grow: self.mask_grow.or(other.mask_grow),
+            mask_feather: self.mask_feather.or(other.mask_feather),
+            controlnet: list_or(self.controlnet, other.controlnet),
+            control_image: list_or(self.control_image, other.control_image),
+            control_preprocess: list_or(self.control_preprocess, other.control_preprocess),
+            control_scale: list_or(self.control_scale, other.control_scale),
+            control_start: list_or(self.control_start, other.control_start),
+            control_end: list_or(self.control_end, other.control_end),
+            origin: self.origin.or(other.origin),
+        }
+    }
+
+    /// The name of a setting here that only a model with a text encoder can honour.
+    pub fn text_setting(&self) -> Option<&'static str> {
+        let given = [
+            ("prompt", self.prompt.as_ref().is_some_and(|prompt| !prompt.is_empty())),
+            ("negative-prompt", self.negative_prompt.is_some()),
+            ("guidance", self.guidance.is_some()),
+            ("guidance-rescale", self.guidance_rescale.is_some()),
+            ("clip-skip", self.clip_skip.is_some()),
+            ("lora", !self.lora.is_empty()),
+            ("embedding", !self.embedding.is_empty()),
+            ("controlnet", !self.controlnet.is_empty()),
+        ];
+        given.into_iter().find_map(|(name, given)| given.then_some(name))
+    }
+
+    /// `None` if, and only if, there is no init image.
+    pub(crate) fn init_strength(&self) -> Option<f64> {
+        self.init_image.as_ref().map(|_| self.strength.unwrap_or(DEFAULT_STRENGTH))
+    }
+}
+
+fn list_or<T>(own: Vec<T>, other: Vec<T>) -> Vec<T> {
+    if own.is_empty() { other } else { own }
+}

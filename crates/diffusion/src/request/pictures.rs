@@ -1,0 +1,50 @@
+//! Reads the pictures that a request names.
+
+use std::path::Path;
+
+use super::PictureSource;
+use crate::{Control, InputPicture, Request, Result};
+
+impl Request {
+    /// The pictures that are still to be read from a path, each with its setting: the init image,
+    /// the control images and the mask.
+    pub fn picture_files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        let init = self.init_image.iter().map(|source| ("init-image", source));
+        let controls = self.control_image.iter().map(|source| ("control-image", source));
+        let mask = self.mask.iter().map(|source| ("mask", source));
+        init.chain(controls).chain(mask).filter_map(|(setting, source)| match source {
+            PictureSource::File(path) => Some((setting, path.as_path())),
+            PictureSource::Pixels(_) => None,
+        })
+    }
+
+    /// Reads the [`picture_files`](Self::picture_files) now, with `open`.
+    pub fn open_pictures(
+        mut self,
+        mut open: impl FnMut(&Path) -> Result<InputPicture>,
+    ) -> Result<Self> {
+        for source in
+            self.init_image.iter_mut().chain(&mut self.mask).chain(&mut self.control_image)
+        {
+            if let PictureSource::File(path) = source {
+                *source = PictureSource::Pixels(open(path)?);
+            }
+        }
+        Ok(self)
+    }
+
+    /// Joins the lists of a checked request, and reads their pictures.
+    pub(crate) fn controls(&self) -> Result<Vec<Control>> {
+        let control = |(i, (model, picture)): (usize, (_, &PictureSource))| {
+            let default = Control::new(model, picture.open()?);
+            Ok(Control {
+                preprocess: *self.control_preprocess.get(i).unwrap_or(&default.preprocess),
+                scale: *self.control_scale.get(i).unwrap_or(&default.scale),
+                start: *self.control_start.get(i).unwrap_or(&default.start),
+                end: *self.control_end.get(i).unwrap_or(&default.end),
+                ..default
+            })
+        };
+        self.controlnet.iter().zip(&self.control_image).enumerate().map(control).collect()
+    }
+}

@@ -1,0 +1,204 @@
+//! A request's builder methods.
+
+use std::path::PathBuf;
+
+use super::PictureSource;
+use super::fields::ScaledLora;
+use crate::{Control, InputPicture, Prediction, Preprocess, Request, Sampler, Schedule};
+
+impl Request {
+    /// One picture of `prompt`. For a model that takes no text, use [`Request::default`].
+    pub fn new(prompt: impl Into<String>) -> Self {
+        Self::default().prompt(prompt)
+    }
+
+    /// The model that the request is for: a diffusers folder or a single file, or else a hub id.
+    ///
+    /// [`PipelineBuilder::for_request`](crate::PipelineBuilder::for_request) loads it. A pipeline
+    /// refuses a request that names another model than its own, and runs one that names none.
+    pub fn model(self, model: impl Into<PathBuf>) -> Self {
+        Self { model: Some(model.into()), ..self }
+    }
+
+    /// A VAE or TAESD in place of the model's own. It is loaded and checked as the
+    /// [`model`](Self::model) is.
+    pub fn vae(self, vae: impl Into<PathBuf>) -> Self {
+        Self { vae: Some(vae.into()), ..self }
+    }
+
+    /// What to draw. `<lora:name:scale>` adds a LoRA. A long prompt is never cut off.
+    ///
+    /// Models that use CLIP also read AUTOMATIC1111's syntax: `(more)`, `[less]`, `(weight:1.3)` and
+    /// `BREAK`. Other models get the text as it is typed.
+    pub fn prompt(self, text: impl Into<String>) -> Self {
+        Self { prompt: Some(text.into()), ..self }
+    }
+
+    /// What guidance steers away from. With none SDXL steers away from zeros, and not from "".
+    pub fn negative_prompt(self, text: impl Into<String>) -> Self {
+        Self { negative_prompt: Some(text.into()), ..self }
+    }
+
+    /// In pixels, up to 16,384: a multiple of 8, or of 16 for Z-Image.
+    pub fn width(self, width: usize) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
+    /// In pixels, up to 16,384: a multiple of 8, or of 16 for Z-Image.
+    pub fn height(self, height: usize) -> Self {
+        Self { height: Some(height), ..self }
+    }
+
+    /// How strongly the prompt steers; by default as the model's family recommends. At 1 or less (0
+    /// or less for Z-Image) the negative prompt is not run, which halves the work.
+    pub fn guidance(self, guidance: f32) -> Self {
+        Self { guidance: Some(guidance), ..self }
+    }
+
+    /// From 0, the default, to 1: how far guidance's gain in contrast is undone.
+    pub fn guidance_rescale(self, share: f32) -> Self {
+        Self { guidance_rescale: Some(share), ..self }
+    }
+
+    /// Which of CLIP's layers is read: 1 is the last, and 2 the one before. By default
+    /// 1, or 2 for SDXL.
+    pub fn clip_skip(self, layer: usize) -> Self {
+        Self { clip_skip: Some(layer), ..self }
+    }
+
+    /// Adds a LoRA or one of its relatives, for this request alone. Changing LoRAs between requests
+    /// merges only the weights that they touch, and compiles nothing.
+    pub fn lora(mut self, file: impl Into<PathBuf>, scale: f32) -> Self {
+        self.lora.push(ScaledLora { file: file.into(), scale });
+        self
+    }
+
+    /// Adds a textual inversion. Its word is the file's stem.
+    pub fn embedding(mut self, file: impl Into<PathBuf>) -> Self {
+        self.embedding.push(file.into());
+        self
+    }
+
+    /// By default as the model's family recommends, or else 20, or 4 with [`Sampler::Lcm`].
+    pub fn steps(self, steps: usize) -> Self {
+        Self { steps: Some(steps), ..self }
+    }
+
+    /// By default the model's own, or DDIM for a DDPM model.
+    pub fn sampler(self, sampler: Sampler) -> Self {
+        Self { sampler: Some(sampler), ..self }
+    }
+
+    /// Overrides the scheduler config's spacing of noise levels.
+    pub fn schedule(self, schedule: Schedule) -> Self {
+        Self { schedule: Some(schedule), ..self }
+    }
+
+    /// Overrides what the scheduler config says that the model outputs.
+    pub fn prediction(self, prediction: Prediction) -> Self {
+        Self { prediction: Some(prediction), ..self }
+    }
+
+    /// Picture `i`, from 0, gets PyTorch's noise for `seed + i`. Random by default.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// How many pictures to make; 1 by default.
+    pub fn count(self, count: usize) -> Self {
+        Self { count: Some(count), ..self }
+    }
+
+    /// The most rows in one call of the denoiser. A guided picture is two rows. By default small pictures are
+    /// batched as far as memory allows.
+    pub fn batch(self, rows: usize) -> Self {
+        Self { batch: Some(rows), ..self }
+    }
+
+    /// Starts from this picture, with noise added, and not from noise alone.
+    ///
+    /// Unless a size is given, it sets the result's: its own shape, scaled down to 768² pixels or
+    /// the model's area if that is larger, and cropped about the centre to a size that the model takes.
+    pub fn init_image(self, picture: InputPicture) -> Self {
+        Self { init_image: Some(PictureSource::Pixels(picture)), ..self }
+    }
+
+    /// As [`init_image`](Self::init_image), from a file that is read when the request is run.
+    pub fn init_image_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { init_image: Some(PictureSource::File(file.into())), ..self }
+    }
+
+    /// The share of the steps that run on an init image, so more changes more; 0.75 by default.
+    pub fn strength(self, strength: f64) -> Self {
+        Self { strength: Some(strength), ..self }
+    }
+
+    /// Repaints the init image only where this is white. All other pixels stay as they were.
+    pub fn mask(self, picture: InputPicture) -> Self {
+        Self { mask: Some(PictureSource::Pixels(picture)), ..self }
+    }
+
+    /// As [`mask`](Self::mask), from a file that is read when the request is run.
+    pub fn mask_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { mask: Some(PictureSource::File(file.into())), ..self }
+    }
+
+    /// Widens the mask by so many of the result's pixels.
+    pub fn mask_grow(self, pixels: f32) -> Self {
+        Self { mask_grow: Some(pixels), ..self }
+    }
+
+    /// Fades from the init image to the new picture over so many pixels, inside the grown mask.
+    pub fn mask_feather(self, pixels: f32) -> Self {
+        Self { mask_feather: Some(pixels), ..self }
+    }
+
+    /// Adds a ControlNet. With no init image, the first one's picture sets the size as that would.
+    pub fn control(mut self, control: Control) -> Self {
+        let Control { model, picture, preprocess, scale, start, end } = control;
+        self.control_image.push(PictureSource::Pixels(picture));
+        (self.controlnet(model).control_preprocess(preprocess).control_scale(scale))
+            .control_start(start)
+            .control_end(end)
+    }
+}
+
+/// The parts of [`Control`]s one at a time, as flags and job files give them. Each method adds to a
+/// list. Every ControlNet needs a picture, and each other list is empty or has a value for each.
+impl Request {
+    /// Adds a ControlNet's model.
+    pub fn controlnet(mut self, model: impl Into<PathBuf>) -> Self {
+        self.controlnet.push(model.into());
+        self
+    }
+
+    /// Adds the picture that a ControlNet follows, from a file that is read when the request is run.
+    pub fn control_image_file(mut self, file: impl Into<PathBuf>) -> Self {
+        self.control_image.push(PictureSource::File(file.into()));
+        self
+    }
+
+    /// Adds a [`Control::preprocess`].
+    pub fn control_preprocess(mut self, preprocess: Preprocess) -> Self {
+        self.control_preprocess.push(preprocess);
+        self
+    }
+
+    /// Adds a [`Control::scale`].
+    pub fn control_scale(mut self, scale: f32) -> Self {
+        self.control_scale.push(scale);
+        self
+    }
+
+    /// Adds a [`Control::start`].
+    pub fn control_start(mut self, start: f64) -> Self {
+        self.control_start.push(start);
+        self
+    }
+
+    /// Adds a [`Control::end`].
+    pub fn control_end(mut self, end: f64) -> Self {
+        self.control_end.push(end);
+        self
+    }
+}

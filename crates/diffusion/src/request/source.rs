@@ -1,0 +1,50 @@
+//! A request's picture, which may not have been read yet.
+
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+use crate::{InputPicture, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) enum PictureSource {
+    File(PathBuf),
+    Pixels(InputPicture),
+}
+
+impl PictureSource {
+    pub(crate) fn open(&self) -> Result<InputPicture> {
+        match self {
+            Self::File(path) => InputPicture::open(path),
+            Self::Pixels(picture) => Ok(picture.clone()),
+        }
+    }
+}
+
+impl Serialize for PictureSource {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::File(path) => path.serialize(serializer),
+            Self::Pixels(picture) => {
+                let png = BASE64_STANDARD.encode(picture.to_png().map_err(ser::Error::custom)?);
+                serializer.collect_str(&format_args!("data:image/png;base64,{png}"))
+            }
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for PictureSource {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let data = text.strip_prefix("data:").and_then(|url| url.split_once(";base64,"));
+        let Some((_, encoded)) = data else { return Ok(Self::File(text.into())) };
+        let file = BASE64_STANDARD.decode(encoded).map_err(|cause| {
+            de::Error::custom(format_args!(
+                "the picture's base64 is damaged ({cause}); send it again"
+            ))
+        })?;
+        InputPicture::from_bytes(&file).map(Self::Pixels).map_err(de::Error::custom)
+    }
+}

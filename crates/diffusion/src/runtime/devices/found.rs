@@ -1,0 +1,10 @@
+//! What a GPU back end says of a device before it is opened.
+
+use crate::Device;
+
+/// A device that a GPU back end lists.
+pub(super) struct Found {
+    pub device: Device,
+    /// `auto` never takes a driver that computes on the processor: our own kernels are far faster.
+    pub is_software: bool,
+}

@@ -1,0 +1,211 @@
+//! A device and its memory, which outlive the pipelines that use them.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use inkwash_ops::{Backend, CompileOptions};
+use inkwash_weights::Tensors;
+
+use super::network::Network;
+use super::stores::Stores;
+use crate::{Device, Error, Precision, Result};
+
+/// A device, the limits on its memory, and the weights and executables that are on it.
+///
+/// Every pipeline has one. Make your own to change models in a program that runs for long: its
+/// pipelines keep to one budget, and a model's weights stay packed after its pipeline is dropped,
+/// until another job needs the room. Clones are the same engine.
+///
+/// It runs one job at a time. A call that would start a second one fails with [`Error::Busy`].
+///
+/// ```no_run
+/// use inkwash_diffusion::{Engine, Pipeline, Request};
+///
+/// let engine = Engine::builder().max_memory(8 << 30).build()?;
+/// for model in ["first.safetensors", "second.safetensors", "first.safetensors"] {
+///     let mut pipeline = Pipeline::builder(model).engine(&engine).build()?;
+///     pipeline.generate(&Request::new("a fox"))?;
+/// }
+/// engine.release_memory()?;
+/// # Ok::<(), inkwash_diffusion::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Engine(Arc<Shared>);
+
+struct Shared {
+    backend: Arc<dyn Backend>,
+    limits: MemoryLimits,
+    /// Those that a pipeline or a store still holds.
+    networks: Mutex<Vec<Weak<Network>>>,
+    /// A job takes them out while it runs, so that no event is sent under this lock.
+    stores: Mutex<Option<Stores>>,
+}
+
+/// What the user allows, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct MemoryLimits {
+    pub total: Option<u64>,
+    pub device: Option<u64>,
+    pub host: Option<u64>,
+}
+
+impl Engine {
+    /// Options that start as the best device, with all of its free memory.
+    pub fn builder() -> EngineBuilder {
+        EngineBuilder::default()
+    }
+
+    /// What it computes on, for people.
+    pub fn device(&self) -> String {
+        self.0.backend.description()
+    }
+
+    /// The bytes of weights that are packed on the device.
+    pub fn resident_bytes(&self) -> Result<u64> {
+        self.with_stores(|stores| Ok(stores.bytes()))
+    }
+
+    /// Frees all packed weights and executables. Pipelines stay usable, and pack them again.
+    /// The device's work space is freed only when the engine is dropped.
+    pub fn release_memory(&self) -> Result<()> {
+        self.with_stores(|stores| {
+            stores.evict_all();
+            Ok(())
+        })
+    }
+
+    pub(crate) fn backend(&self) -> &Arc<dyn Backend> {
+        &self.0.backend
+    }
+
+    pub(crate) fn limits(&self) -> MemoryLimits {
+        self.0.limits
+    }
+
+    /// The network with these weights. It is the known one if the files have not changed since.
+    pub(crate) fn network(
+        &self,
+        part: &'static str,
+        tensors: Tensors,
+        options: CompileOptions,
+    ) -> Arc<Network> {
+        let (new, mut known) = (Network::new(part, tensors, options), lock(&self.0.networks));
+        known.retain(|network| network.strong_count() > 0);
+        let same = known.iter().filter_map(Weak::upgrade).find(|network| network.is_same(&new));
+        same.unwrap_or_else(|| {
+            let new = Arc::new(new);
+            known.push(Arc::downgrade(&new));
+            new
+        })
+    }
+
+    /// Runs `job` with the device to itself.
+    pub(crate) fn with_stores<T>(&self, job: impl FnOnce(&mut Stores) -> Result<T>) -> Result<T> {
+        /// Returns the stores even if a callback panics.
+        struct Loan<'a>(&'a Shared, Option<Stores>);
+
+        impl Drop for Loan<'_> {
+            fn drop(&mut self) {
+                if self.1.is_some() {
+                    *lock(&self.0.stores) = self.1.take();
+                }
+            }
+        }
+
+        let stores = lock(&self.0.stores).take();
+        job(Loan(&self.0, stores).1.as_mut().ok_or(Error::Busy)?)
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Engine({})", self.device())
+    }
+}
+
+/// Options for opening an [`Engine`].
+#[derive(Clone, Default)]
+#[must_use]
+pub struct EngineBuilder {
+    device: Option<Device>,
+    precision: Option<Precision>,
+    threads: Option<NonZeroUsize>,
+    backend: Option<Arc<dyn Backend>>,
+    limits: MemoryLimits,
+}
+
+impl EngineBuilder {
+    /// Where to compute.
+    pub fn device(self, device: Device) -> Self {
+        Self { device: Some(device), ..self }
+    }
+
+    /// How wide activations are.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision: Some(precision), ..self }
+    }
+
+    /// The CPU threads to use; all cores by default.
+    pub fn threads(self, threads: NonZeroUsize) -> Self {
+        Self { threads: Some(threads), ..self }
+    }
+
+    /// Computes on a back end of your own, in place of the device, precision and threads.
+    pub fn backend(self, backend: Arc<dyn Backend>) -> Self {
+        Self { backend: Some(backend), ..self }
+    }
+
+    /// The most bytes to hold on the device and the host together. With or without limits, a job
+    /// must fit in what each of the two has free.
+    ///
+    /// To keep to a limit, idle models leave, batches shrink, networks are dropped in turn, the VAE
+    /// runs in strips and LoRAs are merged at every step. A request that cannot fit even so is
+    /// refused before any work.
+    pub fn max_memory(mut self, bytes: u64) -> Self {
+        self.limits.total = Some(bytes);
+        self
+    }
+
+    /// The most bytes to hold on the device. For a CPU that is all of the memory.
+    pub fn max_device_memory(mut self, bytes: u64) -> Self {
+        self.limits.device = Some(bytes);
+        self
+    }
+
+    /// The most bytes to hold on the host. For a CPU that is all of the memory.
+    pub fn max_host_memory(mut self, bytes: u64) -> Self {
+        self.limits.host = Some(bytes);
+        self
+    }
+
+    /// Opens the device.
+    pub fn build(self) -> Result<Engine> {
+        let (device, precision) = (self.device.unwrap_or_default(), self.precision);
+        let open = || device.open(precision.unwrap_or(Precision::Auto), self.threads);
+        let backend = self.backend.map_or_else(open, Ok)?;
+        let stores = Mutex::new(Some(Stores::new(&backend)));
+        Ok(Engine(Arc::new(Shared {
+            backend,
+            limits: self.limits,
+            networks: Mutex::default(),
+            stores,
+        })))
+    }
+
+    /// Whether no option has been set.
+    pub(crate) fn is_untouched(&self) -> bool {
+        let Self { device, precision, threads, backend, limits } = self;
+        (*device, *precision, *threads, *limits) == Default::default() && backend.is_none()
+    }
+}
+
+impl fmt::Debug for EngineBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EngineBuilder").field("device", &self.device).finish_non_exhaustive()
+    }
+}

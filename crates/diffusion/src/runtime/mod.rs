@@ -1,0 +1,18 @@
+//! The [`Engine`]: a device, which weights are on it, and the executables that use them.
+
+mod devices;
+mod engine;
+mod monitor;
+mod network;
+mod packing;
+mod report;
+mod store;
+mod stores;
+
+pub(crate) use engine::MemoryLimits;
+pub use engine::{Engine, EngineBuilder};
+pub(crate) use monitor::Monitor;
+pub(crate) use network::Network;
+pub use report::{Event, Report, Stage, Timing};
+pub(crate) use store::{Adapted, Store};
+pub(crate) use stores::Stores;

@@ -1,0 +1,168 @@
+//! Settles the sampler, the schedule and the steps, and makes the solver.
+
+use std::ops::Range;
+
+use super::alphas::AlphasCumprod;
+use super::flow::FlowEuler;
+use super::setup::Setup;
+use super::sigmas::Ramp;
+use super::solver::Solver;
+use super::spacing::Spacing;
+use super::{ddim, ddpm, dpm, euler, heun, lcm, pndm, unipc};
+use crate::model::config::Config;
+use crate::request::limits::running_steps;
+use crate::{Error, Prediction, Result, Sampler, Schedule};
+
+const DEFAULT_STEPS: usize = 20;
+
+/// How a model was trained to remove noise. Each holds the scheduler's config.
+#[derive(Clone, Debug)]
+pub(crate) enum NoiseSchedule {
+    /// On a table of timesteps, each with its beta.
+    Discrete(Config),
+    /// By flow matching, on a straight line from the noise to the picture.
+    Flow(Config),
+}
+
+impl NoiseSchedule {
+    pub(crate) fn sampling(&self, choices: Choices) -> Result<Sampling> {
+        match self {
+            Self::Discrete(config) => Sampling::new(config, choices),
+            Self::Flow(config) => Sampling::flow(config, choices),
+        }
+    }
+
+    pub(crate) fn alphas_cumprod(&self) -> Result<Vec<f32>> {
+        let alphas = AlphasCumprod::new(self.discrete()?, Sampler::Ddim)?;
+        Ok((0..alphas.len()).map(|timestep| alphas.alpha(timestep)).collect())
+    }
+
+    pub(crate) fn prediction(&self) -> Result<Prediction> {
+        own_prediction(self.discrete()?)
+    }
+
+    fn discrete(&self) -> Result<&Config> {
+        let Self::Discrete(config) = self else {
+            let problem = "a flow model has no table of noise levels, and predicts neither \
+                epsilon nor v; use a UNet model";
+            return Err(Error::setting("model", problem));
+        };
+        Ok(config)
+    }
+}
+
+/// A user's choices. What is `None` comes from the scheduler's config.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Choices {
+    pub sampler: Option<Sampler>,
+    pub schedule: Option<Schedule>,
+    pub prediction: Option<Prediction>,
+    pub steps: Option<usize>,
+    /// The share of the steps that run, counted from the last.
+    pub strength: Option<f64>,
+}
+
+/// Every choice settled, and the solver that follows from them.
+pub(crate) struct Sampling {
+    pub sampler: Sampler,
+    /// `None` where the sampler has a schedule of its own.
+    pub schedule: Option<Schedule>,
+    /// `None` for a flow model.
+    pub prediction: Option<Prediction>,
+    pub steps: usize,
+    pub solver: Box<dyn Solver>,
+    /// The solver's model calls that run.
+    pub calls: Range<usize>,
+}
+
+impl Sampling {
+    pub(crate) fn new(config: &Config, choices: Choices) -> Result<Self> {
+        use Sampler::*;
+        let sampler = choices.sampler.map_or_else(|| own_sampler(config), Ok)?;
+        let prediction = choices.prediction.map_or_else(|| own_prediction(config), Ok)?;
+        let steps = choices.steps.unwrap_or(if sampler == Lcm { 4 } else { DEFAULT_STEPS });
+        let alphas = AlphasCumprod::new(config, sampler)?;
+        if steps == 0 || steps > alphas.len() {
+            let problem = format!("{steps} is out of range; give 1 to {}", alphas.len());
+            return Err(Error::setting("steps", problem));
+        }
+        let spacing = Spacing::new(config, sampler, choices.schedule)?;
+        let ramp = Ramp::new(config, sampler, choices.schedule)?;
+        let setup = Setup { config, sampler, alphas, spacing, ramp, prediction, steps };
+        let solver: Box<dyn Solver> = match sampler {
+            Ddpm => Box::new(ddpm::Ddpm::new(setup)?),
+            Ddim => Box::new(ddim::Ddim::new(setup)?),
+            Pndm => Box::new(pndm::Pndm::new(setup)?),
+            Euler => Box::new(euler::Euler::plain(setup)?),
+            EulerAncestral => Box::new(euler::Euler::ancestral(setup)),
+            Heun => Box::new(heun::Heun::new(setup)?),
+            DpmPlusPlus2M | DpmPlusPlus2MSde => Box::new(dpm::Dpm::new(setup)?),
+            UniPc => Box::new(unipc::UniPc::new(setup)?),
+            Lcm => Box::new(lcm::Lcm::new(setup)?),
+        };
+        let schedule = ramp.map_or(spacing.schedule(), Ramp::schedule);
+        let schedule = (sampler != Lcm).then_some(schedule);
+        let skipped = steps - running_steps(steps, choices.strength.unwrap_or(1.0))?;
+        let calls = skipped * solver.calls_per_step()..solver.timesteps().len();
+        if calls.is_empty() {
+            return Err(Error::setting("strength", "this schedule has no step so late; raise it"));
+        }
+        if prediction == Prediction::Epsilon && solver.mix(calls.start).signal == 0.0 {
+            let problem = "with zero terminal SNR the first step is pure noise, where epsilon says nothing; use v";
+            return Err(Error::setting("prediction", problem));
+        }
+        Ok(Self { sampler, schedule, prediction: Some(prediction), steps, solver, calls })
+    }
+
+    fn flow(config: &Config, choices: Choices) -> Result<Self> {
+        let sampler = choices.sampler.unwrap_or(Sampler::Euler);
+        for (name, is_given, problem) in [
+            ("sampler", sampler != Sampler::Euler, "flow models run with euler only; give that"),
+            ("schedule", choices.schedule.is_some(), "a flow model has its own; leave this out"),
+            (
+                "prediction",
+                choices.prediction.is_some(),
+                "a flow model has its own; leave this out",
+            ),
+        ] {
+            if is_given {
+                return Err(Error::setting(name, problem));
+            }
+        }
+        let steps = choices.steps.unwrap_or(DEFAULT_STEPS);
+        let solver = Box::new(FlowEuler::new(config, steps)?);
+        // diffusers' flow pipelines round the steps that run up, where its others round them down.
+        let skipped = (steps as f64 - steps as f64 * choices.strength.unwrap_or(1.0)) as usize;
+        if skipped >= steps {
+            return Err(Error::setting("strength", "this leaves no step to run; raise it"));
+        }
+        Ok(Self { sampler, schedule: None, prediction: None, steps, solver, calls: skipped..steps })
+    }
+}
+
+fn own_sampler(config: &Config) -> Result<Sampler> {
+    let refuse = |key| config.unsupported(key, "choose a sampler yourself");
+    match config.get("_class_name", String::new())?.as_str() {
+        // DDPM needs hundreds of steps, so its models start with DDIM.
+        "DDPMScheduler" | "DDIMScheduler" => Ok(Sampler::Ddim),
+        "PNDMScheduler" if config.get("skip_prk_steps", false)? => Ok(Sampler::Pndm),
+        "PNDMScheduler" => Err(refuse("skip_prk_steps")),
+        "EulerDiscreteScheduler" => Ok(Sampler::Euler),
+        "EulerAncestralDiscreteScheduler" => Ok(Sampler::EulerAncestral),
+        "HeunDiscreteScheduler" => Ok(Sampler::Heun),
+        "UniPCMultistepScheduler" => Ok(Sampler::UniPc),
+        "DPMSolverMultistepScheduler"
+            if config.get("algorithm_type", String::new())? == dpm::SDE =>
+        {
+            Ok(Sampler::DpmPlusPlus2MSde)
+        }
+        "DPMSolverMultistepScheduler" => Ok(Sampler::DpmPlusPlus2M),
+        "LCMScheduler" => Ok(Sampler::Lcm),
+        _ => Err(refuse("_class_name")),
+    }
+}
+
+fn own_prediction(config: &Config) -> Result<Prediction> {
+    let known = [("epsilon", Prediction::Epsilon), ("v_prediction", Prediction::V)];
+    config.one_of("prediction_type", &known)
+}

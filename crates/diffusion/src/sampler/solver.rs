@@ -1,0 +1,45 @@
+//! What every sampler implements.
+
+use dyn_clone::DynClone;
+
+use super::alphas::Mix;
+
+/// Draws fresh noise in the sample's shape.
+pub(crate) type Draw<'a> = &'a mut dyn FnMut() -> Vec<f32>;
+
+/// A sampler's state for one picture. Clone a fresh one for each picture.
+pub(crate) trait Solver: DynClone + Send {
+    /// The timestep of each model call.
+    fn timesteps(&self) -> Vec<f32>;
+
+    /// How many model calls a strength skips for each step that it skips.
+    fn calls_per_step(&self) -> usize {
+        1
+    }
+
+    /// What the starting noise is multiplied by.
+    fn initial_scale(&self) -> f32 {
+        1.0
+    }
+
+    /// What the sample is divided by before model call `i`.
+    fn input_divisor(&self, _i: usize) -> f32 {
+        1.0
+    }
+
+    /// How a picture and noise make up the sample before model call `i`.
+    fn mix(&self, i: usize) -> Mix;
+
+    /// Moves `sample` on, given the output of model call `i`. The first call may be any step's first.
+    fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], draw: Draw<'_>);
+}
+
+dyn_clone::clone_trait_object!(Solver);
+
+pub(super) fn as_floats(timesteps: &[usize]) -> Vec<f32> {
+    timesteps.iter().map(|&t| t as f32).collect()
+}
+
+pub(super) fn add_noise(sample: &mut [f32], deviation: f32, draw: Draw<'_>) {
+    sample.iter_mut().zip(draw()).for_each(|(x, noise)| *x += deviation * noise);
+}

@@ -1,0 +1,179 @@
+//! The byte-level BPE tokenizer that Qwen's language models share.
+//!
+//! As in transformers, only the tables come from a model's files. The rules are fixed.
+
+use std::collections::BTreeMap;
+
+use inkwash_weights::{Model, excerpt};
+use serde::Deserialize;
+use tokenizers::models::bpe::{BPE, Vocab};
+use tokenizers::normalizers::NFC;
+use tokenizers::pre_tokenizers::byte_level::ByteLevel;
+use tokenizers::pre_tokenizers::sequence::Sequence;
+use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
+use tokenizers::{AddedToken, SplitDelimiterBehavior, Tokenizer};
+
+use super::merges::Merge;
+use crate::model::config::Config;
+use crate::{Error, Result};
+
+/// Where text is divided into words, before bytes are merged.
+const WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
+/// They open and close a turn of a chat.
+const CHAT_MARKERS: [&str; 2] = ["<|im_start|>", "<|im_end|>"];
+
+pub(super) struct QwenTokenizer {
+    tokenizer: Tokenizer,
+    /// How many tokens it knows.
+    pub len: usize,
+}
+
+/// The parts of `tokenizer.json` that are read.
+#[derive(Deserialize)]
+struct Tables {
+    model: Pairs,
+    added_tokens: Vec<Added>,
+}
+
+#[derive(Deserialize)]
+struct Pairs {
+    vocab: Vocab,
+    merges: Vec<Merge>,
+}
+
+#[derive(Deserialize)]
+struct Added {
+    /// `tokenizer_config.json` has it as the token's key instead.
+    #[serde(default)]
+    id: u32,
+    content: String,
+}
+
+impl QwenTokenizer {
+    /// From `tokenizer.json`, or else from `vocab.json`, `merges.txt` and `tokenizer_config.json`.
+    pub(super) fn load(model: &Model, part: &str) -> Result<Self> {
+        let (file, tables) = match model.optional_config(part, "tokenizer.json")? {
+            Some(file) => {
+                let tables = serde_json::from_str(file.text());
+                (file, tables)
+            }
+            None => {
+                let file = model.config(part, "vocab.json")?;
+                let merges = Merge::read_lines(model.config(part, "merges.txt")?.text()).collect();
+                let config = Config::read(model, part, "tokenizer_config.json")?;
+                let added = config.get("added_tokens_decoder", BTreeMap::new())?.into_iter();
+                let added_tokens = added.map(|(id, token)| Added { id, ..token }).collect();
+                let model = Pairs { vocab: file.parse()?, merges };
+                (file, Ok(Tables { model, added_tokens }))
+            }
+        };
+        tables.map_err(Into::into).and_then(Self::new).map_err(|cause| Error::Config {
+            path: file.path().into(),
+            problem: format!(
+                "{}; restore the model's own tokenizer files",
+                excerpt(&cause.to_string())
+            ),
+        })
+    }
+
+    fn new(Tables { model, added_tokens }: Tables) -> tokenizers::Result<Self> {
+        let Pairs { mut vocab, merges } = model;
+        let is_added = |marker: &&str| added_tokens.iter().any(|token| token.content == *marker);
+        if let Some(marker) = CHAT_MARKERS.iter().find(|marker| !is_added(marker)) {
+            return Err(format!("the tokenizer has no {marker}").into());
+        }
+        // The encoder would drop a byte that has no token, and panic on some merges that have none.
+        if !ByteLevel::alphabet().iter().all(|byte| vocab.contains_key(&byte.to_string())) {
+            return Err("the vocabulary lacks some of the bytes".into());
+        }
+        let pair = |merge: Merge| {
+            let (left, right) = merge.pair()?;
+            vocab.contains_key(&[left, right].concat()).then(|| (left.into(), right.into()))
+        };
+        let merges: Option<Vec<_>> = merges.into_iter().map(pair).collect();
+        let merges = merges.ok_or("a merge is not in the vocabulary")?;
+        let unmerged = vocab.len().saturating_sub(merges.len() + added_tokens.len());
+        if unmerged > ByteLevel::alphabet().len() {
+            return Err("the vocabulary needs more merges than there are".into());
+        }
+        // An added token takes the id that the vocabulary has for it.
+        vocab.extend(added_tokens.iter().map(|token| (token.content.clone(), token.id)));
+        let len = vocab.len();
+        let mut tokenizer = Tokenizer::new(BPE::builder().vocab_and_merges(vocab, merges).build()?);
+        let words =
+            Split::new(SplitPattern::Regex(WORDS.into()), SplitDelimiterBehavior::Isolated, false)?;
+        let bytes = ByteLevel::default().add_prefix_space(false).use_regex(false);
+        tokenizer.with_normalizer(Some(NFC))?;
+        tokenizer.with_pre_tokenizer(Some(Sequence::new(vec![words.into(), bytes.into()])));
+        let added = added_tokens.into_iter().map(|token| AddedToken::from(token.content, true));
+        tokenizer.add_special_tokens(added)?;
+        Ok(Self { tokenizer, len })
+    }
+
+    /// An error is its cause.
+    pub(super) fn encode(&self, text: &str) -> Result<Vec<u32>, String> {
+        let encoding = self.tokenizer.encode_fast(text, false);
+        encoding.map(|tokens| tokens.get_ids().into()).map_err(|cause| excerpt(&cause.to_string()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const MERGES: [[&str; 2]; 3] = [["Ġ", "f"], ["o", "x"], ["Ġf", "ox"]];
+
+    /// The printable ASCII characters have their own codes as ids.
+    fn vocabulary() -> Value {
+        let bytes =
+            ByteLevel::alphabet().into_iter().map(|byte| (byte.to_string(), u32::from(byte)));
+        bytes.chain(MERGES.map(|pair| pair.concat()).into_iter().zip(400..)).collect()
+    }
+
+    fn load(files: &[(&str, String)]) -> Result<QwenTokenizer> {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        QwenTokenizer::load(&Model::from_path(folder.path()).unwrap(), "")
+    }
+
+    fn whole(merges: Value, markers: [&str; 2]) -> [(&str, String); 1] {
+        let added = json!([{"id": 500, "content": markers[0]}, {"id": 502, "content": markers[1]}]);
+        let file =
+            json!({"model": {"vocab": vocabulary(), "merges": merges}, "added_tokens": added});
+        [("tokenizer.json", file.to_string())]
+    }
+
+    #[test]
+    fn both_forms_of_the_files_give_the_same_ids() {
+        let added =
+            json!({"500": {"content": CHAT_MARKERS[0]}, "502": {"content": CHAT_MARKERS[1]}});
+        let apart = [
+            ("vocab.json", vocabulary().to_string()),
+            ("merges.txt", "\u{feff}#version: 0.2\r\nĠ f\r\no x\r\nĠf ox\r\n".into()),
+            ("tokenizer_config.json", json!({"added_tokens_decoder": added}).to_string()),
+        ];
+        for files in [&apart[..], &whole(json!(MERGES), CHAT_MARKERS)] {
+            let ids =
+                load(files).unwrap().encode("<|im_start|>A  fox12e\u{301}<|im_end|>").unwrap();
+            // A word takes one space with it, digits stand alone, and é is composed to two bytes.
+            assert_eq!(ids, [500, 65, 0x120, 402, 49, 50, 0xc3, 0xa9, 502]);
+        }
+    }
+
+    #[test]
+    fn tables_that_would_be_misread_are_refused() {
+        for (files, cause) in [
+            (whole(json!(MERGES), ["<|im_start|>", "</s>"]), "has no <|im_end|>"),
+            (whole(json!([["Ġfox", "Ġfox"]]), CHAT_MARKERS), "not in the vocabulary"),
+            (whole(json!([]), CHAT_MARKERS), "more merges"),
+            ([("tokenizer.json", "{\"model\": {".into())], "EOF"),
+        ] {
+            let message = load(&files).err().unwrap().to_string();
+            assert!(message.contains("tokenizer.json") && message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Requests, pictures and reports as plain data.
+
+use inkwash_diffusion::{
+    Control, Error, InputPicture, OutputNames, PipelineBuilder, Recipe, Request, Sampler, Settings,
+};
+use inkwash_synthetic::Checkpoint;
+use serde_json::{Value, json};
+
+use crate::Folder;
+use crate::editing::scene;
+
+fn parse(job: Value) -> serde_json::Result<Request> {
+    serde_json::from_value(job)
+}
+
+#[test]
+fn a_request_makes_the_same_picture_after_a_trip_through_json() {
+    let folder = Folder::with_extras(Checkpoint::tiny_sd1());
+    let alpha = (0..16 * 16).flat_map(|i| [9, 9, 9, if i % 16 < 8 { 0 } else { 255 }]).collect();
+    let request = (Request::new("a fox").model(folder.path("")).vae(folder.path("taesd")))
+        .sampler(Sampler::EulerAncestral)
+        .steps(3)
+        .seed(u64::MAX)
+        .guidance(3.3)
+        .lora(folder.path("ink.safetensors"), 0.7)
+        .init_image(scene())
+        .mask(InputPicture::from_rgba(16, 16, alpha).unwrap())
+        .control(Control::new(folder.path("controlnet"), scene()).scale(0.4).end(0.6));
+    let again: Request = serde_json::from_str(&serde_json::to_string(&request).unwrap()).unwrap();
+    let builder = PipelineBuilder::for_request(&again).unwrap().backend(crate::backend());
+    let mut pipeline = builder.build().unwrap();
+    assert_eq!(pipeline.generate(&again).unwrap(), pipeline.generate(&request).unwrap());
+
+    let report = json!(pipeline.report());
+    assert_eq!((&report["seed"], &report["device"]), (&json!(u64::MAX), &json!(pipeline.device())));
+    for other in [again.clone().model("other"), again.vae("other")] {
+        let refused = pipeline.generate(&other).unwrap_err();
+        assert!(refused.to_string().contains("not built with other"), "{refused}");
+    }
+}
+
+#[test]
+fn a_wrong_key_or_value_is_named() {
+    for (job, mention) in [
+        (json!({"stepz": 4}), "stepz"),
+        (json!({"sampler": "fast"}), "euler-a"),
+        (json!({"mask": "data:image/png;base64,!"}), "base64"),
+        (json!({"mask": "data:image/png;base64,AAAA"}), "no PNG"),
+    ] {
+        let message = parse(job).unwrap_err().to_string();
+        assert!(message.contains(mention), "{message}");
+    }
+    let unpaired = parse(json!({"controlnet": ["a", "b"], "control-image": ["a.png"]})).unwrap();
+    assert!(matches!(unpaired.check(), Err(Error::Setting { name: "control-image", .. })));
+}
+
+#[test]
+fn the_default_model_follows_the_prompt() {
+    let chosen = |job| {
+        let request = json!(parse(job).unwrap().with_default_model().unwrap());
+        (request["model"].as_str().unwrap().to_owned(), request["width"].as_u64())
+    };
+    let text = "SimianLuo/LCM_Dreamshaper_v7".to_owned();
+    assert_eq!(chosen(json!({})), ("google/ddpm-cifar10-32".into(), None));
+    assert_eq!(chosen(json!({"prompt": "a fox"})), (text.clone(), Some(512)));
+    assert_eq!(chosen(json!({"prompt": "a fox", "init-image": "a.png"})), (text, None));
+    assert_eq!(chosen(json!({"prompt": "a fox", "model": "mine"})), ("mine".into(), None));
+    let refused = Request::default().guidance(3.0).with_default_model();
+    assert!(matches!(refused, Err(Error::Setting { name: "guidance", .. })));
+}
+
+#[test]
+fn a_picture_and_its_settings_are_read_from_bytes_and_a_request_overrides_them() {
+    let folder = Folder::with_extras(Checkpoint::tiny_sd1());
+    let request = Request::new("a fox").width(16).height(8).steps(2).seed(3);
+    let made = folder.pipeline().generate(&request.lora(folder.path("ink.safetensors"), 0.5));
+    let (picture, mut file) = (made.unwrap().remove(0), Vec::new());
+    picture.write_png(&mut file).unwrap();
+
+    let levels = InputPicture::from_bytes(&file).unwrap().to_rgb();
+    assert!(levels.iter().map(|level| (level * 255.0).round() as u8).eq(picture.rgb().to_vec()));
+    assert_eq!(Settings::from_png_bytes(&file).unwrap().unwrap().to_string(), picture.settings());
+    assert!(matches!(Settings::from_png_bytes(&file[..20]), Err(Error::Picture { .. })));
+
+    let recipe = Recipe::from_png_bytes(&file).unwrap();
+    let given = Request::default().model("mine").seed(9);
+    assert!(matches!(recipe.fill_in(given.clone()), Err(Error::NotFound { kind: "LoRA", .. })));
+    let filled = json!(recipe.model_dir(folder.path("")).fill_in(given).unwrap());
+    let found = ["model", "seed", "prompt", "height"].map(|key| filled[key].clone());
+    assert_eq!(found, [json!("mine"), json!(9), json!("a fox"), json!(8)]);
+    assert_eq!(filled["lora"], json!([{"file": folder.path("ink.safetensors"), "scale": 0.5}]));
+}
+
+#[test]
+fn alpha_survives_reading_from_bytes() {
+    let (pixels, mut file) = ([255, 0, 0, 0, 0, 0, 255, 51], std::io::Cursor::new(Vec::new()));
+    let image = image::RgbaImage::from_raw(2, 1, pixels.into()).unwrap();
+    image.write_to(&mut file, image::ImageFormat::Png).unwrap();
+    let raw = InputPicture::from_rgba(2, 1, pixels.into());
+    for picture in [InputPicture::from_bytes(file.get_ref()), raw].map(Result::unwrap) {
+        assert_eq!(picture.to_rgba(), [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.2]);
+        assert_eq!(picture.to_rgb(), [1.0, 1.0, 1.0, 0.8, 0.8, 1.0]);
+    }
+    assert!(InputPicture::from_rgba(2, 1, vec![0; 6]).is_err());
+}
+
+#[test]
+fn fresh_names_in_a_folder_never_replace_a_file() {
+    let folder = Folder::of(Checkpoint::tiny_ddpm());
+    let picture = folder.pipeline().generate(&Request::default().steps(1)).unwrap().remove(0);
+    let fresh = || OutputNames::fresh(&folder.path(""), 1, false, &[]).unwrap();
+    let saved = [fresh(), fresh()].map(|mut names| names.save(0, &picture).unwrap());
+    assert_eq!(saved, ["inkwash-0001.png", "inkwash-0002.png"].map(|name| folder.path(name)));
+}
