@@ -11,9 +11,10 @@ pub(crate) fn each(run: &FolderRun, mut work: impl FnMut(&FolderTask) -> Result<
     for task in run.tasks() {
         let Err(failure) = work(task) else { continue };
         match &failure {
-            Failure::Printing(_) => return Err(failure),
             Failure::Library(error) if error.ends_run() => return Err(failure),
-            Failure::Flag { .. } | Failure::Interrupted => return Err(failure),
+            Failure::Flag { .. } | Failure::Interrupted | Failure::Printing(_) => {
+                return Err(failure);
+            }
             // These name their file.
             Failure::File(_) | Failure::Library(Error::Picture { .. } | Error::Folder { .. }) => {
                 say(format_args!("error: {failure}"))

@@ -125,14 +125,14 @@ impl Run<'_> {
         Ok(self.flags.grid.then(|| ContactSheet::in_folder(folder)).transpose()?)
     }
 
-    fn load(&self, one_shot: bool) -> Result<Pipeline> {
+    fn load(&self, request: &Request, one_shot: bool) -> Result<Pipeline> {
         let flags = self.flags;
         let mut engine = Engine::builder().device(flags.device).precision(self.precision);
         engine = set(engine, flags.threads, EngineBuilder::threads);
         engine = set(engine, flags.max_memory, EngineBuilder::max_memory);
         engine = set(engine, flags.max_device_memory, EngineBuilder::max_device_memory);
         engine = set(engine, flags.max_host_memory, EngineBuilder::max_host_memory);
-        let builder = PipelineBuilder::for_request(self.request)?
+        let builder = PipelineBuilder::for_request(request)?
             .engine(&engine.build()?)
             .hub(Hub::from_env().on_progress(progress::downloads(self.interrupt.clone())))
             .profile(flags.profile)
@@ -148,7 +148,7 @@ impl Run<'_> {
         is_alone: bool,
     ) -> Result<()> {
         let start = Instant::now();
-        let mut pipeline = self.pipeline.take().map_or_else(|| self.load(is_alone), Ok)?;
+        let mut pipeline = self.pipeline.take().map_or_else(|| self.load(request, is_alone), Ok)?;
         self.report.load += start.elapsed();
         let (bar, device, mut saved) = (Steps::new(), pipeline.device(), Ok(()));
         let result = pipeline.generate_with(request, |event| {

@@ -262,7 +262,9 @@ fn with_our_remedy(error: &inkwash_weights::Error) -> String {
     let remedy = match error {
         WrongKind { found, .. } => match setting_for(*found) {
             Some(name) => format!("give it to the setting `{name}`"),
-            None => "use a file for Stable Diffusion 1.x, 2.x or SDXL".into(),
+            None => {
+                "use a file for Stable Diffusion 1.x, 2.x or SDXL, or a diffusers folder".into()
+            }
         },
         MissingPart { part, .. } if part == "vae" => "give a VAE with the setting `vae`".into(),
         _ => return error.to_string(),

@@ -108,7 +108,7 @@ impl Tensors {
     }
 
     /// Whether both were opened from the same files, with no change in between.
-    pub(crate) fn has_same_files(&self, other: &Self) -> bool {
+    pub fn has_same_files(&self, other: &Self) -> bool {
         self.files.stamps == other.files.stamps
     }
 

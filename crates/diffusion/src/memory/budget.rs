@@ -102,9 +102,16 @@ impl Budget {
         rooms.min().unwrap_or(u64::MAX)
     }
 
+    /// How much LoRAs that would take `wanted` bytes may take by staying merged. Another limit than
+    /// the `former` one would merge everything again, so that stays if it still fits.
+    pub(crate) fn merging_limit(&self, used: Usage, wanted: u64, former: Option<u64>) -> u64 {
+        let room = self.merging_room(used);
+        former.map_or(if wanted > room { room } else { u64::MAX }, |former| former.min(room))
+    }
+
     /// The [room](Self::room) for keeping LoRAs merged. A GPU has no default limit, since merging in
     /// every step costs it many times what the step does.
-    pub(crate) fn merging_room(&self, used: Usage) -> u64 {
+    fn merging_room(&self, used: Usage) -> u64 {
         let is_limited = self.limits.iter().any(|limit| limit.setting.is_some());
         match self.is_host_device && !is_limited {
             true => {

@@ -65,11 +65,15 @@ impl ZImageConfig {
         if !are_pairs || rope_channels.iter().sum::<usize>() * heads != width {
             return Err(config.invalid("axes_dims", "even sizes that add up to dim over n_heads"));
         }
+        let positions = three("axes_lens", [1024, 512, 512])?;
+        if positions[0] < TOKEN_MULTIPLE + 2 {
+            return Err(config.invalid("axes_lens", "room for a caption on the first axis"));
+        }
         Ok(Self {
             latent_channels: config.size("in_channels", 16)?,
             context_width: config.size("cap_feat_dim", 2560)?,
             time_scale: config.positive("t_scale", 1000.0)?,
-            positions: three("axes_lens", [1024, 512, 512])?,
+            positions,
             width,
             heads,
             layers: config.count("n_layers", 30, MOST_LAYERS)?,
@@ -83,7 +87,7 @@ impl ZImageConfig {
 
     /// The longest caption that leaves the picture a position on the first axis.
     pub(crate) fn most_tokens(&self) -> usize {
-        self.positions[0].saturating_sub(2) / TOKEN_MULTIPLE * TOKEN_MULTIPLE
+        (self.positions[0] - 2) / TOKEN_MULTIPLE * TOKEN_MULTIPLE
     }
 
     fn rope(&self, net: &mut Net, positions: &[[usize; 3]]) -> Result<Rope> {

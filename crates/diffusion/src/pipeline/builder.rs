@@ -18,6 +18,7 @@ use crate::{Device, Engine, EngineBuilder, Error, Precision, Report, Request, Re
 pub struct PipelineBuilder {
     model: PathBuf,
     vae: Option<PathBuf>,
+    request: Option<Request>,
     model_dirs: Vec<PathBuf>,
     engine: Option<Engine>,
     /// For the engine that is made if none is given.
@@ -33,6 +34,7 @@ impl Pipeline {
         PipelineBuilder {
             model: model.into(),
             vae: None,
+            request: None,
             model_dirs: Vec::new(),
             engine: None,
             own_engine: Engine::builder(),
@@ -46,10 +48,13 @@ impl Pipeline {
 impl PipelineBuilder {
     /// Starts to load the model and the VAE that `request` names. For one that may name none, call
     /// [`Request::with_default_model`] first.
+    ///
+    /// [`build`](Self::build) then refuses a request that does not suit the model's configs, before
+    /// it downloads any weights.
     pub fn for_request(request: &Request) -> Result<Self> {
         let unnamed = || Error::setting("model", "the request names none; give one");
         let builder = Pipeline::builder(request.model.as_ref().ok_or_else(unnamed)?);
-        Ok(Self { vae: request.vae.clone(), ..builder })
+        Ok(Self { vae: request.vae.clone(), request: Some(request.clone()), ..builder })
     }
 
     /// A VAE or TAESD in place of the model's own: a folder or a file, or else a hub id.
@@ -125,7 +130,8 @@ impl PipelineBuilder {
                 return Err(Error::setting("engine", problem));
             }
         };
-        let model = Loaded::open(&engine, &self.finder, self.model, self.vae)?;
+        let model =
+            Loaded::open(&engine, &self.finder, self.model, self.vae, self.request.as_ref())?;
         Ok(Pipeline {
             engine,
             loras: Loras::none(&model),

@@ -1,14 +1,15 @@
 //! The networks one at a time, for a sampler of the caller's own.
 
-use inkwash_ops::Graph;
+use inkwash_ops::{Footprint, Graph};
 
 use super::Pipeline;
+use super::settled::takes_no_text;
 use crate::denoiser::{Denoiser, DenoiserOptions, Rows, TextEncoding};
 use crate::error::require_finite;
 use crate::memory::{Budget, Usage, VaeRun};
 use crate::request::limits::{LONGEST_SIDE, MOST_ROWS, require_range};
 use crate::request::tags::take_tags;
-use crate::runtime::{Adapted, Monitor, Stage, Stores};
+use crate::runtime::{Adapted, Monitor, Stage, Store, Stores};
 use crate::text::{Prompts, Text};
 use crate::{Error, Picture, Prediction, Result};
 
@@ -45,7 +46,7 @@ impl Pipeline {
     /// they must have as many tokens.
     pub fn encode_text(&mut self, prompts: &[&str]) -> Result<TextEncoding> {
         let Some((encoder, _)) = &self.model.architecture.text else {
-            return Err(self.model.takes_no_text("prompt"));
+            return Err(takes_no_text(&self.model.name, "prompt"));
         };
         require_range("batch", prompts.len(), [1, MOST_ROWS])?;
         let refuse = |problem: &str| Error::setting("prompt", problem);
@@ -106,8 +107,8 @@ impl Pipeline {
         })
     }
 
-    /// Does `work` if `graph` fits beside all that is resident. `work` gets the network as it is
-    /// resident, so that no LoRA is merged again.
+    /// Does `work` if `graph` fits beside the model's other networks. Other models are evicted if need
+    /// be. `work` gets the network with as much of its LoRAs kept merged as there is room for.
     fn with_room_for<T>(
         &self,
         adapted: &Adapted,
@@ -115,19 +116,29 @@ impl Pipeline {
         work: impl FnOnce(&mut Stores, &Adapted, &mut Monitor<'_>) -> Result<T>,
     ) -> Result<T> {
         self.engine.with_stores(|stores| {
-            Monitor::unwatched(|monitor| {
-                let limit = stores.merging_limit(&adapted.network);
-                let adapted = &limit.map_or(adapted.clone(), |limit| adapted.merged_within(limit));
-                let footprint = stores.get(adapted, monitor)?.footprint(graph)?;
-                let device = stores.bytes() + footprint.weights + footprint.scratch;
-                let (budget, peaks) =
-                    (Budget::new(stores, self.engine.limits()), [Usage { device, host: 0 }]);
-                if budget.excess(&peaks) > 0 {
-                    return Err(budget.refusal([&peaks[..]]));
-                }
-                stores.scratch = stores.scratch.max(footprint.scratch);
-                work(stores, adapted, monitor)
-            })
+            let (budget, network) = (Budget::new(stores, self.engine.limits()), &adapted.network);
+            let total =
+                |adapted: &Adapted| Store::new(self.engine.backend(), adapted)?.footprint(graph);
+            let (unmerged, merged) = (total(&adapted.merged_within(0))?, total(adapted)?);
+            let usage = |stores: &Stores, own: Footprint| Usage {
+                device: stores.bytes_besides(network) + own.weights + own.scratch,
+                host: 0,
+            };
+            if budget.excess(&[usage(stores, merged)]) > 0 {
+                let model = &self.model;
+                stores.evict_all_but(&Vec::from_iter(
+                    [&model.backbone].into_iter().chain(&model.text).chain(&model.vae),
+                ));
+            }
+            let used = usage(stores, unmerged);
+            if budget.excess(&[used]) > 0 {
+                return Err(budget.refusal([&[used][..]]));
+            }
+            let wanted = merged.weights.saturating_sub(unmerged.weights);
+            let limit = budget.merging_limit(used, wanted, stores.merging_limit(network));
+            stores.scratch = stores.scratch.max(merged.scratch);
+            let adapted = adapted.merged_within(limit.min(adapted.patches.spare_memory()));
+            Monitor::unwatched(|monitor| work(stores, &adapted, monitor))
         })
     }
 }

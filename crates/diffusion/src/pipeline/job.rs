@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::adapters::{Adapters, ControlNet, Loras};
 use super::loaded::Loaded;
 use super::pass::Pass;
+use super::settled::Settled;
 use crate::family::Guidance;
 use crate::model::controlnet::Branch;
-use crate::request::Texts;
-use crate::text::{Prompts, Text, Tokenized};
-use crate::{Control, Error, InputPicture, Prediction, Request, Result, Settings};
+use crate::text::Tokenized;
+use crate::{Control, InputPicture, Request, Result};
 
 pub(super) struct Job<'a> {
     pub model: &'a Loaded,
@@ -34,26 +34,11 @@ impl<'a> Job<'a> {
         adapters: &mut Adapters,
         request: &Request,
     ) -> Result<Self> {
-        let texts = request.check_for_any_model()?;
-        model.check_meant_by(request)?;
-        let architecture = &model.architecture;
-        if architecture.backbone.reads_mask() && request.mask.is_none() {
-            let problem =
-                format!("{} is an inpainting model; give an init image and a mask", model.name);
-            return Err(Error::setting("mask", problem));
-        }
-        let prediction = request.prediction.or_else(|| recalled_prediction(model, request));
-        let request = Request { prediction, ..request.clone() };
-        let init_image = request.init_image.as_ref().map(|source| source.open()).transpose()?;
-        let controls = request.controls()?;
-        let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));
-        let pass = Pass::new(architecture, &request, leading)?;
-
-        let mut notes = Vec::new();
-        let scale = request.guidance.unwrap_or(architecture.guidance.scale);
-        let guidance = Guidance { scale, ..architecture.guidance };
-        let text = tokenize(model, &request, &texts, guidance, &mut notes)?;
-        let loras = adapters.loras(model, &request, &texts.loras)?;
+        let settled =
+            Settled::new(&model.architecture, [&model.name, &model.fingerprint], request)?;
+        let Settled { request, pass, init_image, controls, text, guidance, tags, notes } = settled;
+        model.check_meant_by(&request)?;
+        let loras = adapters.loras(model, &request, &tags)?;
         let with_net =
             |control: Control| adapters.controlnet(model, &control.model).map(|net| (control, net));
         let mut job = Self {
@@ -130,41 +115,6 @@ impl<'a> Job<'a> {
     pub(super) fn seed_of(&self, picture: usize) -> u64 {
         self.seed.wrapping_add(picture as u64)
     }
-}
-
-fn tokenize(
-    model: &Loaded,
-    request: &Request,
-    texts: &Texts,
-    guidance: Guidance,
-    notes: &mut Vec<String>,
-) -> Result<Option<Tokenized>> {
-    let Some((encoder, _)) = &model.architecture.text else {
-        return request.text_setting().map_or(Ok(None), |name| Err(model.takes_no_text(name)));
-    };
-    let mut rows = vec![
-        Text { setting: "negative-prompt", text: texts.negative.as_deref() },
-        Text { setting: "prompt", text: Some(&texts.prompt) },
-    ];
-    if let Some(why) = guidance.skips_negative() {
-        if rows.remove(0).text.is_some_and(|text| !text.is_empty()) {
-            notes.push(format!("the negative prompt has no effect {why}"));
-        }
-        if request.guidance_rescale.is_some_and(|share| share > 0.0) {
-            notes.push(format!("the guidance rescale has no effect {why}"));
-        }
-    }
-    let prompts =
-        Prompts { texts: &rows, clip_skip: request.clip_skip, embeddings: &request.embedding };
-    encoder.tokenize(prompts, notes).map(Some)
-}
-
-/// A picture's prediction belongs to the model that made it, and would ruin another's.
-fn recalled_prediction(model: &Loaded, request: &Request) -> Option<Prediction> {
-    let origin = Settings::of_pairs(request.origin.as_ref()?);
-    let is_same = origin.get("Model") == Some(&model.name)
-        || origin.get("Model hash") == Some(&model.fingerprint);
-    origin.get("Prediction").filter(|_| is_same)?.parse().ok()
 }
 
 /// 32 bits, since the generator reads no more. The standard hasher's keys come from the system.

@@ -7,6 +7,7 @@ use inkwash_ops::CompileOptions;
 use inkwash_weights::{Kind, Model};
 
 use super::finder::Finder;
+use super::settled::Settled;
 use crate::family::{Architecture, Part, read_architecture};
 use crate::runtime::Network;
 use crate::{Engine, Error, Precision, Request, Result};
@@ -27,15 +28,18 @@ pub(super) struct Loaded {
 }
 
 impl Loaded {
+    /// A request that is `expected` is checked before any weights are downloaded.
     pub(super) fn open(
         engine: &Engine,
         finder: &Finder,
         path: PathBuf,
         vae_path: Option<PathBuf>,
+        expected: Option<&Request>,
     ) -> Result<Self> {
         let model = finder.open(&path, Kind::Checkpoint)?;
         let other_vae = vae_path.as_ref().map(|vae| finder.open(vae, Kind::Vae)).transpose()?;
         let architecture = read_architecture(&model, other_vae.as_ref())?;
+        expected.map_or(Ok(()), |request| Settled::check(&architecture, model.name(), request))?;
 
         let open = |model: &Model, part: &Part| -> Result<_> {
             let options = CompileOptions::default();
@@ -82,11 +86,5 @@ impl Loaded {
             }
         }
         Ok(())
-    }
-
-    pub(super) fn takes_no_text(&self, setting: &'static str) -> Error {
-        let problem =
-            format!("{} takes no text; leave this out, or choose another model", self.name);
-        Error::setting(setting, problem)
     }
 }

@@ -13,6 +13,7 @@ mod pass;
 mod plan;
 mod run;
 mod sample;
+mod settled;
 mod trajectory;
 
 use std::ops::ControlFlow;

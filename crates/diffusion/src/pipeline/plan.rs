@@ -144,7 +144,7 @@ impl Planner<'_> {
         let (job, architecture) = (self.job, &self.job.model.architecture);
         let together =
             if architecture.backbone.pairs_prompts() { job.prompts().min(rows) } else { 1 };
-        let group = (rows / together).min(job.count);
+        let group = (rows / job.prompts()).max(1);
         let controls = Vec::from_iter(job.branches(pass, None));
         let call = |first: usize| {
             let prompts = first..first + together;
@@ -203,14 +203,8 @@ impl Planner<'_> {
         if plan.backbone.patches.names().len() > 0 {
             let merged = plan.backbone_phase(&Store::new(&self.stores.backend, &plan.backbone)?)?;
             let wanted = merged.weights.saturating_sub(plan.memory.denoise.weights);
-            let room = self.budget.merging_room(used);
-            // Another limit would merge everything again, so one that still fits stays.
             let former = self.stores.merging_limit(&plan.backbone.network).filter(|_| keeps_all);
-            let limit = match former {
-                Some(former) => former.min(room),
-                None if wanted > room => room,
-                None => u64::MAX,
-            };
+            let limit = self.budget.merging_limit(used, wanted, former);
             plan.backbone = plan.backbone.merged_within(limit);
             used.device += wanted.min(limit);
         }

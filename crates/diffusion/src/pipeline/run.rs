@@ -130,7 +130,7 @@ impl Runner<'_, '_> {
         self.stores.scratch = self.stores.scratch.max(plan.memory.scratch());
         self.monitor.loading(|_| {
             if plan.memory.residency != Residency::All {
-                self.stores.evict_all();
+                self.stores.evict_all_but(&[]);
             }
             self.stores.evict_idle(&used, plan.idle_room)
         })

@@ -14,9 +14,8 @@ impl Request {
         if self.model.is_some() {
             return Ok(self);
         }
-        let is_recalled = self.origin.is_some();
-        if self.prompt.is_some() || is_recalled && self.text_setting().is_some() {
-            if !is_recalled && self.init_image.is_none() && self.control_image.is_empty() {
+        if self.prompt.is_some() {
+            if self.origin.is_none() && self.init_image.is_none() && self.control_image.is_empty() {
                 self.width.get_or_insert(TEXT_MODEL_SIDE);
                 self.height.get_or_insert(TEXT_MODEL_SIDE);
             }

@@ -70,7 +70,7 @@ impl Engine {
     /// The device's work space is freed only when the engine is dropped.
     pub fn release_memory(&self) -> Result<()> {
         self.with_stores(|stores| {
-            stores.evict_all();
+            stores.evict_all_but(&[]);
             Ok(())
         })
     }

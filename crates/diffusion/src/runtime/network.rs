@@ -36,10 +36,10 @@ impl Network {
         self.options
     }
 
-    /// Whether `other`, which was opened just now, has the same weights and runs them alike.
+    /// Whether `other` has the same weights and runs them alike.
     pub(super) fn is_same(&self, other: &Self) -> bool {
         (self.part, self.options) == (other.part, other.options)
-            && is_same_file(&self.tensors, &other.tensors)
+            && self.tensors.has_same_files(&other.tensors)
     }
 
     /// Lets this network's graphs use another file's weights, and returns the scope that names them.
@@ -49,7 +49,7 @@ impl Network {
         loop {
             let is_new = link.0.set((tensors.clone(), Box::default())).is_ok();
             let (known, rest) = link.0.wait();
-            if is_new || is_same_file(known, tensors) {
+            if is_new || known.has_same_files(tensors) {
                 return format!("{ATTACHED}{index}");
             }
             (link, index) = (rest, index + 1);
@@ -81,10 +81,6 @@ impl Network {
 fn split_scope(name: &str) -> Option<(usize, &str)> {
     let (index, name) = name.strip_prefix(ATTACHED)?.split_once('.')?;
     Some((index.parse().ok()?, name))
-}
-
-fn is_same_file(known: &Tensors, opened_now: &Tensors) -> bool {
-    known.path() == opened_now.path() && known.is_current()
 }
 
 impl ParameterSource for Network {

@@ -49,13 +49,14 @@ pub enum Event {
         /// The result.
         picture: Picture,
     },
-    /// A network's weights are being packed for the device, or merged with LoRAs. This is also a
-    /// chance to cancel. The last event for a network has `done` equal to `total`.
+    /// Weights are being packed for the device, or merged with LoRAs. This is also a
+    /// chance to cancel. The count starts again for each graph that needs more weights, and ends
+    /// with `done` equal to `total`.
     #[non_exhaustive]
     Loading {
         /// The tensors that are done.
         done: u64,
-        /// The tensors of this network that may be needed.
+        /// The tensors that may be needed.
         total: u64,
     },
 }

@@ -9,7 +9,7 @@ use super::network::Network;
 use super::store::{Adapted, Store};
 use crate::Result;
 
-/// A store cannot drop single weights. So past this many unused ControlNets it is dropped whole.
+/// Past this many unused ControlNets, their store is dropped whole.
 const MOST_IDLE_ATTACHED: usize = 3;
 
 pub(crate) struct Stores {
@@ -48,6 +48,11 @@ impl Stores {
         self.stores.iter().map(Store::bytes).sum()
     }
 
+    /// The memory that all other networks than `network` take.
+    pub(crate) fn bytes_besides(&self, network: &Arc<Network>) -> u64 {
+        self.bytes() - self.position(network).map_or(0, |index| self.stores[index].bytes())
+    }
+
     /// The limit under which a resident network's LoRAs were merged, if there was one.
     pub(crate) fn merging_limit(&self, network: &Arc<Network>) -> Option<u64> {
         let limit = self.stores[self.position(network)?].adapted.patches.spare_memory();
@@ -59,8 +64,10 @@ impl Stores {
         self.stores.retain(|store| !Arc::ptr_eq(&store.adapted.network, network));
     }
 
-    pub(crate) fn evict_all(&mut self) {
-        self.stores.clear();
+    /// Evicts every network that is not among `kept`.
+    pub(crate) fn evict_all_but(&mut self, kept: &[&Arc<Network>]) {
+        self.stores
+            .retain(|store| kept.iter().any(|kept| Arc::ptr_eq(kept, &store.adapted.network)));
     }
 
     /// Evicts networks until the weights that a job does not use take at most `room`. `used` has the

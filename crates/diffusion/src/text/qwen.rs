@@ -12,8 +12,9 @@ use crate::{Error, Result};
 
 /// Prompts are padded to a multiple of this, so that those of about one length share an executable.
 const TOKEN_MULTIPLE: usize = 8;
-/// What a token takes in the tokenizer's tables: its text in two maps, and its merge.
-const BYTES_PER_TOKEN: u64 = 512;
+/// What a token takes in the tokenizer's tables: its text in two maps, and its merge. Qwen's 151,669
+/// tokens took 35 MB.
+const BYTES_PER_TOKEN: u64 = 256;
 
 pub(crate) struct QwenEncoder {
     tokenizer: QwenTokenizer,

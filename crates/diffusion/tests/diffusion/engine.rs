@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use inkwash_diffusion::denoiser::DenoiserOptions;
 use inkwash_diffusion::weights::Tensors;
 use inkwash_diffusion::{Control, Engine, Error, Event, Pipeline, Request};
 use inkwash_synthetic::Checkpoint;
@@ -72,6 +73,22 @@ fn another_model_evicts_an_idle_one_only_where_both_do_not_fit() {
     let limit = needed + one / 2;
     let [first, second] = resident(within(limit).build().unwrap());
     assert!(first == one && (one..both).contains(&second) && second < limit, "{first} {second}");
+}
+
+#[test]
+fn a_denoiser_evicts_another_model_to_fit() {
+    let folders = [Checkpoint::tiny_ddpm(), Checkpoint::tiny_ddpm()].map(Folder::of);
+    let within = |bytes| Engine::builder().backend(crate::backend()).max_memory(bytes).build();
+    let denoiser =
+        |engine: &Engine, folder| on(engine, folder).denoiser(DenoiserOptions::new(8, 8));
+    let refused = denoiser(&within(1).unwrap(), &folders[0]);
+    let Err(Error::OverBudget { needed, .. }) = refused else { panic!("{refused:?}") };
+    let engine = within(needed).unwrap();
+    let [first, second] = folders.each_ref().map(|folder| {
+        denoiser(&engine, folder).unwrap();
+        engine.resident_bytes().unwrap()
+    });
+    assert!(first > 0 && second == first, "{first} {second}");
 }
 
 #[test]

@@ -40,6 +40,20 @@ fn a_request_makes_the_same_picture_after_a_trip_through_json() {
 }
 
 #[test]
+fn a_request_that_does_not_suit_the_configs_is_refused_before_any_weights_are_looked_for() {
+    let folder = Folder::of(Checkpoint::tiny_sd1());
+    std::fs::remove_file(folder.path("vae/diffusion_pytorch_model.safetensors")).unwrap();
+    let build = |request: Request| {
+        let builder = PipelineBuilder::for_request(&request.model(folder.path(""))).unwrap();
+        builder.backend(crate::backend()).build().unwrap_err()
+    };
+    assert!(matches!(build(Request::new("a fox")), Error::Weights(_)));
+    assert!(matches!(build(Request::new("(a:1.2.3)")), Error::Setting { name: "prompt", .. }));
+    let no_step = Request::new("a fox").init_image(scene()).steps(2).strength(0.1);
+    assert!(matches!(build(no_step), Error::Setting { name: "strength", .. }));
+}
+
+#[test]
 fn a_wrong_key_or_value_is_named() {
     for (job, mention) in [
         (json!({"stepz": 4}), "stepz"),
@@ -67,6 +81,14 @@ fn the_default_model_follows_the_prompt() {
     assert_eq!(chosen(json!({"prompt": "a fox", "model": "mine"})), ("mine".into(), None));
     let refused = Request::default().guidance(3.0).with_default_model();
     assert!(matches!(refused, Err(Error::Setting { name: "guidance", .. })));
+
+    let recalled = |line, given: Request| {
+        let recipe = Recipe::new(&Settings::parse(&format!("Steps: 1, Seed: 1, {line}")));
+        recipe.fill_in(given).unwrap().with_default_model().map(|request| json!(request))
+    };
+    assert!(recalled("RNG: CPU", Request::default().guidance(3.0)).is_err());
+    let guided = recalled("CFG scale: 3", Request::default()).unwrap();
+    assert_eq!(guided["model"], "SimianLuo/LCM_Dreamshaper_v7");
 }
 
 #[test]

@@ -61,6 +61,23 @@ fn the_defaults_follow_the_schedulers_shift_and_the_picture_gives_them_back() {
 }
 
 #[test]
+fn another_familys_picture_gives_the_settings_that_can_be_used() {
+    let text = "a fox\nSteps: 1, Sampler: DPM++ 2M, Schedule type: Karras, CFG scale: 1, Seed: 1, \
+        Size: 16x16, Clip skip: 2, Model: other, Prediction: v, RNG: CPU";
+    let request = Recipe::new(&Settings::parse(text)).request().unwrap();
+    let (mut pipeline, mut notes) = (folder(&ZImage::narrow()).pipeline(), Vec::new());
+    let watch = |event| {
+        notes.extend(if let Event::Note { text, .. } = event { Some(text) } else { None });
+        ControlFlow::Continue(())
+    };
+    pipeline.generate_with(&request, watch).unwrap();
+    let named = notes.iter().zip(["sampler", "schedule", "clip-skip"]);
+    assert_eq!(named.filter(|(note, setting)| note.contains(setting)).count(), 3, "{notes:?}");
+    let given = pipeline.generate(&request.sampler(Sampler::Ddim));
+    assert!(matches!(given, Err(Error::Setting { name: "sampler", .. })), "{given:?}");
+}
+
+#[test]
 fn a_prompt_is_read_as_typed() {
     let mut pipeline = folder(&ZImage::narrow()).pipeline();
     let prompts = ["fox", "(fox:1.0)", "Fox", "(fox:1.2.3)"];
@@ -74,7 +91,8 @@ fn a_prompt_is_read_as_typed() {
 fn a_batch_gives_the_pictures_that_its_seeds_give_alone() {
     let mut pipeline = folder(&ZImage::narrow()).pipeline();
     let request = quick("a fox").negative_prompt("blurry, ".repeat(20)).guidance(2.0);
-    let together = pipeline.generate(&request.clone().count(3).batch(2)).unwrap();
+    let together = pipeline.generate(&request.clone().count(3).batch(4)).unwrap();
+    assert_eq!(pipeline.report().steps.len(), 2, "a guided picture is two rows");
     for (picture, seed) in together.iter().zip(1..) {
         assert!(largest_difference(picture, &one(&mut pipeline, &request.clone().seed(seed))) <= 1);
     }
@@ -114,6 +132,7 @@ fn a_config_that_would_be_misread_is_refused_by_name() {
         ("transformer/config.json", "n_refiner_layers", json!(3), "missing"),
         ("transformer/config.json", "qk_norm", json!(false), "has no place"),
         ("transformer/config.json", "axes_dims", json!([2, 2, 2]), "axes_dims"),
+        ("transformer/config.json", "axes_lens", json!([8, 512, 512]), "axes_lens"),
         ("transformer/config.json", "siglip_feat_dim", json!(1152), "siglip_feat_dim"),
         ("transformer/config.json", "all_patch_size", json!([4]), "all_patch_size"),
         ("text_encoder/config.json", "num_hidden_layers", json!(1), "has no place"),

@@ -122,6 +122,19 @@ impl Recipe {
         self.fill_in_for_loaded_model(request)
     }
 
+    /// Removes `setting` from `request`, if it is a sampling choice that is the picture's own.
+    pub(crate) fn withdraw(&self, setting: &str, request: &mut Request) -> bool {
+        fn take_if_same<T: PartialEq>(value: &mut Option<T>, own: &Option<T>) -> bool {
+            value == own && value.take().is_some()
+        }
+        match setting {
+            "sampler" => take_if_same(&mut request.sampler, &self.request.sampler),
+            "schedule" => take_if_same(&mut request.schedule, &self.request.schedule),
+            "clip-skip" => take_if_same(&mut request.clip_skip, &self.request.clip_skip),
+            _ => false,
+        }
+    }
+
     /// The [`warnings`](Self::warnings), and one more if neither this nor `request` names a model.
     pub fn warnings_for(&self, request: &Request) -> Vec<String> {
         let no_model = (self.model.is_none() && request.model.is_none())
@@ -160,6 +173,10 @@ impl Recipe {
         }
         for embedding in self.embeddings.iter().filter(|_| request.embedding.is_empty()) {
             own = own.embedding(self.find(embedding)?);
+        }
+        if own.text_setting().is_some() {
+            // An empty prompt still asks for a model that takes text.
+            own.prompt.get_or_insert_default();
         }
         Ok(request.or(own))
     }

@@ -1,0 +1,129 @@
+//! All of a request that a model's configs decide. It needs no weights, so a request can be refused
+//! before they are downloaded.
+
+use super::pass::Pass;
+use crate::family::{Architecture, Guidance};
+use crate::request::Texts;
+use crate::text::{Prompts, Text, Tokenized};
+use crate::{Control, Error, InputPicture, Recipe, Request, Result, Settings};
+
+pub(super) struct Settled {
+    pub request: Request,
+    pub pass: Pass,
+    pub init_image: Option<InputPicture>,
+    pub controls: Vec<Control>,
+    pub text: Option<Tokenized>,
+    pub guidance: Guidance,
+    /// The name and scale of each of the prompt's LoRAs.
+    pub tags: Vec<(String, f32)>,
+    pub notes: Vec<String>,
+}
+
+impl Settled {
+    /// The model's name and fingerprint tell whether it made the picture that the request came from.
+    pub(super) fn new(
+        architecture: &Architecture,
+        [name, fingerprint]: [&str; 2],
+        request: &Request,
+    ) -> Result<Self> {
+        let mut request = request.clone();
+        let Some(origin) = request.origin.as_deref().map(Settings::of_pairs) else {
+            return Self::exactly(architecture, name, &request);
+        };
+        if origin.get("Model") == Some(name) || origin.get("Model hash") == Some(fingerprint) {
+            // A picture's prediction belongs to the model that made it, and would ruin another's.
+            request.prediction =
+                request.prediction.or_else(|| origin.get("Prediction")?.parse().ok());
+            return Self::exactly(architecture, name, &request);
+        }
+        // No setting can unset a picture's, so those that this other model refuses are left out.
+        let (recipe, mut notes) = (Recipe::new(&origin), Vec::new());
+        loop {
+            match Self::exactly(architecture, name, &request) {
+                Err(Error::Setting { name: setting, .. })
+                    if recipe.withdraw(setting, &mut request) =>
+                {
+                    notes.push(format!(
+                        "{name} cannot use the picture's {setting}, which is left out"
+                    ));
+                }
+                settled => {
+                    return settled
+                        .map(|settled| Self { notes: [notes, settled.notes].concat(), ..settled });
+                }
+            }
+        }
+    }
+
+    /// Refuses what [`Self::new`] would, whatever the weights turn out to be.
+    pub(super) fn check(architecture: &Architecture, name: &str, request: &Request) -> Result<()> {
+        match Self::new(architecture, [name, ""], request) {
+            // The weights' fingerprint may yet bring in the picture's own prediction.
+            Err(Error::Setting { name: "prediction", .. }) if request.origin.is_some() => Ok(()),
+            settled => settled.map(drop),
+        }
+    }
+
+    fn exactly(architecture: &Architecture, name: &str, request: &Request) -> Result<Self> {
+        let texts = request.check_for_any_model()?;
+        if architecture.backbone.reads_mask() && request.mask.is_none() {
+            let problem = format!("{name} is an inpainting model; give an init image and a mask");
+            return Err(Error::setting("mask", problem));
+        }
+        let init_image = request.init_image.as_ref().map(|source| source.open()).transpose()?;
+        let controls = request.controls()?;
+        let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));
+        let pass = Pass::new(architecture, request, leading)?;
+
+        let mut notes = Vec::new();
+        let scale = request.guidance.unwrap_or(architecture.guidance.scale);
+        let guidance = Guidance { scale, ..architecture.guidance };
+        let text = tokenize(architecture, request, &texts, guidance, &mut notes)?;
+        if let (None, Some(setting)) = (&text, request.text_setting()) {
+            return Err(takes_no_text(name, setting));
+        }
+        Ok(Self {
+            request: request.clone(),
+            pass,
+            init_image,
+            controls,
+            text,
+            guidance,
+            tags: texts.loras,
+            notes,
+        })
+    }
+}
+
+pub(super) fn takes_no_text(model: &str, setting: &'static str) -> Error {
+    Error::setting(
+        setting,
+        format!("{model} takes no text; leave this out, or choose another model"),
+    )
+}
+
+/// `None` for a model that takes no text.
+fn tokenize(
+    architecture: &Architecture,
+    request: &Request,
+    texts: &Texts,
+    guidance: Guidance,
+    notes: &mut Vec<String>,
+) -> Result<Option<Tokenized>> {
+    let Some((encoder, _)) = &architecture.text else { return Ok(None) };
+    let mut rows = vec![
+        Text { setting: "negative-prompt", text: texts.negative.as_deref() },
+        Text { setting: "prompt", text: Some(&texts.prompt) },
+    ];
+    if let Some(why) = guidance.skips_negative() {
+        if rows.remove(0).text.is_some_and(|text| !text.is_empty()) {
+            notes.push(format!("the negative prompt has no effect {why}"));
+        }
+        if request.guidance_rescale.is_some_and(|share| share > 0.0) {
+            notes.push(format!("the guidance rescale has no effect {why}"));
+        }
+    }
+    let prompts =
+        Prompts { texts: &rows, clip_skip: request.clip_skip, embeddings: &request.embedding };
+    encoder.tokenize(prompts, notes).map(Some)
+}
