@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-export CARGO_INCREMENTAL=0
+# Nothing is built twice here, and one unit a crate is the least work for the compiler.
+export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_CODEGEN_UNITS=1
 
 # The first build takes the cores that apt-get leaves idle.
 cargo build --quiet --locked --package xtask &

@@ -97,8 +97,6 @@ fn left_out(step: &Step, options: &Options) -> Option<&'static str> {
         _ if options.only.contains(&step.name) => None,
         (When::Always, _) | (_, Scope::Full) | (When::NotQuick, Scope::Change) => None,
         (_, Scope::Quick) => Some("not in --quick"),
-        (When::Touched(paths), Scope::Change) => {
-            released::are_unchanged(paths).then_some("its files are as in the last release")
-        }
+        (When::Unless(needless), Scope::Change) => needless(),
     }
 }

@@ -36,10 +36,10 @@ impl Built {
 
     /// The tests, the examples and the programs that steps run, with the features of `cargo test`.
     pub(super) fn workspace() -> Result<&'static Self, Problem> {
-        static BUILT: OnceLock<Option<Built>> = OnceLock::new();
+        static BUILT: OnceLock<Result<Built, Problem>> = OnceLock::new();
         let targets = "--tests --examples --bin inkwash --bin inkwash-synthetic";
-        let build = || Self::by(&mut cargo(&format!("build --locked --workspace {targets}"))).ok();
-        Ok(BUILT.get_or_init(build).as_ref().ok_or("the workspace does not build".to_owned())?)
+        let build = || Self::by(&mut cargo(&format!("build --locked --workspace {targets}")));
+        BUILT.get_or_init(build).as_ref().map_err(Problem::clone)
     }
 
     /// The test binaries whose targets have one of these names or kinds.

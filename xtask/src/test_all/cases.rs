@@ -64,8 +64,8 @@ pub(super) fn run(checker: Checker, device: Device, scope: Scope) -> Checked {
             Err(why) => failed.push(format!("{pattern} in {precision}: {why}")),
         }
     }
-    failed.extend((passed == 0).then(|| "no case passed".into()));
-    let note = without(&failed, format!("{passed} cases"))?;
+    failed.extend((passed == 0 && failed.is_empty()).then(|| "no case ran".into()));
+    let note = without(&failed, format!("cases: {passed}"))?;
     let left =
         Vec::from_iter(left.iter().map(|cases| format!("{} {}", cases.precision, cases.pattern)));
     Ok(if left.is_empty() {

@@ -16,7 +16,7 @@ fn libraries(folder: PathBuf) -> Environment {
 }
 
 /// Descriptors and kernels, against NVIDIA's own libraries.
-pub(super) fn nvidia_libraries(_: Scope) -> Checked {
+pub(super) fn nvidia_libraries() -> Checked {
     let filters = "--ignored descriptors:: shapes:: kernel::tests:: --skip cuda_12";
     harness::run(
         &[Run::new(&["lib", "nvidia", "cuda"], filters)],

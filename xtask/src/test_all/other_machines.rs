@@ -57,7 +57,16 @@ pub(super) fn neon(scope: Scope) -> Checked {
     Ok(scope.note(note, "linalg's tests, without the CPU back end's"))
 }
 
-pub(super) fn avx512(_: Scope) -> Checked {
+/// Whether the kernels take AVX-512 here with no emulator.
+pub(super) fn has_avx512() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if std::arch::is_x86_feature_detected!("avx512f") {
+        return std::env::var_os("INKWASH_MAX_ISA").is_none();
+    }
+    false
+}
+
+pub(super) fn avx512(scope: Scope) -> Checked {
     const BOOT: &str = "../shared/tools/run-avx512";
     tools::require_linux()?;
     let boot = workspace().join(BOOT);
@@ -72,7 +81,10 @@ pub(super) fn avx512(_: Scope) -> Checked {
     // Its limit is on the time that passes, and other steps share the cores.
     let environment = vec![("LIMIT_S", "1800".into())];
     let emulator = ["bash", &boot.to_string_lossy()];
-    emulate("avx512", &Built::by(&mut build)?, &emulator, &environment, &[UNIT_TESTS, KERNELS])
+    // Each binary boots a machine of its own, which takes longer than its tests.
+    let runs = scope.pick(&[KERNELS][..], &[UNIT_TESTS, KERNELS]);
+    let note = emulate("avx512", &Built::by(&mut build)?, &emulator, &environment, runs)?;
+    Ok(scope.note(note, "the kernel tests, without linalg's unit tests"))
 }
 
 /// The folder that these programs were unpacked in, unless the system has them, and the variables

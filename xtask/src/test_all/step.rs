@@ -15,8 +15,8 @@ pub(super) struct Step {
 pub(super) enum When {
     Always,
     NotQuick,
-    /// A change's run, if it finds these paths changed since the last release.
-    Touched(&'static [&'static str]),
+    /// A change's run, unless this gives a reason why the step can find nothing new.
+    Unless(fn() -> Option<&'static str>),
 }
 
 /// How much a run checks.

@@ -1,7 +1,7 @@
 //! The steps. To add one, write a function that returns [`Checked`], and list it here.
 
 use super::cases::{self, Checker, Device};
-use super::step::When::{Always, NotQuick, Touched};
+use super::step::When::{Always, NotQuick, Unless};
 use super::step::{Checked, Scope, Step, When};
 use super::{
     built, cuda, dependencies, examples, harness, layers, links, lints, modules, other_machines,
@@ -9,7 +9,14 @@ use super::{
 };
 use crate::{codegen, package};
 
-const BINDINGS: When = Touched(&["xtask/bindings", "crates/cuda-sys/src/ffi"]);
+const BINDINGS: When = Unless(|| {
+    let is_same = released::are_unchanged(&["xtask/bindings", "crates/cuda-sys/src/ffi"]);
+    is_same.then_some("the bindings and their generator are those of the last release")
+});
+
+const AVX512: When = Unless(|| {
+    other_machines::has_avx512().then_some("`tests` runs these kernels on this processor")
+});
 
 /// The instant ones come first, for an early answer. Then come the long ones and those with one
 /// thread, so that no core is idle at the end. A failure does not stop the rest.
@@ -21,7 +28,7 @@ pub(super) const STEPS: &[Step] = &[
     step("lean", Always, |_| dependencies::lean()),
     step("build", Always, |_| built::check()),
     step("neon", NotQuick, other_machines::neon),
-    step("avx512", NotQuick, other_machines::avx512),
+    step("avx512", AVX512, other_machines::avx512),
     step("tests", Always, harness::workspace),
     step("clippy", NotQuick, |_| lints::clippy_all()),
     step("emulated-cuda", NotQuick, cuda::emulated_device),
@@ -38,7 +45,7 @@ pub(super) const STEPS: &[Step] = &[
     step("parity-cuda", NotQuick, |scope| cases::run(Checker::Parity, Device::Cuda, scope)),
     step("parity-vulkan", NotQuick, |scope| cases::run(Checker::Parity, Device::Vulkan, scope)),
     step("cuda-bindings", BINDINGS, |_| generated("cuda-bindings")),
-    step("nvidia-libraries", NotQuick, cuda::nvidia_libraries),
+    step("nvidia-libraries", NotQuick, |_| cuda::nvidia_libraries()),
     step("lint-bindings", BINDINGS, |_| lints::bindings()),
     step("no-avx2", NotQuick, |_| other_machines::no_avx2()),
     step("nvrtc-12", NotQuick, |_| cuda::nvrtc_12()),

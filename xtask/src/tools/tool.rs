@@ -58,8 +58,9 @@ impl Tool {
         if folder.exists() {
             fs::remove_dir_all(&folder).map_err(at(&folder))?;
         }
-        println!("setting up {} in {}", self.packages.join(" "), folder.display());
-        (self.installer.install)(&folder, self.packages)?;
+        println!("-- setting up {} in {}", self.packages.join(" "), folder.display());
+        let installed = (self.installer.install)(&folder, self.packages);
+        installed.inspect_err(|_| println!("-- could not set up {}", self.name))?;
         fs::write(&stamp, wanted).map_err(at(&stamp))?;
         Ok(folder)
     }
