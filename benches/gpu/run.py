@@ -22,12 +22,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-INKWASH, CHECK, KIT = str(HERE / "inkwash"), str(HERE / "gpu-check"), HERE / "reference"
+INKWASH, CHECK = str(HERE / "inkwash"), str(HERE / "gpu-check")
+PARITY, KIT = HERE / "parity", HERE / "reference"
 # Container hosts mount NVIDIA's driver here, where the loader does not look.
 MOUNTED_DRIVER = Path("/usr/local/nvidia/share/vulkan/icd.d/nvidia_icd.json")
-QUICK_CASES = ["core/*", "xl/overflowing-vae", "control/plain", "adapter/two", "lineart/edt"]
-# All but trained/, which needs the network, and full/, which needs minutes.
-GROUPS = ["core", "sampler", "family", "prompt", "adapter", "edit", "control", "xl", "lineart"]
+QUICK_CASES = ["sd1/plain", "sdxl/plain", "controlnet/plain", "z-image/negative", "lineart/edt"]
+# All but trained/, which needs the network.
+GROUPS = "sd1 sd2 sdxl lcm z-image sampler schedule prompt adapter edit controlnet lineart"
+# The kit's full/ also needs minutes.
+KIT_GROUPS = "core xl zimage sampler family prompt adapter edit control lineart"
 BASELINE = "step, PyTorch eager"
 
 
@@ -97,9 +100,7 @@ def lacking(program: str, what: str) -> str:
 def plan(devices: list[str], scratch: Path) -> list[Task]:
     model = str(scratch / "sd15-f16")
     no_torch = lacking("import torch; assert torch.cuda.is_available()", "PyTorch with a GPU")
-    no_kit = lacking("import numpy, PIL, tomllib", "Python 3.11 with NumPy and Pillow")
-    if not KIT.exists():
-        no_kit = "the bundle was made without the reference kit"
+    no_numpy = lacking("import numpy, PIL, tomllib", "Python 3.11 with NumPy and Pillow")
 
     def conformance(precision: str, percent: int) -> list[Task]:
         name, share = f"conformance, {percent}% of cases, {precision}", str(percent)
@@ -117,12 +118,13 @@ def plan(devices: list[str], scratch: Path) -> list[Task]:
         environment = {"INKWASH_CONFORMANCE_PERCENT": "2"}
         return Task(f"{command[0]}, {device}", command, 90, obstacle, environment)
 
-    def cases(which: str, patterns: list[str], precision: str) -> list[Task]:
-        command = [sys.executable, "-B", str(KIT / "check.py"), INKWASH, *patterns]
+    def cases(which: str, checker: Path, patterns: list[str], precision: str) -> list[Task]:
+        command = [sys.executable, "-B", str(checker / "check.py"), INKWASH, *patterns]
         command += ["--precision", precision, "--device"]
-        name, store = f"{which} reference cases, {precision}", str(scratch / "checkpoints")
+        name, store = f"{which}, {precision}", str(scratch / "checkpoints")
+        obstacle = no_numpy if checker.exists() else "the bundle was made without them"
         environment = {"INKWASH_REFERENCE_STORE": store}
-        return [Task(f"{name}, {d}", [*command, d], 120, no_kit, environment) for d in devices]
+        return [Task(f"{name}, {d}", [*command, d], 120, obstacle, environment) for d in devices]
 
     def pictures(name: str, flag: str) -> list[Task]:
         job = "generate fox --sampler euler --steps 20 --guidance 7 --seed 1 --precision f16"
@@ -133,7 +135,8 @@ def plan(devices: list[str], scratch: Path) -> list[Task]:
         command = [sys.executable, str(HERE / "torch_times.py"), mode]
         return Task(name, command, most_seconds, no_torch)
 
-    everything = [f"{group}/*" for group in GROUPS]
+    everything = [f"{group}/*" for group in GROUPS.split()]
+    of_the_kit = [f"{group}/*" for group in KIT_GROUPS.split()]
     return [
         *conformance("f16", 20),
         Task("writing the synthetic SD 1.5", [CHECK, "model", model], 90),
@@ -141,15 +144,16 @@ def plan(devices: list[str], scratch: Path) -> list[Task]:
         pytorch(BASELINE, "eager", 60),
         *(Task(f"layers, f16, {d}", [CHECK, "layers", d, "f16"], 60) for d in devices),
         pytorch("large products, PyTorch", "products", 30),
-        *cases("quick", QUICK_CASES, "f16"),
+        *cases("some parity cases", PARITY, QUICK_CASES, "f16"),
         *pictures("profile", "--profile"),
         *conformance("f32", 20),
-        *cases("quick", QUICK_CASES, "f32"),
+        *cases("some parity cases", PARITY, QUICK_CASES, "f32"),
         pytorch("step, PyTorch compiled", "compiled", 180),
         *(sanitized(d) for d in devices if d.startswith("cuda")),
-        *cases("all", everything, "f16"),
+        *cases("all parity cases", PARITY, everything, "f16"),
+        *cases("the reference kit's cases", KIT, of_the_kit, "f16"),
         *conformance("f16", 100),
-        *cases("all", everything, "f32"),
+        *cases("all parity cases", PARITY, everything, "f32"),
         *conformance("f32", 100),
     ]
 

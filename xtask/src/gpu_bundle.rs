@@ -31,7 +31,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
 fn bundle() -> Result<(), String> {
     // In one build, so that both have the same back ends.
     process::show(&mut cargo(
-        "build --locked --release --package inkwash --package inkwash-gpu-check",
+        "build --locked --release --package inkwash --package inkwash-gpu-check \
+         --package inkwash-synthetic",
     ))?;
     let target = cargo::target_folder()?;
     let folder = target.join("gpu-bundle");
@@ -53,11 +54,13 @@ fn bundle() -> Result<(), String> {
 
 /// Each file or folder, and its name in the bundle.
 fn contents(target: &Path) -> Vec<(PathBuf, String)> {
-    let built = ["inkwash", "gpu-check"].map(|name| (target.join("release").join(name), name));
+    let built = ["inkwash", "gpu-check", "inkwash-synthetic"]
+        .map(|name| (target.join("release").join(name), name));
     let scripts =
         ["run.py", "torch_times.py"].map(|name| (workspace().join("benches/gpu").join(name), name));
     let mut all =
         Vec::from_iter(built.into_iter().chain(scripts).map(|(path, name)| (path, name.into())));
+    all.push((workspace().join("testing/parity"), "parity".into()));
     let mut optional = vec![(workspace().join(KIT), "reference".to_owned())];
     for (library, package) in LOADERS {
         let folder = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
