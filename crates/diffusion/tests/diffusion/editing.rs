@@ -59,6 +59,21 @@ fn one(pipeline: &mut Pipeline, request: Request) -> Picture {
     pipeline.generate(&request).unwrap().remove(0)
 }
 
+/// The notes that a request gets, and its last picture.
+pub(crate) fn noted(pipeline: &mut Pipeline, request: &Request) -> (Vec<String>, Picture) {
+    let (mut notes, mut made) = (Vec::new(), None);
+    let watch = |event| {
+        match event {
+            Event::Note { text, .. } => notes.push(text),
+            Event::Picture { picture, .. } => made = Some(picture),
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    };
+    pipeline.generate_with(request, watch).unwrap();
+    (notes, made.unwrap())
+}
+
 fn pixel(picture: &Picture, x: usize, y: usize) -> [u8; 3] {
     picture.rgb().as_chunks().0[y * picture.width() + x]
 }
@@ -207,17 +222,8 @@ fn preprocessing_notes_and_settings() {
     let (net, mut pipeline) = (controlnet(&folder, "net"), folder.pipeline());
     let mut run = |picture: InputPicture, preprocess| {
         let control = Control::new(&net, picture).preprocess(preprocess).scale(0.5);
-        let (mut notes, mut made) = (String::new(), None);
-        let watch = |event| {
-            match event {
-                Event::Note { text, .. } => notes += &text,
-                Event::Picture { picture, .. } => made = Some(picture),
-                _ => {}
-            }
-            ControlFlow::Continue(())
-        };
-        pipeline.generate_with(&fox().steps(1).control(control), watch).unwrap();
-        (notes, made.unwrap())
+        let (notes, made) = noted(&mut pipeline, &fox().steps(1).control(control));
+        (notes.concat(), made)
     };
     let line = |ink: u8| drawn(WIDTH, HEIGHT, move |x, _| [if x == 9 { ink } else { !ink }; 3]);
     let ((no_notes, inverted), (_, plain)) =

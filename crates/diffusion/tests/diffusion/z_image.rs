@@ -1,16 +1,15 @@
 //! What Z-Image takes and refuses. `testing/parity` compares its pictures with diffusers'.
 
-use std::ops::ControlFlow;
 use std::path::Path;
 
 use inkwash_diffusion::{
-    Control, Error, Event, Picture, Pipeline, Recipe, Request, Sampler, Schedule, Settings,
+    Control, Error, Picture, Pipeline, Recipe, Request, Sampler, Schedule, Settings,
 };
 use inkwash_synthetic::ZImage;
 use serde_json::{Value, json};
 
 use crate::Folder;
-use crate::editing::scene;
+use crate::editing::{noted, scene};
 use crate::watched::Watched;
 
 fn folder(model: &ZImage) -> Folder {
@@ -36,18 +35,10 @@ fn the_defaults_follow_the_schedulers_shift_and_the_picture_gives_them_back() {
     for (shift, expected) in [(3.0, ["Z-Image-Turbo,", "8", "0"]), (6.0, ["Z-Image,", "50", "4"])] {
         let mut model = ZImage::narrow();
         model.scheduler["shift"] = shift.into();
-        let (mut pipeline, mut notes, mut made) = (folder(&model).pipeline(), String::new(), None);
         let request = Request::new("a fox").init_image(scene()).strength(0.01);
-        let watch = |event| {
-            match event {
-                Event::Note { text, .. } => notes += &text,
-                Event::Picture { picture, .. } => made = Some(picture),
-                _ => {}
-            }
-            ControlFlow::Continue(())
-        };
-        pipeline.generate_with(&request, watch).unwrap();
-        let made = made.unwrap();
+        let mut pipeline = folder(&model).pipeline();
+        let (notes, made) = noted(&mut pipeline, &request);
+        let notes = notes.concat();
         let settings = Settings::parse(made.settings());
         assert!(notes.contains(expected[0]), "{notes}");
         assert_eq!(["Steps", "CFG scale"].map(|key| settings.get(key).unwrap()), expected[1..]);
@@ -65,12 +56,8 @@ fn another_familys_picture_gives_the_settings_that_can_be_used() {
     let text = "a fox\nSteps: 1, Sampler: DPM++ 2M, Schedule type: Karras, CFG scale: 1, Seed: 1, \
         Size: 16x16, Clip skip: 2, Model: other, Prediction: v, RNG: CPU";
     let request = Recipe::new(&Settings::parse(text)).request().unwrap();
-    let (mut pipeline, mut notes) = (folder(&ZImage::narrow()).pipeline(), Vec::new());
-    let watch = |event| {
-        notes.extend(if let Event::Note { text, .. } = event { Some(text) } else { None });
-        ControlFlow::Continue(())
-    };
-    pipeline.generate_with(&request, watch).unwrap();
+    let mut pipeline = folder(&ZImage::narrow()).pipeline();
+    let (notes, _) = noted(&mut pipeline, &request);
     let named = notes.iter().zip(["sampler", "schedule", "clip-skip"]);
     assert_eq!(named.filter(|(note, setting)| note.contains(setting)).count(), 3, "{notes:?}");
     let given = pipeline.generate(&request.sampler(Sampler::Ddim));
