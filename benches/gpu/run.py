@@ -31,6 +31,8 @@ QUICK_CASES = ["sd1/plain", "sdxl/plain", "controlnet/plain", "z-image/negative"
 GROUPS = "sd1 sd2 sdxl lcm z-image sampler schedule prompt adapter edit controlnet lineart"
 # The kit's full/ also needs minutes.
 KIT_GROUPS = "core xl zimage sampler family prompt adapter edit control lineart"
+# No parity case overflows f16, so these run early too.
+QUICK_KIT_CASES = ["core/*", "xl/overflowing-vae", "control/plain", "adapter/two", "lineart/edt"]
 BASELINE = "step, PyTorch eager"
 
 
@@ -145,15 +147,18 @@ def plan(devices: list[str], scratch: Path) -> list[Task]:
         *(Task(f"layers, f16, {d}", [CHECK, "layers", d, "f16"], 60) for d in devices),
         pytorch("large products, PyTorch", "products", 30),
         *cases("some parity cases", PARITY, QUICK_CASES, "f16"),
+        *cases("some of the kit's cases", KIT, QUICK_KIT_CASES, "f16"),
         *pictures("profile", "--profile"),
         *conformance("f32", 20),
         *cases("some parity cases", PARITY, QUICK_CASES, "f32"),
+        *cases("some of the kit's cases", KIT, QUICK_KIT_CASES, "f32"),
         pytorch("step, PyTorch compiled", "compiled", 180),
         *(sanitized(d) for d in devices if d.startswith("cuda")),
         *cases("all parity cases", PARITY, everything, "f16"),
         *cases("the reference kit's cases", KIT, of_the_kit, "f16"),
         *conformance("f16", 100),
         *cases("all parity cases", PARITY, everything, "f32"),
+        *cases("the reference kit's cases", KIT, of_the_kit, "f32"),
         *conformance("f32", 100),
     ]
 
