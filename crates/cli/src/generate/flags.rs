@@ -49,6 +49,9 @@ pub(crate) struct Generate {
     /// Which noise levels to visit [default: the model's]
     #[arg(long, help_heading = "Sampling", value_parser = named::<Schedule>(Schedule::NAMES))]
     schedule: Option<Schedule>,
+    /// For a flow model: above 1, more of the steps are spent at high noise [default: the model's]
+    #[arg(long, help_heading = "Sampling")]
+    shift: Option<f32>,
     /// What the model outputs [default: as the checkpoint says]
     #[arg(long, help_heading = "Sampling", value_parser = named::<Prediction>(Prediction::NAMES))]
     prediction: Option<Prediction>,
@@ -119,6 +122,7 @@ impl Generate {
         request = set(request, self.guidance_rescale, Request::guidance_rescale);
         request = set(request, self.sampler, Request::sampler);
         request = set(request, self.schedule, Request::schedule);
+        request = set(request, self.shift, Request::shift);
         request = set(request, self.prediction, Request::prediction);
         request = set(request, self.seed, Request::seed);
         request = set(request, self.batch, Request::batch);

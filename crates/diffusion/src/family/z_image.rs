@@ -13,7 +13,7 @@ use crate::denoiser::{Embedder, TIMESTEP};
 use crate::model::qwen3::Qwen3Config;
 use crate::model::z_image::{self, PATCH, TIMESTEP_EMBEDDING, ZImageConfig};
 use crate::request::limits::require_range;
-use crate::sampler::NoiseSchedule;
+use crate::sampler::{Flow, Mu, NoiseSchedule};
 use crate::text::QwenEncoder;
 
 const SIDE: usize = 1024;
@@ -75,7 +75,7 @@ impl Family for ZImage {
             text: Some((Box::new(encoder), vec![text_part])),
             vae: Some((vae, vae_part)),
             latent: LatentFormat { channels: config.latent_channels, scale_factor, patch: PATCH },
-            schedule: NoiseSchedule::Flow(scheduler),
+            schedule: NoiseSchedule::Flow(Flow::new(scheduler, Mu::BySize)),
             guidance: Guidance { rule: Rule::FromPositive, scale },
             defaults: Defaults {
                 size: Some([SIDE; 2]),

@@ -14,6 +14,7 @@ pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
         .with("Steps", pass.sampling.steps)
         .with("Sampler", pass.sampling.sampler.label())
         .with_optional("Schedule type", pass.sampling.schedule.map(Schedule::label))
+        .with_optional("Shift", request.shift)
         .with_optional("CFG scale", job.text.as_ref().map(|_| job.guidance.scale))
         .with_optional("CFG rescale", request.guidance_rescale)
         .with("Seed", job.seed_of(picture))

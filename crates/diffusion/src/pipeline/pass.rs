@@ -53,6 +53,8 @@ impl Pass {
             prediction: request.prediction,
             steps: request.steps.or(architecture.defaults.steps),
             strength,
+            shift: request.shift,
+            tokens: width * height / format.patch.pow(2),
         })?;
         let [grow, feather] = [request.mask_grow, request.mask_feather].map(|by| by.unwrap_or(0.0));
         let mask = request.mask.as_ref().map(|mask| mask.open()).transpose()?;

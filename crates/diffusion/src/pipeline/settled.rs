@@ -75,7 +75,7 @@ impl Settled {
         let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));
         let pass = Pass::new(architecture, request, leading)?;
 
-        let mut notes = Vec::new();
+        let mut notes = pass.sampling.notes.clone();
         let scale = request.guidance.unwrap_or(architecture.guidance.scale);
         let guidance = Guidance { scale, ..architecture.guidance };
         let text = tokenize(architecture, request, &texts, guidance, &mut notes)?;

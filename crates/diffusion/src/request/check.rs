@@ -45,6 +45,7 @@ impl Request {
         ] {
             require_range(name, count.unwrap_or(1), [1, most])?;
         }
+        require_range("shift", self.shift.unwrap_or(1.0), limits::SHIFTS)?;
         if self.clip_skip == Some(0) {
             return Err(Error::setting("clip-skip", "the last layer is 1; give 1 or more"));
         }

@@ -8,6 +8,8 @@ use crate::{Error, Result};
 pub(crate) const LONGEST_SIDE: usize = 16_384;
 /// A model allows no more than its training timesteps, usually 1,000.
 pub(crate) const MOST_STEPS: usize = 10_000;
+/// The least and the most. Models have 1 to about 10.
+pub(crate) const SHIFTS: [f32; 2] = [0.01, 1000.0];
 pub(crate) const MOST_PICTURES: usize = 1_000_000;
 /// In one call of the denoiser.
 pub(crate) const MOST_ROWS: usize = 4096;

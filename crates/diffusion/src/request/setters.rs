@@ -60,6 +60,12 @@ impl Request {
         Self { guidance_rescale: Some(share), ..self }
     }
 
+    /// Replaces a flow model's own shift. 1 spaces the noise levels evenly, and more spends more of
+    /// the steps at high noise. A UNet refuses it.
+    pub fn shift(self, shift: f32) -> Self {
+        Self { shift: Some(shift), ..self }
+    }
+
     /// Which of CLIP's layers is read: 1 is the last, and 2 the one before. By default
     /// 1, or 2 for SDXL.
     pub fn clip_skip(self, layer: usize) -> Self {

@@ -112,7 +112,7 @@ fn betas(config: &Config, sampler: Sampler, len: usize) -> Result<Vec<f32>> {
 }
 
 /// PyTorch counts each half from its own end.
-pub(super) fn torch_linspace(start: f64, end: f64, len: usize) -> impl Iterator<Item = f32> {
+fn torch_linspace(start: f64, end: f64, len: usize) -> impl Iterator<Item = f32> {
     let (start, end) = (start as f32, end as f32);
     let step = (end - start) / (len - 1).max(1) as f32;
     (0..len).map(move |i| match i < len / 2 {

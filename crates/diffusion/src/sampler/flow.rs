@@ -1,10 +1,113 @@
-//! Euler's method for flow matching (Lipman et al., 2022). A sample at noise level σ is
+//! The noise levels of flow matching (Lipman et al., 2022). A sample at level σ is
 //! `(1 − σ) · clean + σ · noise`, and the model predicts its velocity, `noise − clean`.
 
-use super::alphas::{Mix, torch_linspace};
+use super::alphas::Mix;
 use super::solver::{Draw, Solver};
 use crate::Result;
 use crate::model::config::Config;
+use crate::request::limits::MOST_STEPS;
+
+/// A flow model's schedule: even steps, or the model's own, moved towards high noise by a shift
+/// (Esser et al., 2024).
+#[derive(Clone, Debug)]
+pub(crate) struct Flow {
+    /// The scheduler's.
+    pub config: Config,
+    pub mu: Mu,
+    /// The levels that a distilled model was trained on, before any shift.
+    pub sigmas: Option<Vec<f64>>,
+}
+
+/// The logarithm of the shift, where the config has `use_dynamic_shifting`.
+#[derive(Clone, Copy, Debug)]
+#[allow(dead_code)] // PENDING
+pub(crate) enum Mu {
+    /// A line through two points of the config, by the picture's tokens.
+    BySize,
+    /// FLUX.2's fit to the picture's tokens and the steps.
+    Empirical,
+    Fixed(f64),
+}
+
+impl Flow {
+    pub(crate) fn new(config: Config, mu: Mu) -> Self {
+        Self { config, mu, sigmas: None }
+    }
+
+    /// With the `sample_sigmas` of a model's `index`, if it has any.
+    #[allow(dead_code)] // PENDING
+    pub(crate) fn with_sample_sigmas(self, index: &Config) -> Result<Self> {
+        const KEY: &str = "sample_sigmas";
+        let Some(sigmas) = index.optional::<Vec<f64>>(KEY)? else { return Ok(self) };
+        let falls = sigmas.iter().chain([&0.0]).is_sorted_by(|a, b| a > b);
+        if !(falls && (1..=MOST_STEPS).contains(&sigmas.len()) && sigmas[0] <= 1.0) {
+            return Err(index.invalid(KEY, "falling noise levels, at most 1 and above 0"));
+        }
+        Ok(Self { sigmas: Some(sigmas), ..self })
+    }
+
+    /// The level before each step, for a picture of so many `tokens`. `shift` replaces the model's.
+    pub(super) fn levels(
+        &self,
+        steps: usize,
+        tokens: usize,
+        shift: Option<f32>,
+    ) -> Result<Vec<f64>> {
+        let shift = shift.map_or_else(|| self.shift(steps, tokens), |shift| Ok(shift.into()))?;
+        let even = || (0..steps).map(|i| (steps - i) as f64 / steps as f64).collect();
+        let sigmas: Vec<f64> = self.sigmas.clone().unwrap_or_else(even);
+        // The signal, 1 − σ, keeps its digits under a large shift.
+        let signal = |sigma: f64| (1.0 - sigma) / (1.0 + (shift - 1.0) * sigma);
+        let last = signal(sigmas[sigmas.len() - 1]);
+        let stretch = self.terminal()?.filter(|_| last > 0.0).map_or(1.0, |end| (1.0 - end) / last);
+        Ok(sigmas.into_iter().map(|sigma| 1.0 - signal(sigma) * stretch).collect())
+    }
+
+    /// The level that the last step starts from, if the config sets one.
+    fn terminal(&self) -> Result<Option<f64>> {
+        const KEY: &str = "shift_terminal";
+        match self.config.optional::<f64>(KEY)? {
+            Some(end) if !(0.0..1.0).contains(&end) => Err(self.config.invalid(KEY, "0 to 1")),
+            end => Ok(end.filter(|&end| end > 0.0)),
+        }
+    }
+
+    fn shift(&self, steps: usize, tokens: usize) -> Result<f64> {
+        let (config, tokens) = (&self.config, tokens as f64);
+        if !config.get("use_dynamic_shifting", false)? {
+            return Ok(config.positive("shift", 1.0)?.into());
+        }
+        let mu = match self.mu {
+            Mu::BySize => {
+                let base =
+                    (config.get("base_image_seq_len", 256.0)?, config.get("base_shift", 0.5)?);
+                let max =
+                    (config.get("max_image_seq_len", 4096.0)?, config.get("max_shift", 1.15)?);
+                line(base, max, tokens)
+            }
+            Mu::Empirical => empirical_mu(tokens, steps as f64),
+            Mu::Fixed(mu) => mu,
+        };
+        let shift =
+            config.one_of("time_shift_type", &[("exponential", mu.exp()), ("linear", mu)])?;
+        if !(shift > 0.0 && shift.is_finite()) {
+            return Err(config.invalid("max_shift", "values that give this size a shift above 0"));
+        }
+        Ok(shift)
+    }
+}
+
+/// The makers fitted a line for 10 steps and one for 200. Large pictures take the second alone.
+fn empirical_mu(tokens: f64, steps: f64) -> f64 {
+    let few = (10.0, 8.738_095_24e-5 * tokens + 1.898_333_33);
+    let many = (200.0, 0.000_169_27 * tokens + 0.456_666_66);
+    if tokens > 4300.0 { many.1 } else { line(few, many, steps) }
+}
+
+/// The height at `x` of the line through two points.
+fn line(a: (f64, f64), b: (f64, f64), x: f64) -> f64 {
+    a.1 + (b.1 - a.1) * (x - a.0) / (b.0 - a.0)
+}
 
 #[derive(Clone)]
 pub(super) struct FlowEuler {
@@ -15,23 +118,17 @@ pub(super) struct FlowEuler {
 }
 
 impl FlowEuler {
-    pub(super) fn new(config: &Config, steps: usize) -> Result<Self> {
+    pub(super) fn new(config: &Config, levels: &[f64]) -> Result<Self> {
         config.require("_class_name", "FlowMatchEulerDiscreteScheduler")?;
         config.require_off(&[
             "invert_sigmas",
-            "shift_terminal",
             "stochastic_sampling",
             "use_beta_sigmas",
-            "use_dynamic_shifting",
             "use_exponential_sigmas",
             "use_karras_sigmas",
         ])?;
-        // A shift above 1 spends more of the steps at high noise (Esser et al., 2024).
-        let shift = config.positive("shift", 1.0)?;
-        let shifted = |sigma: f32| shift * sigma / (1.0 + (shift - 1.0) * sigma);
-        let even = torch_linspace(1.0, 1.0 / steps as f64, steps);
         Ok(Self {
-            sigmas: even.map(shifted).chain([0.0]).collect(),
+            sigmas: levels.iter().map(|&sigma| sigma as f32).chain([0.0]).collect(),
             last_timestep: config.size("num_train_timesteps", 1000)? as f32,
         })
     }

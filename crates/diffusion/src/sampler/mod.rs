@@ -23,6 +23,7 @@ mod spacing;
 mod tests;
 mod unipc;
 
+pub(crate) use flow::{Flow, Mu};
 pub use noise::Noise;
 pub(crate) use sampling::{Choices, NoiseSchedule, Sampling};
 pub(crate) use solver::Solver;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::alphas::AlphasCumprod;
-use super::flow::FlowEuler;
+use super::flow::{Flow, FlowEuler};
 use super::setup::Setup;
 use super::sigmas::Ramp;
 use super::solver::Solver;
@@ -15,20 +15,20 @@ use crate::{Error, Prediction, Result, Sampler, Schedule};
 
 const DEFAULT_STEPS: usize = 20;
 
-/// How a model was trained to remove noise. Each holds the scheduler's config.
+/// How a model was trained to remove noise.
 #[derive(Clone, Debug)]
 pub(crate) enum NoiseSchedule {
-    /// On a table of timesteps, each with its beta.
+    /// On a table of timesteps, each with its beta, as the scheduler's config has it.
     Discrete(Config),
     /// By flow matching, on a straight line from the noise to the picture.
-    Flow(Config),
+    Flow(Flow),
 }
 
 impl NoiseSchedule {
     pub(crate) fn sampling(&self, choices: Choices) -> Result<Sampling> {
         match self {
             Self::Discrete(config) => Sampling::new(config, choices),
-            Self::Flow(config) => Sampling::flow(config, choices),
+            Self::Flow(flow) => Sampling::flow(flow, choices),
         }
     }
 
@@ -60,6 +60,10 @@ pub(crate) struct Choices {
     pub steps: Option<usize>,
     /// The share of the steps that run, counted from the last.
     pub strength: Option<f64>,
+    /// In place of a flow model's own.
+    pub shift: Option<f32>,
+    /// How many the picture has. A flow model's shift may depend on it.
+    pub tokens: usize,
 }
 
 /// Every choice settled, and the solver that follows from them.
@@ -73,11 +77,18 @@ pub(crate) struct Sampling {
     pub solver: Box<dyn Solver>,
     /// The solver's model calls that run.
     pub calls: Range<usize>,
+    /// On choices that do not act as they usually do.
+    pub notes: Vec<String>,
 }
 
 impl Sampling {
     pub(crate) fn new(config: &Config, choices: Choices) -> Result<Self> {
         use Sampler::*;
+        if choices.shift.is_some() {
+            let problem = "only a flow model has a shift, and this one has a table of noise \
+                levels; leave this out, or choose a schedule";
+            return Err(Error::setting("shift", problem));
+        }
         let sampler = choices.sampler.map_or_else(|| own_sampler(config), Ok)?;
         let prediction = choices.prediction.map_or_else(|| own_prediction(config), Ok)?;
         let steps = choices.steps.unwrap_or(if sampler == Lcm { 4 } else { DEFAULT_STEPS });
@@ -111,10 +122,11 @@ impl Sampling {
             let problem = "with zero terminal SNR the first step is pure noise, where epsilon says nothing; use v";
             return Err(Error::setting("prediction", problem));
         }
-        Ok(Self { sampler, schedule, prediction: Some(prediction), steps, solver, calls })
+        let prediction = Some(prediction);
+        Ok(Self { sampler, schedule, prediction, steps, solver, calls, notes: Vec::new() })
     }
 
-    fn flow(config: &Config, choices: Choices) -> Result<Self> {
+    fn flow(flow: &Flow, choices: Choices) -> Result<Self> {
         let sampler = choices.sampler.unwrap_or(Sampler::Euler);
         for (name, is_given, problem) in [
             ("sampler", sampler != Sampler::Euler, "flow models run with euler only; give that"),
@@ -129,14 +141,26 @@ impl Sampling {
                 return Err(Error::setting(name, problem));
             }
         }
-        let steps = choices.steps.unwrap_or(DEFAULT_STEPS);
-        let solver = Box::new(FlowEuler::new(config, steps)?);
+        let fixed = flow.sigmas.as_ref().map(Vec::len);
+        let steps = fixed.or(choices.steps).unwrap_or(DEFAULT_STEPS);
+        let mut notes = Vec::new();
+        if let Some(asked) = choices.steps.filter(|&asked| asked != steps) {
+            notes.push(format!(
+                "the model was distilled for {steps} noise levels of its own, so it runs {steps} steps and not {asked}"
+            ));
+        }
+        if fixed.is_some() && choices.shift.is_some() {
+            notes.push("the shift moves the noise levels that the model was distilled for".into());
+        }
+        let levels = flow.levels(steps, choices.tokens, choices.shift)?;
+        let solver = Box::new(FlowEuler::new(&flow.config, &levels)?);
         // diffusers' flow pipelines round the steps that run up, where its others round them down.
         let skipped = (steps as f64 - steps as f64 * choices.strength.unwrap_or(1.0)) as usize;
         if skipped >= steps {
             return Err(Error::setting("strength", "this leaves no step to run; raise it"));
         }
-        Ok(Self { sampler, schedule: None, prediction: None, steps, solver, calls: skipped..steps })
+        let calls = skipped..steps;
+        Ok(Self { sampler, schedule: None, prediction: None, steps, solver, calls, notes })
     }
 }
 

@@ -125,7 +125,7 @@ fn a_config_that_would_be_misread_is_refused_by_name() {
         ("text_encoder/config.json", "num_hidden_layers", json!(1), "has no place"),
         ("text_encoder/config.json", "hidden_size", json!(7), "cap_feat_dim"),
         ("text_encoder/config.json", "rope_parameters", json!({"rope_type": "yarn"}), "rope_type"),
-        ("scheduler/scheduler_config.json", "use_dynamic_shifting", json!(true), "dynamic"),
+        ("scheduler/scheduler_config.json", "invert_sigmas", json!(true), "invert_sigmas"),
         (
             "model_index.json",
             "controlnet",

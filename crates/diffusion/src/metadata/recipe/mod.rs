@@ -130,6 +130,7 @@ impl Recipe {
         match setting {
             "sampler" => take_if_same(&mut request.sampler, &self.request.sampler),
             "schedule" => take_if_same(&mut request.schedule, &self.request.schedule),
+            "shift" => take_if_same(&mut request.shift, &self.request.shift),
             "clip-skip" => take_if_same(&mut request.clip_skip, &self.request.clip_skip),
             _ => false,
         }

@@ -92,6 +92,7 @@ impl<'a> Reader<'a> {
         };
         request.steps = self.parsed("Steps");
         (request.sampler, request.schedule) = self.sampler();
+        request.shift = self.parsed("Shift");
         request.guidance = self.parsed("CFG scale");
         request.guidance_rescale = self.parsed("CFG rescale");
         request.seed = self.parsed("Seed");

@@ -36,9 +36,10 @@ impl Config {
         model.optional_config(part, file)?.as_ref().map(Self::new).transpose()
     }
 
-    #[cfg(test)]
+    /// From a JSON object, for a part that has no file.
+    #[allow(dead_code)] // PENDING
     pub(crate) fn of(values: Value) -> Self {
-        Self { path: "config.json".into(), values: serde_json::from_value(values).unwrap() }
+        Self { path: "config.json".into(), values: values.as_object().cloned().unwrap_or_default() }
     }
 
     pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {

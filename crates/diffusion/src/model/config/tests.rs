@@ -201,6 +201,7 @@ proptest! {
             steps: Some(steps),
             strength,
             prediction: None,
+            ..Choices::default()
         };
         let outcome = sample(&with_changes(json!({}), SCHEDULER_KEYS, changes), choices);
         prop_assert!(is_clear(&outcome), "{outcome:?}");
