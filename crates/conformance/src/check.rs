@@ -10,7 +10,7 @@ use crate::bounds::Evaluation;
 use crate::case::{Case, Problem};
 use crate::draw::Draw;
 use crate::failure::{Failure, ensure};
-use crate::half;
+use crate::half::{self, Format};
 use crate::reference::{evaluate, operands};
 
 const SEED_VARIABLE: &str = "INKWASH_CONFORMANCE_SEED";
@@ -69,7 +69,11 @@ impl Problem {
         let (expected, inputs) = (self.expected(backend)?, self.upload(backend)?);
         let store = backend.weight_store(self.parameters.clone())?;
         let fused = expected.options;
-        for (mode, options) in [("raw", fused.raw()), ("fused", fused)] {
+        let mut modes = vec![("raw", fused.raw(), &expected), ("fused", fused, &expected)];
+        let wide = CompileOptions::default().wide_range();
+        let in_wide = (!fused.allows_half()).then(|| self.evaluate(backend, wide)).transpose()?;
+        modes.extend(in_wide.iter().flatten().map(|expected| ("wide range", wide, expected)));
+        for (mode, options, expected) in modes {
             let attempt = || {
                 let mut executable = store.compile(&self.graph, options)?;
                 let mut run = || {
@@ -77,7 +81,7 @@ impl Problem {
                     download(backend, &executable.run(&Vec::from_iter(&inputs), &mut ())?)
                 };
                 let (first, second) = (run()?, run()?);
-                self.compare(&first, &expected)?;
+                self.compare(&first, expected)?;
                 ensure(same_bits(&first, &second), "a second run gave other results")?;
                 ensure(same_bits(&download(backend, &inputs)?, &self.inputs), "an input changed")
             };
@@ -90,17 +94,23 @@ impl Problem {
         self.inputs.iter().map(|input| backend.upload(input)).collect()
     }
 
-    /// A graph that would overflow half precision is to be compiled for full precision.
+    /// A graph that would overflow the back end's 16 bits is to be compiled for full precision.
     pub(crate) fn expected(&self, backend: &dyn Backend) -> Result<Expected, Failure> {
-        let expected = self.evaluate(backend.uses_half())?;
-        match expected.options {
-            options if options.allows_half() => Ok(expected),
-            options => Ok(Expected { options, ..self.evaluate(false)? }),
+        let usual = CompileOptions::default();
+        match self.evaluate(backend, usual)? {
+            Some(expected) => Ok(expected),
+            None => (self.evaluate(backend, usual.full_precision())?)
+                .ok_or_else(|| Failure("the back end keeps 16 bits in full precision".into())),
         }
     }
 
-    fn evaluate(&self, in_half: bool) -> Result<Expected, Failure> {
-        let (graph, mut options) = (&self.graph, CompileOptions::default());
+    /// `None` if a value might overflow under these options.
+    fn evaluate(
+        &self,
+        backend: &dyn Backend,
+        options: CompileOptions,
+    ) -> Result<Option<Expected>, Failure> {
+        let (graph, format) = (&self.graph, Format::of(backend.activations(options)));
         let inputs: Vec<_> = self.inputs.iter().map(Tensor::to_f64).collect();
         let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
         let (mut values, mut bounds) = (Vec::new(), Vec::new());
@@ -116,13 +126,15 @@ impl Problem {
                 Some(operation) => evaluation.bounds(operation).map_err(|why| node.error(why))?,
                 None => vec![0.0; result.len()],
             };
-            if in_half && !half::widen(node, evaluation.operands, &result, &mut bound) {
-                options = options.full_precision();
+            if let Some(format) = &format
+                && !half::widen(format, node, evaluation.operands, &result, &mut bound)
+            {
+                return Ok(None);
             }
             bounds.push(bound);
             values.push(result);
         }
-        Ok(Expected { values, bounds, options })
+        Ok(Some(Expected { values, bounds, options }))
     }
 
     pub(crate) fn compare(&self, outputs: &[Tensor], expected: &Expected) -> Result<(), Failure> {

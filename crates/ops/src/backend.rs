@@ -12,7 +12,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::op::Cost;
-use crate::{Conversion, Error, Graph, Node, ParameterSource, Patches, Result, Tensor, TensorType};
+use crate::{
+    Conversion, Encoding, Error, Graph, Node, ParameterSource, Patches, Result, Tensor, TensorType,
+};
 
 /// A device that runs graphs.
 pub trait Backend: Send + Sync {
@@ -29,9 +31,15 @@ pub trait Backend: Send + Sync {
         false
     }
 
-    /// Whether values are stored in half precision, in graphs whose [`CompileOptions`] allow it.
+    /// Whether values are stored in f16, in graphs whose [`CompileOptions`] allow it.
     fn uses_half(&self) -> bool {
         false
+    }
+
+    /// The narrowest type that a graph's values are rounded to under these options:
+    /// [`Encoding::F32`], [`Encoding::F16`] or [`Encoding::Bf16`]. The default knows no bf16.
+    fn activations(&self, options: CompileOptions) -> Encoding {
+        if self.uses_half() && options.allows_half() { Encoding::F16 } else { Encoding::F32 }
     }
 
     /// Copies a tensor to the device.
@@ -119,6 +127,7 @@ pub trait Executable: Send {
 pub struct CompileOptions {
     raw: bool,
     full_precision: bool,
+    wide_range: bool,
 }
 
 impl CompileOptions {
@@ -134,16 +143,29 @@ impl CompileOptions {
         !self.raw
     }
 
-    /// Keeps every value in `f32` on a device that would use half precision, for a graph whose
-    /// values pass 65,504 or need all their digits.
+    /// Keeps every value in `f32` on a device that would use 16 bits, for a graph whose values
+    /// need all their digits.
     #[must_use]
     pub fn full_precision(mut self) -> Self {
         self.full_precision = true;
         self
     }
 
-    /// Whether values may be stored in half precision.
+    /// For a graph whose values pass 65,504. A device that would use f16 uses bf16, or `f32` if it
+    /// has none.
+    #[must_use]
+    pub fn wide_range(mut self) -> Self {
+        self.wide_range = true;
+        self
+    }
+
+    /// Whether values may be stored in f16.
     pub fn allows_half(self) -> bool {
+        !self.full_precision && !self.wide_range
+    }
+
+    /// Whether values may be stored in bf16.
+    pub fn allows_bf16(self) -> bool {
         !self.full_precision
     }
 }

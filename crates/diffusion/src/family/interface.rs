@@ -1,6 +1,6 @@
 //! What a family has to say, so that the pipeline can run its models.
 
-use inkwash_ops::Graph;
+use inkwash_ops::{CompileOptions, Graph};
 use inkwash_weights::{LoraTarget, Model, Tensors};
 
 use super::guidance::Guidance;
@@ -52,17 +52,39 @@ pub(crate) struct Part {
     /// Its subfolder.
     pub name: &'static str,
     pub config: Box<dyn Coverage + Send + Sync>,
-    /// Whether its values pass the range of f16.
-    pub needs_f32: bool,
+    pub range: ValueRange,
     /// Says what LoRAs call it and its layers.
     pub lora_names: fn(&Tensors) -> LoraTarget<'_>,
+}
+
+/// Which types can hold a network's activations. A later one asks for more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ValueRange {
+    Any,
+    /// They pass 65,504, so they take bf16 or f32.
+    BeyondF16,
+    NeedsF32,
+}
+
+impl ValueRange {
+    pub(super) fn f32_if(is_needed: bool) -> Self {
+        if is_needed { Self::NeedsF32 } else { Self::Any }
+    }
+
+    pub(crate) fn options(self) -> CompileOptions {
+        match self {
+            Self::Any => CompileOptions::default(),
+            Self::BeyondF16 => CompileOptions::default().wide_range(),
+            Self::NeedsF32 => CompileOptions::default().full_precision(),
+        }
+    }
 }
 
 impl Part {
     /// One that runs in any precision, and that LoRAs have no name for.
     pub(super) fn new(name: &'static str, config: impl Coverage + Send + Sync + 'static) -> Self {
         let lora_names: fn(&Tensors) -> LoraTarget<'_> = |tensors| LoraTarget::new(tensors, &[]);
-        Self { name, config: Box::new(config), needs_f32: false, lora_names }
+        Self { name, config: Box::new(config), range: ValueRange::Any, lora_names }
     }
 }
 

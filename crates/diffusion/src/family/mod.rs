@@ -13,5 +13,5 @@ mod z_image;
 
 pub(crate) use guidance::Guidance;
 pub use inspect::inspect;
-pub(crate) use interface::{Architecture, Call, Part};
+pub(crate) use interface::{Architecture, Call, Part, ValueRange};
 pub(crate) use list::read_architecture;

@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::guidance::{Guidance, Rule};
 use super::index::Index;
-use super::interface::{Architecture, Assumption, Backbone, Call, Defaults, LatentFormat, Part};
+use super::interface::{
+    Architecture, Assumption, Backbone, Call, Defaults, LatentFormat, Part, ValueRange,
+};
 use crate::denoiser::{DenoiserOptions, Embedder, GUIDANCE, SIZES, TIMESTEP};
 use crate::model::clip::ClipConfig;
 use crate::model::config::Config;
@@ -146,7 +148,8 @@ impl<'a> Unet<'a> {
             file.require_off(&["shift_factor"])?;
         }
         let needs_f32 = overflows_f16 && !vae.is_tiny() || file.get("force_upcast", false)?;
-        self.vae = Some((vae.clone(), Part { needs_f32, ..Part::new("vae", vae) }));
+        let range = ValueRange::f32_if(needs_f32);
+        self.vae = Some((vae.clone(), Part { range, ..Part::new("vae", vae) }));
         Ok(())
     }
 

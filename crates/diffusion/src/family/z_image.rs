@@ -6,7 +6,7 @@ use inkwash_weights::{LoraTarget, Tensors};
 use super::guidance::{Guidance, Rule};
 use super::index::Index;
 use super::interface::{
-    Architecture, Assumption, Backbone, Call, Defaults, Family, LatentFormat, Part,
+    Architecture, Assumption, Backbone, Call, Defaults, Family, LatentFormat, Part, ValueRange,
 };
 use crate::Result;
 use crate::denoiser::{Embedder, TIMESTEP};
@@ -43,7 +43,7 @@ impl Family for ZImage {
         }
         let (vae, vae_file) = index.vae(config.latent_channels)?;
         let vae_part = Part {
-            needs_f32: vae_file.get("force_upcast", false)?,
+            range: ValueRange::f32_if(vae_file.get("force_upcast", false)?),
             ..Part::new("vae", vae.clone())
         };
         let scheduler = index.scheduler_config()?;
@@ -61,14 +61,14 @@ impl Family for ZImage {
         let most_tokens = MOST_TOKENS.min(config.most_tokens());
         let encoder = QwenEncoder::new(index.model, qwen.clone(), qwen.layers - 1, most_tokens)?;
         let text_part = Part {
-            needs_f32: true,
+            range: ValueRange::BeyondF16,
             lora_names: text_lora_names,
             ..Part::new("text_encoder", qwen)
         };
         let scale_factor = vae.scale_factor();
         Ok(Architecture {
             backbone_part: Part {
-                needs_f32: true,
+                range: ValueRange::BeyondF16,
                 lora_names,
                 ..Part::new("transformer", config.clone())
             },

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use inkwash_ops::CompileOptions;
+use inkwash_ops::Encoding;
 use inkwash_weights::{Kind, Model};
 
 use super::finder::Finder;
 use super::settled::Settled;
-use crate::family::{Architecture, Part, read_architecture};
+use crate::family::{Architecture, Part, ValueRange, read_architecture};
 use crate::runtime::Network;
 use crate::{Engine, Error, Precision, Request, Result};
 
@@ -23,8 +23,22 @@ pub(super) struct Loaded {
     pub other_vae: Option<(String, String)>,
     /// The width of the backbone's activations.
     pub precision: Precision,
+    /// Why that is not the width that was asked for.
+    pub precision_note: Option<String>,
     /// The model and the VAE as the user named them.
     given: [Option<PathBuf>; 2],
+}
+
+fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Option<String> {
+    match (asked, used) {
+        (Precision::Bf16, Precision::F32) => {
+            Some("this device does not compute in bf16, so the model runs in f32".into())
+        }
+        (Precision::F16, Precision::Bf16) | (_, Precision::F32) if prefers_f16 => {
+            Some(format!("this model's values are too large for f16, so it runs in {used}"))
+        }
+        _ => None,
+    }
 }
 
 impl Loaded {
@@ -41,9 +55,10 @@ impl Loaded {
         let architecture = read_architecture(&model, other_vae.as_ref())?;
         expected.map_or(Ok(()), |request| Settled::check(&architecture, model.name(), request))?;
 
+        // The other parts follow a backbone into bf16, so that a recorded precision means one thing.
+        let least = architecture.backbone_part.range.min(ValueRange::BeyondF16);
         let open = |model: &Model, part: &Part| -> Result<_> {
-            let options = CompileOptions::default();
-            let options = if part.needs_f32 { options.full_precision() } else { options };
+            let options = part.range.max(least).options();
             Ok(engine.network(part.name, part.config.tensors(model, part.name)?, options))
         };
         // The smallest downloads come first.
@@ -58,13 +73,19 @@ impl Loaded {
             .map(|part| open(&model, part))
             .collect::<Result<_>>()?;
         let backbone = open(&model, &architecture.backbone_part)?;
-        let is_half = engine.backend().uses_half() && !architecture.backbone_part.needs_f32;
+        let precision = match engine.backend().activations(backbone.options()) {
+            Encoding::F16 => Precision::F16,
+            Encoding::Bf16 => Precision::Bf16,
+            _ => Precision::F32,
+        };
+        let prefers_f16 = engine.backend().uses_half();
         Ok(Self {
             name: model.name().into(),
             fingerprint: backbone.tensors().fingerprint(),
             other_vae: (other_vae.zip(vae.as_ref()))
                 .map(|(model, vae)| (model.name().into(), vae.tensors().fingerprint())),
-            precision: if is_half { Precision::F16 } else { Precision::F32 },
+            precision,
+            precision_note: precision_note(engine.asked_precision(), prefers_f16, precision),
             given: [Some(path), vae_path],
             architecture,
             backbone,
@@ -86,5 +107,30 @@ impl Loaded {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_names_a_precision_that_was_not_expected() {
+        use Precision::{Auto, Bf16, F16, F32};
+        let cases = [
+            (Auto, false, F32, None),
+            (Auto, true, F16, None),
+            (Auto, true, Bf16, None),
+            (Auto, true, F32, Some("too large for f16, so it runs in f32")),
+            (F16, true, Bf16, Some("too large for f16, so it runs in bf16")),
+            (Bf16, false, Bf16, None),
+            (Bf16, false, F32, Some("does not compute in bf16")),
+            (F32, false, F32, None),
+        ];
+        for (asked, prefers_f16, used, words) in cases {
+            let note = precision_note(asked, prefers_f16, used);
+            assert_eq!(note.is_some(), words.is_some(), "{asked} gave {used}");
+            assert!(note.unwrap_or_default().contains(words.unwrap_or_default()));
+        }
     }
 }

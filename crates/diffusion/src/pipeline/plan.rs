@@ -108,10 +108,8 @@ impl Planner<'_> {
 
     /// What the user should know about how `plan` uses the device.
     pub(super) fn notes(self, plan: &Plan) -> Result<Vec<String>> {
-        let (backend, mut notes) = (&self.stores.backend, Vec::new());
-        if backend.uses_half() && self.job.model.architecture.backbone_part.needs_f32 {
-            notes.push("this model's values are too large for f16, so it runs in f32".into());
-        }
+        let backend = &self.stores.backend;
+        let mut notes = Vec::from_iter(self.job.model.precision_note.clone());
         let text = self.text.iter().map(|(encoder, run)| (&encoder.network, vec![&run.graph]));
         for (network, graphs) in text.chain(plan.networks(self.job)) {
             notes.extend(Store::new(backend, &Adapted::plain(network))?.widening(graphs)?);

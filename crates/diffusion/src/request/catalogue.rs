@@ -79,12 +79,15 @@ choice! {
 choice! {
     /// How wide activations are. Weights keep their file's encoding, unless that is wider.
     Precision, "precision" {
-        /// What suits the device: f32 on a CPU, and f16 on a GPU.
+        /// What suits the device: f32 on a CPU, and on a GPU f16, or bf16 for a model whose
+        /// values pass the range of f16.
         Auto = "auto",
         /// Nothing is rounded below single precision.
         F32 = "f32",
         /// Half precision, which the CPU back end refuses.
         F16 = "f16",
+        /// 16 bits with the range of f32. A device that has none uses f32.
+        Bf16 = "bf16",
     }
 }
 

@@ -35,6 +35,8 @@ pub struct Engine(Arc<Shared>);
 
 struct Shared {
     backend: Arc<dyn Backend>,
+    /// What the device was opened with.
+    precision: Precision,
     limits: MemoryLimits,
     /// Those that a pipeline or a store still holds.
     networks: Mutex<Vec<Weak<Network>>>,
@@ -77,6 +79,10 @@ impl Engine {
 
     pub(crate) fn backend(&self) -> &Arc<dyn Backend> {
         &self.0.backend
+    }
+
+    pub(crate) fn asked_precision(&self) -> Precision {
+        self.0.precision
     }
 
     pub(crate) fn limits(&self) -> MemoryLimits {
@@ -185,12 +191,14 @@ impl EngineBuilder {
 
     /// Opens the device.
     pub fn build(self) -> Result<Engine> {
-        let (device, precision) = (self.device.unwrap_or_default(), self.precision);
-        let open = || device.open(precision.unwrap_or(Precision::Auto), self.threads);
+        let precision = self.precision.filter(|_| self.backend.is_none());
+        let precision = precision.unwrap_or(Precision::Auto);
+        let open = || self.device.unwrap_or_default().open(precision, self.threads);
         let backend = self.backend.map_or_else(open, Ok)?;
         let stores = Mutex::new(Some(Stores::new(&backend)));
         Ok(Engine(Arc::new(Shared {
             backend,
+            precision,
             limits: self.limits,
             networks: Mutex::default(),
             stores,

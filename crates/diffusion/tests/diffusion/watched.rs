@@ -115,7 +115,11 @@ impl WeightStore for Store {
     fn compile(&self, graph: &Graph, options: CompileOptions) -> Result<Box<dyn Executable>> {
         self.is_used.store(true, Ordering::Relaxed);
         let input = &graph.inputs()[0];
-        let precision = if options.allows_half() { "" } else { " in f32" };
+        let precision = match (options.allows_half(), options.allows_bf16()) {
+            (true, _) => "",
+            (false, true) => " beyond f16",
+            (false, false) => " in f32",
+        };
         self.log.lock().unwrap().push(format!(
             "{} {}{precision}",
             input.name(),

@@ -150,7 +150,8 @@ fn the_encoder_reads_only_the_layers_that_count_and_leaves_before_the_transforme
     let (model, device) = (ZImage::narrow(), Watched::counting());
     let builder = |folder: &Folder| folder.builder().backend(device.clone()).one_shot(true).build();
     one(&mut builder(&folder(&model)).unwrap(), &quick("a fox"));
-    let log = ["tokens 1 in f32", "drop", "context 1 in f32", "latents 1 in f32", "drop"];
+    let log =
+        ["tokens 1 beyond f16", "drop", "context 1 beyond f16", "latents 1 beyond f16", "drop"];
     assert_eq!(device.take_log()[..5], log);
     let last = model.text_encoder["num_hidden_layers"].as_u64().unwrap() - 1;
     let packed = device.take_packed();

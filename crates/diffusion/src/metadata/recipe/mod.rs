@@ -144,10 +144,10 @@ impl Recipe {
     }
 
     /// The precision to open the device with, given the one that is `asked` for. A picture that was
-    /// made in f32 is made so again. Half precision is left to the device, which may not have it.
+    /// made in f32 or bf16 is made so again. f16 is left to the device, which may not have it.
     pub fn precision_for(&self, asked: Precision) -> Precision {
         match (asked, self.precision) {
-            (Precision::Auto, Some(Precision::F32)) => Precision::F32,
+            (Precision::Auto, Some(made @ (Precision::F32 | Precision::Bf16))) => made,
             _ => asked,
         }
     }

@@ -52,6 +52,10 @@ impl Backend for Substitute {
         self.backend.uses_half()
     }
 
+    fn activations(&self, options: ops::CompileOptions) -> ops::Encoding {
+        self.backend.activations(options)
+    }
+
     fn upload(&self, tensor: &Tensor) -> ops::Result<DeviceValue> {
         self.backend.upload(tensor)
     }

@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use inkwash_ops::op::{Conv, GroupNorm, Unary};
 use inkwash_ops::{
-    Backend, CompileOptions, Error, Graph, GraphBuilder, Parameters, Result, Tensor, TensorType,
+    Backend, CompileOptions, Encoding, Error, Graph, GraphBuilder, Parameters, Result, Tensor,
+    TensorType,
 };
 
 const SIDE: usize = 9;
 const WIDTH: usize = 40;
-/// Of the largest value, in f32 and in f16.
-const TOLERANCES: [f64; 2] = [1e-4, 2e-2];
 
 pub(super) fn run(backend: &dyn Backend) -> Result<()> {
     let graph = layers()?;
@@ -23,7 +22,12 @@ pub(super) fn run(backend: &dyn Backend) -> Result<()> {
     let (found, wanted) = (outputs[0].to_f64(), evaluate(&graph)?);
 
     let largest = wanted.iter().fold(0.0, |largest, value| value.abs().max(largest));
-    let bound = largest * TOLERANCES[usize::from(backend.uses_half())];
+    let share = match backend.activations(options) {
+        Encoding::F16 => 2e-2,
+        Encoding::Bf16 => 8e-2,
+        _ => 1e-4,
+    };
+    let bound = largest * share;
     let right =
         found.iter().zip(&wanted).filter(|&(found, wanted)| (found - wanted).abs() <= bound);
     match wanted.len() - right.count() {

@@ -27,7 +27,7 @@ pub(super) fn find() -> Vec<Found> {
 
 pub(super) fn open(index: usize, precision: Precision) -> Result<Arc<dyn Backend>> {
     let mut options = Options::default();
-    if precision == Precision::F32 {
+    if matches!(precision, Precision::F32 | Precision::Bf16) {
         options = options.full_precision();
     }
     if is_set(PLAIN) {
