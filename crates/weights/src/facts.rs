@@ -64,7 +64,7 @@ impl Model {
         is_wanted: fn(&str) -> bool,
         add: &mut impl FnMut(&str, String),
     ) -> Result<()> {
-        let index: Value = self.config("", "model_index.json")?.parse()?;
+        let index: Value = self.index()?.map_or(Ok(Value::Null), |index| index.parse())?;
         let is_listed = |part: &&str| index[*part][1].is_string() && is_wanted(part);
         for part in MAIN_PARTS.into_iter().filter(is_listed) {
             match self.local_tensors(part) {

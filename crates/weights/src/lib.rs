@@ -22,6 +22,7 @@ mod lora_keys;
 mod mapping;
 mod model;
 mod names;
+mod naming;
 mod pickle;
 mod recognise;
 mod shards;
@@ -30,6 +31,7 @@ mod sniff;
 mod stable_diffusion;
 mod stamp;
 mod tensors;
+mod transformer;
 
 pub use config::Config;
 pub use embedding::Embedding;

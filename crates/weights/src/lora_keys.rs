@@ -121,8 +121,20 @@ pub(crate) struct TensorName {
     pub(crate) role: Role,
 }
 
+/// XLabs' trainer names the factors for FLUX.1 after its own modules.
+const XLABS_LAYERS: [(&str, &str); 6] = [
+    (".processor.qkv_lora1.", ".img_attn.qkv.lora."),
+    (".processor.qkv_lora2.", ".txt_attn.qkv.lora."),
+    (".processor.proj_lora1.", ".img_attn.proj.lora."),
+    (".processor.proj_lora2.", ".txt_attn.proj.lora."),
+    (".processor.qkv_lora.", ".linear1_qkv.lora."),
+    (".processor.proj_lora.", ".linear2.lora."),
+];
+
 pub(crate) fn parse(name: &str) -> Option<TensorName> {
-    let (layer, role) = split(name)?;
+    let xlabs = XLABS_LAYERS.iter().find(|(theirs, _)| name.contains(theirs));
+    let renamed = xlabs.map(|(theirs, usual)| name.replace(theirs, usual));
+    let (layer, role) = split(renamed.as_deref().unwrap_or(name))?;
     // Older diffusers put the alpha after the whole name of a factor.
     let layer = split(layer).filter(|_| role == Role::Alpha).map_or(layer, |(layer, _)| layer);
     let layer = layer.replace('.', "_");

@@ -145,11 +145,11 @@ impl Model {
         if let Some(single) = &self.single {
             return Ok(Some(single.contents.clone()));
         }
-        let kind = if self.optional_config("", "model_index.json")?.is_some() {
+        let kind = if self.index()?.is_some() {
             Some(Kind::Checkpoint)
         } else if let Some(config) = self.optional_config("", "config.json")? {
             match config.parse::<serde_json::Value>()?["_class_name"].as_str() {
-                Some("AutoencoderKL" | "AutoencoderTiny") => Some(Kind::Vae),
+                Some(class) if class.starts_with("Autoencoder") => Some(Kind::Vae),
                 Some("ControlNetModel") => Some(Kind::ControlNet),
                 _ => None,
             }
@@ -158,6 +158,14 @@ impl Model {
             weight_names(&LORA_STEMS).iter().any(has).then_some(Kind::Lora)
         };
         Ok(kind.map(|kind| Contents::new(kind, None)))
+    }
+
+    /// The list of a checkpoint's parts. A modular pipeline's file has another name.
+    pub(crate) fn index(&self) -> Result<Option<Config>> {
+        match self.optional_config("", "model_index.json")? {
+            None => self.optional_config("", "modular_model_index.json"),
+            found => Ok(found),
+        }
     }
 
     /// The folder, the single file, or a hub model's snapshot in the cache.

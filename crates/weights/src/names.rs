@@ -8,11 +8,17 @@ const RENAMED_LAYERS: [(&str, &str); 4] = [
     (".to_out.0.", ".proj_attn."),
 ];
 
-/// What starts the names of a text encoder's layers, in all but the newest files.
-const TEXT_MODEL: &str = "text_model.";
-
-/// What starts the names of a language model's layers, if it was saved with its head.
-const LANGUAGE_MODEL: &str = "model.";
+/// How names start in graphs, and then in files. transformers has moved these networks between
+/// versions, and between its classes with and without a head.
+const MOVED: [(&str, &str); 7] = [
+    ("text_model.", ""),
+    ("model.", ""),
+    ("model.", "model.language_model."),
+    ("model.", "language_model."),
+    ("model.", "language_model.model."),
+    ("visual.", "model.visual."),
+    ("shared.", "encoder.embed_tokens."),
+];
 
 /// `name`, then each other spelling of it.
 pub(crate) fn spellings(name: &str) -> impl Iterator<Item = String> {
@@ -20,20 +26,25 @@ pub(crate) fn spellings(name: &str) -> impl Iterator<Item = String> {
         .iter()
         .filter(|(new, _)| name.contains(new))
         .map(|(new, old)| name.replacen(new, old, 1));
-    let unprefixed = name.strip_prefix(TEXT_MODEL).or(name.strip_prefix(LANGUAGE_MODEL));
-    let unprefixed = unprefixed.map(str::to_owned);
-    [name.to_owned()].into_iter().chain(renamed).chain(unprefixed)
+    let moved =
+        MOVED.iter().filter_map(|(new, old)| Some(format!("{old}{}", name.strip_prefix(new)?)));
+    [name.to_owned()].into_iter().chain(renamed).chain(moved)
 }
 
-/// The name by which a graph asks for the tensor that is stored as `name`.
-pub(crate) fn current(name: &str) -> String {
-    let is_text =
-        ["embeddings.", "encoder.layers.", "final_layer_norm."].map(|s| name.starts_with(s));
-    match RENAMED_LAYERS.iter().find(|(_, old)| name.contains(old)) {
-        Some((new, old)) => name.replacen(old, new, 1),
-        None if is_text.contains(&true) => format!("{TEXT_MODEL}{name}"),
-        None => name.to_owned(),
+/// The name by which a graph asks for the tensor that is stored as `name`. A language model's names
+/// cannot always be told from another network's.
+pub(crate) fn current(name: &str, is_language_model: bool) -> String {
+    if let Some((new, old)) = RENAMED_LAYERS.iter().find(|(_, old)| name.contains(old)) {
+        return name.replacen(old, new, 1);
     }
+    let starts = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    let fits = |&&(new, old): &&(&str, &str)| match (new, old) {
+        ("text_model.", _) => starts(&["embeddings.", "encoder.layers.", "final_layer_norm."]),
+        (_, "") => is_language_model && starts(&["embed_tokens.", "layers.", "norm."]),
+        _ => name.starts_with(old),
+    };
+    let moved = MOVED.iter().rev().find(fits);
+    moved.map_or(name.to_owned(), |(new, old)| format!("{new}{}", &name[old.len()..]))
 }
 
 /// Whether a tensor beside a weight, with this after the layer's name, scales that weight.

@@ -2,7 +2,7 @@
 
 use crate::contents::Contents;
 use crate::lora_keys::{self, Role};
-use crate::{Kind, Tensors, embedding_keys, single, stable_diffusion};
+use crate::{Kind, Tensors, embedding_keys, single, stable_diffusion, transformer};
 
 /// Words in the tensor names of families whose single files are not read, with dots or with underscores.
 const OTHER_FAMILIES: [(&str, &str); 5] = [
@@ -10,7 +10,7 @@ const OTHER_FAMILIES: [(&str, &str); 5] = [
     ("single_blocks", "FLUX"),
     ("single_transformer_blocks", "FLUX"),
     ("joint_blocks", "Stable Diffusion 3"),
-    ("add_k_proj", "a transformer such as Stable Diffusion 3"),
+    ("add_k_proj", "a transformer such as Qwen-Image or Stable Diffusion 3"),
 ];
 
 /// Words in the tensor names of other add-ons, some of which resemble those that load.
@@ -46,7 +46,8 @@ pub(crate) fn contents(tensors: &Tensors) -> Contents {
 
 /// A guess at the family that a LoRA was trained for. It is used in messages only.
 pub(crate) fn lora_family(tensors: &Tensors) -> Option<&'static str> {
-    named_in(tensors, &OTHER_FAMILIES).or_else(|| stable_diffusion::lora_family(tensors))
+    (transformer::lora_family(tensors).or_else(|| named_in(tensors, &OTHER_FAMILIES)))
+        .or_else(|| stable_diffusion::lora_family(tensors))
 }
 
 fn lora(tensors: &Tensors) -> Option<Contents> {

@@ -132,7 +132,7 @@ impl Tensors {
     /// One more than the highest number that follows `prefix` in a name, so gaps count too.
     pub(crate) fn count_numbered(&self, prefix: &str) -> usize {
         /// More blocks or layers than any network has.
-        const MOST: usize = 64;
+        const MOST: usize = 256;
         let number = |(rest, _): (&str, _)| rest.split('.').next()?.parse::<usize>().ok();
         self.under(prefix).filter_map(number).max().map_or(0, |last| last.min(MOST) + 1)
     }

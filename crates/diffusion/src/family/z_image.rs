@@ -1,7 +1,7 @@
 //! Z-Image and Z-Image-Turbo (Z-Image Team, 2025): a flow transformer that reads Qwen3.
 
 use inkwash_ops::Graph;
-use inkwash_weights::{LoraTarget, Tensors};
+use inkwash_weights::LoraTarget;
 
 use super::guidance::{Guidance, Rule};
 use super::index::Index;
@@ -62,14 +62,14 @@ impl Family for ZImage {
         let encoder = QwenEncoder::new(index.model, qwen.clone(), qwen.layers - 1, most_tokens)?;
         let text_part = Part {
             range: ValueRange::BeyondF16,
-            lora_names: text_lora_names,
+            lora_names: |tensors| LoraTarget::text_encoder(tensors),
             ..Part::new("text_encoder", qwen)
         };
         let scale_factor = vae.scale_factor();
         Ok(Architecture {
             backbone_part: Part {
                 range: ValueRange::BeyondF16,
-                lora_names,
+                lora_names: |tensors| LoraTarget::transformer(tensors),
                 ..Part::new("transformer", config.clone())
             },
             text: Some((Box::new(encoder), vec![text_part])),
@@ -85,34 +85,6 @@ impl Family for ZImage {
             backbone: Box::new(Transformer { config, scale_factor }),
         })
     }
-}
-
-/// The makers' code, and so ComfyUI's, has other names than diffusers for a few layers.
-fn lora_names(tensors: &Tensors) -> LoraTarget<'_> {
-    const RENAMED: [(&str, &str); 5] = [
-        ("all_final_layer.2-1", "final_layer"),
-        ("all_x_embedder.2-1", "x_embedder"),
-        ("attention.norm_k", "attention.k_norm"),
-        ("attention.norm_q", "attention.q_norm"),
-        ("attention.to_out.0", "attention.out"),
-    ];
-    fn aliases(layer: &str) -> Vec<String> {
-        let renamed = RENAMED.iter().filter(|(ours, _)| layer.contains(ours));
-        renamed.map(|(ours, theirs)| layer.replace(ours, theirs)).collect()
-    }
-    let starts = &[
-        "transformer_",
-        "lora_transformer_",
-        "lora_unet_",
-        "diffusion_model_",
-        "model_diffusion_model_",
-    ];
-    (LoraTarget::new(tensors, starts).aliases(&aliases))
-        .fused("attention.qkv", &["attention.to_q", "attention.to_k", "attention.to_v"])
-}
-
-fn text_lora_names(tensors: &Tensors) -> LoraTarget<'_> {
-    LoraTarget::new(tensors, &["lora_te_", "text_encoder_"])
 }
 
 struct Transformer {

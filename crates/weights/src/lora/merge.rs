@@ -1,5 +1,6 @@
 //! The arithmetic: applies the changes of several adapters to one parameter, in their order.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use inkwash_ops::{Error, Multiply, Parameter, ParameterSource, Patch, PatchRows, Result};
@@ -13,7 +14,9 @@ pub(super) struct Term {
     pub(super) lora: Lora,
     pub(super) change: Arc<Change>,
     pub(super) scale: f32,
-    /// The change's row at which the parameter starts, if it is one of several fused layers.
+    /// The parameter's rows that it changes.
+    pub(super) rows: Range<usize>,
+    /// The change's row for the first of those. It is 0 unless the adapter fuses layers.
     pub(super) first_row: usize,
     /// DoRA's factor for each input, which takes a pass over the whole weight to find.
     pub(super) input_gains: OnceLock<Vec<f32>>,
@@ -24,11 +27,26 @@ pub(super) struct Merge {
     pub(super) terms: Vec<Term>,
 }
 
+impl Term {
+    /// Turns a `step` that counts the change's rows into one that counts the parameter's.
+    fn placed<'a>(&'a self, columns: usize, step: PatchRows<'a>) -> PatchRows<'a> {
+        Box::new(move |first, values| {
+            let start = first.max(self.rows.start);
+            let end = (first + values.len() / columns).min(self.rows.end);
+            if start < end {
+                let values = &mut values[(start - first) * columns..(end - first) * columns];
+                step(start - self.rows.start + self.first_row, values);
+            }
+        })
+    }
+}
+
 impl Merge {
     /// Whether it gives the same values, although its files may have been opened again.
     pub(super) fn equals(&self, other: &Self) -> bool {
         let same = |(a, b): (&Term, &Term)| {
             (a.scale, a.change.factor, a.first_row) == (b.scale, b.change.factor, b.first_row)
+                && a.rows == b.rows
                 && a.change.names().eq(b.change.names())
                 && a.lora.is_same_file(&b.lora)
         };
@@ -56,12 +74,8 @@ impl Patch for Merge {
         }
         let mut steps = Vec::new();
         for term in &self.terms {
-            let (tensors, offset) = (term.lora.tensors(), term.first_row);
-            let scale = term.scale * term.change.factor;
-            let add = adder(&term.change.delta, tensors, scale, multiply)?;
-            steps.push(
-                Box::new(move |first, rows: &mut [f32]| add(first + offset, rows)) as PatchRows
-            );
+            let (tensors, scale) = (term.lora.tensors(), term.scale * term.change.factor);
+            steps.push(term.placed(columns, adder(&term.change.delta, tensors, scale, multiply)?));
             let Some(magnitudes) = &term.change.magnitudes else { continue };
             let wanted = tensors.parameter(&magnitudes.name)?.to_f32();
             if magnitudes.of_inputs {
@@ -70,12 +84,13 @@ impl Patch for Merge {
                     rows.chunks_mut(columns).for_each(|row| multiply_each(row, gains));
                 }));
             } else {
-                steps.push(Box::new(move |first, rows| {
-                    for (row, wanted) in rows.chunks_mut(columns).zip(&wanted[first + offset..]) {
+                let normalise = move |first: usize, rows: &mut [f32]| {
+                    for (row, wanted) in rows.chunks_mut(columns).zip(&wanted[first..]) {
                         let gain = gain(*wanted, sum_of_squares(row));
                         row.iter_mut().for_each(|value| *value *= gain);
                     }
-                }));
+                };
+                steps.push(term.placed(columns, Box::new(normalise)));
             }
         }
         Ok(Box::new(move |first, rows| steps.iter().for_each(|step| step(first, rows))))

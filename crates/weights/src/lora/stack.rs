@@ -1,6 +1,7 @@
 //! Matches adapters against a model's layers.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use inkwash_ops::Patches;
@@ -10,6 +11,7 @@ use super::layer::{Change, as_matrix};
 use super::merge::{Merge, Term};
 use super::target::{Layers, LoraTarget};
 use crate::lora_keys::{Network, flattened, split_prefix};
+use crate::naming::Piece;
 use crate::{Result, Tensors, excerpt};
 
 /// The adapters on one model. It remembers the last set, so that a parameter whose adapters have
@@ -48,12 +50,12 @@ impl LoraStack {
                 return Err(lora.refusal(format!("cannot have the scale {scale}; give a number")));
             }
             let places = place_all(lora, targets, &layers)?;
-            for Place { network, name, shape, first_row, change } in places {
+            for Place { network, name, shape, rows, first_row, change } in places {
                 if *scale != 0.0 {
                     let (lora, scale, input_gains) = (lora.clone(), *scale, OnceLock::new());
                     let merge = merges.entry((network, name));
                     let terms = &mut merge.or_insert(Merge { shape, terms: Vec::new() }).terms;
-                    terms.push(Term { lora, change, scale, first_row, input_gains });
+                    terms.push(Term { lora, change, scale, rows, first_row, input_gains });
                 }
             }
         }
@@ -81,6 +83,7 @@ struct Place {
     network: usize,
     name: String,
     shape: [usize; 2],
+    rows: Range<usize>,
     first_row: usize,
     change: Arc<Change>,
 }
@@ -138,23 +141,25 @@ fn place_in(
     layer: &Layer,
     network: usize,
     tensors: &Tensors,
-    parts: &[String],
+    parts: &[Piece],
 ) -> Result<Vec<Place>, String> {
     let mut places = Vec::new();
     for (role, change) in &layer.changes {
         let own = change.delta.shape();
         let inputs = change.magnitudes.as_ref().filter(|magnitudes| magnitudes.of_inputs);
         let (mut stacked, mut inputs_fit) = ([0, own[1]], true);
-        for part in parts {
-            let name = format!("{part}.{role}");
+        for Piece { layer, rows } in parts {
+            let name = format!("{layer}.{role}");
             let stored = tensors.shape(&name).ok_or(format!("is for a layer with no {role}"))?;
             let (shape, first_row) = (as_matrix(stored), stacked[0]);
+            let rows = rows.start.min(shape[0])..rows.end.min(shape[0]);
             // A part of the wrong width must not be hidden by a later one of the right width.
             let columns = if shape[1] == own[1] { stacked[1] } else { shape[1] };
-            stacked = [first_row.saturating_add(shape[0]), columns];
-            inputs_fit &=
-                inputs.is_none_or(|m| parts.len() == 1 && stored.get(1) == Some(&m.count));
-            places.push(Place { network, name, shape, first_row, change: change.clone() });
+            stacked = [first_row.saturating_add(rows.len()), columns];
+            inputs_fit &= inputs.is_none_or(|m| {
+                parts.len() == 1 && rows.len() == shape[0] && stored.get(1) == Some(&m.count)
+            });
+            places.push(Place { network, name, shape, rows, first_row, change: change.clone() });
         }
         if stacked != own {
             return Err(format!(

@@ -4,12 +4,36 @@ use std::collections::HashMap;
 use std::fmt;
 
 use crate::ldm::{FUSED_PROJECTIONS, Renaming};
-use crate::lora_keys::flattened;
-use crate::{Tensors, names};
+use crate::lora_keys::{Network, flattened};
+use crate::naming::{Naming, Piece};
+use crate::{Tensors, names, transformer};
 
-/// For each [flattened] name that an adapter may use, the network's layer, or the layers that are
-/// fused under that name.
-pub(super) type Layers = HashMap<String, Vec<String>>;
+/// For each [flattened] name that an adapter may use, the network's rows that it stands for, in
+/// the adapter's order.
+pub(super) type Layers = HashMap<String, Vec<Piece>>;
+
+const TRANSFORMER_PREFIXES: &[&str] = &[
+    "transformer_",
+    "lora_transformer_",
+    "lora_unet_",
+    "unet_",
+    "diffusion_model_",
+    "model_diffusion_model_",
+    "transformer_base_model_model_",
+];
+/// Trainers count T5 as the second encoder, or as the third, which it is in Stable Diffusion 3.
+const T5_PREFIXES: &[&str] =
+    &["lora_te2_", "lora_te3_", "text_encoder_2_", "text_encoders_t5xxl_transformer_"];
+const QWEN_PREFIXES: &[&str] = &[
+    "lora_te_",
+    "lora_te1_",
+    "text_encoder_",
+    "text_encoders_qwen3_4b_transformer_",
+    "text_encoders_qwen3_8b_transformer_",
+    "text_encoders_qwen25_7b_transformer_",
+    "text_encoders_qwen3vl_4b_transformer_",
+    "text_encoders_qwen3vl_8b_transformer_",
+];
 
 type Aliases<'a> = &'a dyn Fn(&str) -> Vec<String>;
 
@@ -23,6 +47,7 @@ pub struct LoraTarget<'a> {
     aliases: Vec<Aliases<'a>>,
     fused: Vec<(&'a str, &'a [&'a str])>,
     original_names: bool,
+    naming: Option<&'static Naming>,
 }
 
 impl<'a> LoraTarget<'a> {
@@ -32,7 +57,26 @@ impl<'a> LoraTarget<'a> {
     /// A name with `lycoris_`, `base_model_model_` or no prefix goes to the first target that has
     /// such a layer.
     pub fn new(tensors: &'a Tensors, prefixes: &'a [&'a str]) -> Self {
-        Self { tensors, prefixes, aliases: Vec::new(), fused: Vec::new(), original_names: false }
+        let (aliases, fused) = Default::default();
+        Self { tensors, prefixes, aliases, fused, original_names: false, naming: None }
+    }
+
+    /// A diffusion transformer whose tensors have diffusers' names. If they show a known family,
+    /// adapters may also use its makers' names, with projections fused or apart.
+    pub fn transformer(tensors: &'a Tensors) -> Self {
+        let naming = transformer::family_of(tensors, "").map(|family| &family.naming);
+        Self { naming, ..Self::new(tensors, TRANSFORMER_PREFIXES) }
+    }
+
+    /// A diffusion transformer's text encoder: CLIP, T5 or one of the Qwen language models.
+    pub fn text_encoder(tensors: &'a Tensors) -> Self {
+        if tensors.shape("text_model.final_layer_norm.weight").is_some() {
+            Self::new(tensors, Network::TextEncoder.prefixes()).original_names()
+        } else if tensors.has_prefix("encoder.block.") {
+            Self::new(tensors, T5_PREFIXES)
+        } else {
+            Self::new(tensors, QWEN_PREFIXES).aliases(&|path| names::spellings(path).collect())
+        }
     }
 
     /// Adds further names for layers. `aliases` gets the dotted path of each layer, and of each
@@ -60,14 +104,17 @@ impl<'a> LoraTarget<'a> {
 
     /// Underscores cannot be parsed back into a path, so the names are made from the network.
     pub(super) fn layers(&self) -> Layers {
-        let names = Vec::from_iter(self.tensors.names().map(names::current));
+        let is_language = self.tensors.shape("model.embed_tokens.weight").is_some();
+        let names = Vec::from_iter(self.tensors.names().map(|n| names::current(n, is_language)));
         let paths = Vec::from_iter(names.iter().filter_map(|name| name.strip_suffix(".weight")));
         let own = paths.iter().map(|&path| (path.to_owned(), vec![path.to_owned()]));
         let named = Vec::from_iter(own.chain(paths.iter().flat_map(|path| self.fused_at(path))));
 
         let mut layers = Layers::new();
         let mut add = |name: &str, parts: &[String]| {
-            layers.entry(flattened(name)).or_insert_with(|| parts.to_vec());
+            layers
+                .entry(flattened(name))
+                .or_insert_with(|| parts.iter().map(Piece::whole).collect());
         };
         named.iter().for_each(|(name, parts)| add(name, parts));
         if self.original_names {
@@ -75,6 +122,9 @@ impl<'a> LoraTarget<'a> {
         }
         for (name, parts) in &named {
             self.aliases.iter().flat_map(|of| of(name)).for_each(|alias| add(&alias, parts));
+        }
+        for (alias, pieces) in self.naming.iter().flat_map(|naming| naming.aliases(self.tensors)) {
+            layers.entry(flattened(&alias)).or_insert(pieces);
         }
         layers
     }

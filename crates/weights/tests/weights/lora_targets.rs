@@ -128,8 +128,8 @@ fn diffusers_metadata_gives_a_transformers_alphas() {
 fn stable_diffusions_widths_elsewhere_do_not_suggest_it() {
     let base = network(&[("fc", 1)]);
     for (layer, width, family) in [
-        ("diffusion_model.layers.0.attention.to_k", 768, "a family that cannot be told"),
-        ("transformer.layers.0.adaLN_modulation.0", 1024, "a family that cannot be told"),
+        ("diffusion_model.layers.0.attention.to_k", 768, "Z-Image"),
+        ("transformer.layers.0.modulation.0", 1024, "a family that cannot be told"),
         ("text_encoder.model.layers.0.self_attn.q_proj", 1024, "a family that cannot be told"),
         ("lora_te_text_model_encoder_layers_0_self_attn_q_proj", 1024, "SD 2.x"),
     ] {
@@ -155,5 +155,83 @@ fn a_patch_is_kept_only_for_the_same_file_in_the_same_place() {
     if cfg!(unix) {
         std::fs::rename(folder.path().join("copy"), &path).unwrap();
         assert!(apply(&["b", "a"]).differs(&swapped, "a.weight"));
+    }
+}
+
+/// A transformer with the tensor that marks its family, and layers of two columns.
+fn transformer(mark: &str, layers: &[(&str, usize)]) -> Tensors {
+    let weight = |&(layer, rows): &(&str, _)| filled(&format!("{layer}.weight"), &[rows, 2], 0.0);
+    let tensors = layers.iter().map(weight).chain([filled(mark, &[1], 0.0)]);
+    opened(&float_file(&Vec::from_iter(tensors)), Tensors::open).unwrap()
+}
+
+/// The first column of each changed layer, after an adapter has added 1, 2, … to its rows.
+fn counted(base: &Tensors, names: [&str; 2], rows: usize) -> Vec<(String, Vec<f32>)> {
+    let up = Vec::from_iter((1..=rows).map(|row| row as f32));
+    let file = float_file(&[filled(names[0], &[1, 2], 1.0), floats(names[1], &[rows, 1], &up)]);
+    let found = merged(opened(&file, Lora::open).unwrap(), LoraTarget::transformer(base), base);
+    let first_column =
+        |(name, values): (_, Vec<f32>)| (name, values.into_iter().step_by(2).collect());
+    found.unwrap().into_iter().map(first_column).collect()
+}
+
+fn counted_layer(base: &Tensors, layer: &str, rows: usize) -> Vec<(String, Vec<f32>)> {
+    counted(base, [&format!("{layer}.lora_A.weight"), &format!("{layer}.lora_B.weight")], rows)
+}
+
+#[test]
+fn fluxs_parallel_layer_is_shared_out_and_its_last_modulation_is_swapped() {
+    let [k, q, v, mlp] = ["attn.to_k", "attn.to_q", "attn.to_v", "proj_mlp"]
+        .map(|layer| format!("single_transformer_blocks.0.{layer}"));
+    let layers = [(&*q, 2), (&k, 2), (&v, 2), (&mlp, 1), ("norm_out.linear", 4)];
+    let base = transformer("single_transformer_blocks.0.norm.linear.weight", &layers);
+    let wanted = [(k, vec![3., 4.]), (q, vec![1., 2.]), (v, vec![5., 6.]), (mlp, vec![7.])];
+    assert_eq!(counted_layer(&base, "lora_unet_single_blocks_0_linear1", 7), wanted);
+    let xlabs = ["down", "up"].map(|f| format!("single_blocks.0.processor.qkv_lora.{f}.weight"));
+    assert_eq!(counted(&base, [&xlabs[0], &xlabs[1]], 6), wanted[..3]);
+    let last = |layer| counted_layer(&base, layer, 4).remove(0).1;
+    assert_eq!(last("diffusion_model.final_layer.adaLN_modulation.1"), [3., 4., 1., 2.]);
+    assert_eq!(last("transformer.norm_out.linear"), [1., 2., 3., 4.]);
+}
+
+#[test]
+fn a_separate_projection_changes_its_rows_of_a_fused_layer() {
+    let fused = "single_transformer_blocks.0.attn.to_qkv_mlp_proj";
+    let base = transformer("single_stream_modulation.linear.weight", &[(fused, 7)]);
+    let changed = |layer, rows| counted_layer(&base, layer, rows).remove(0).1;
+    assert_eq!(changed("single_transformer_blocks.0.attn.to_k", 2), [0., 0., 1., 2., 0., 0., 0.]);
+    assert_eq!(changed("single_transformer_blocks.0.proj_mlp", 1), [0., 0., 0., 0., 0., 0., 1.]);
+}
+
+#[test]
+fn a_language_models_patches_have_the_names_that_graphs_ask_for() {
+    let starts = ["", "model.", "language_model.", "model.language_model."];
+    for (stored, named) in starts.iter().flat_map(|a| starts.map(|b| (a, b))) {
+        let [table, layer] =
+            ["embed_tokens", "layers.0.mlp.up_proj"].map(|l| format!("{stored}{l}"));
+        let base = network(&[(&table, 1), (&layer, 1)]);
+        let loras = [(lora(&format!("text_encoder.{named}layers.0.mlp.up_proj"), &[1.0]), 1.0)];
+        let patches = LoraStack::default().apply(&loras, &[LoraTarget::text_encoder(&base)]);
+        let patches = patches.unwrap().remove(0);
+        assert!(patches.read(&base, "model.layers.0.mlp.up_proj.weight").is_ok());
+        assert_eq!(Vec::from_iter(patches.names()), ["model.layers.0.mlp.up_proj.weight"]);
+    }
+}
+
+#[test]
+fn a_lora_for_another_transformer_is_refused_with_its_family() {
+    let base = network(&[("fc", 1)]);
+    for (layer, inputs, family) in [
+        ("lora_unet_single_blocks_3_linear2", 5, "FLUX.1;"),
+        ("diffusion_model.single_blocks.3.linear2", 4, "FLUX.2 klein;"),
+        ("diffusion_model.txt_mode_blocks.0.q_proj", 1, "FLUX 3 klein;"),
+        ("transformer_blocks.0.img_mlp.net.2", 1, "Qwen-Image;"),
+        ("transformer_blocks.0.img_mlp.gate_up", 1, "Qwen-Image 2.1;"),
+        ("diffusion_model.blocks.0.attn.wq", 1, "Krea 2;"),
+    ] {
+        let [_, up] = pair(layer, &[1.0]);
+        let file = float_file(&[filled(&format!("{layer}.lora_A.weight"), &[1, inputs], 1.0), up]);
+        let lora = opened(&file, Lora::open).unwrap();
+        assert_says(merged(lora, LoraTarget::transformer(&base), &base), &[family]);
     }
 }

@@ -1,0 +1,63 @@
+use super::family::Family;
+use super::flux::QKV;
+use crate::naming::Layer::{self, Fused, Renamed, Swapped};
+use crate::naming::{Naming, Stack};
+
+pub(super) const FAMILY: Family = Family {
+    name: "FLUX 3 klein",
+    marks: &[
+        "early_stream_modulations.image.lin.weight",
+        "early_stream_modulations.image.linear.weight",
+    ],
+    lora_words: &["mode_blocks_", "single_blocks_0_q_proj", "single_transformer_blocks_0_ff_"],
+    naming: Naming {
+        layers: &[
+            Renamed("emb_in.image", "x_embedders.image"),
+            Renamed("emb_in.image_cond", "x_embedders.image_cond"),
+            Renamed("txt_in", "context_embedder"),
+            Renamed("time_in.in_layer", "timestep_embedder.linear_1"),
+            Renamed("time_in.out_layer", "timestep_embedder.linear_2"),
+            Renamed("ref_time_in.in_layer", "target_timestep_embedder.linear_1"),
+            Renamed("ref_time_in.out_layer", "target_timestep_embedder.linear_2"),
+            Renamed("early_stream_modulations.image.lin", "early_stream_modulations.image.linear"),
+            Renamed(
+                "early_stream_modulations.image_cond.lin",
+                "early_stream_modulations.image_cond.linear",
+            ),
+            Renamed("early_stream_modulations.txt.lin", "early_stream_modulations.txt.linear"),
+            Renamed(
+                "single_stream_modulations.image.lin",
+                "single_stream_modulations.image.linear",
+            ),
+            Renamed(
+                "single_stream_modulations.image_cond.lin",
+                "single_stream_modulations.image_cond.linear",
+            ),
+            Renamed("single_stream_modulations.txt.lin", "single_stream_modulations.txt.linear"),
+            Swapped("final_layer.image.adaLN_modulation.1", "norm_out.linear"),
+            Renamed("final_layer.image.linear", "proj_out"),
+        ],
+        stacks: &[
+            Stack { names: ["content_mode_blocks.image.", "mode_blocks.image."], layers: BLOCK },
+            Stack {
+                names: ["content_mode_blocks.image_cond.", "mode_blocks.image_cond."],
+                layers: BLOCK,
+            },
+            Stack { names: ["txt_mode_blocks."; 2], layers: BLOCK },
+            Stack { names: ["single_blocks.", "single_transformer_blocks."], layers: BLOCK },
+        ],
+    },
+};
+
+const BLOCK: &[Layer] = &[
+    Renamed("q_proj", "attn.to_q"),
+    Renamed("k_proj", "attn.to_k"),
+    Renamed("v_proj", "attn.to_v"),
+    Fused("qkv", QKV),
+    Fused("attn.to_qkv", QKV),
+    Renamed("norm.query_norm", "attn.norm_q"),
+    Renamed("norm.key_norm", "attn.norm_k"),
+    Renamed("attn_out", "attn.to_out.0"),
+    Renamed("mlp_in", "ff.linear_in"),
+    Renamed("mlp_out", "ff.linear_out"),
+];
