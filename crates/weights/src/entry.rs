@@ -103,6 +103,19 @@ impl Entry {
             .with_strides(reversed(&self.strides()))
     }
 
+    /// The last frame of a kernel `[outputs, inputs, frames, height, width]`, if it is one.
+    pub(crate) fn last_frame(&self) -> Option<Self> {
+        const FRAMES: usize = 2;
+        let mut frame = Some(self).filter(|kernel| kernel.shape.len() == 5)?.clone();
+        let mut strides = self.strides();
+        let before =
+            frame.shape.remove(FRAMES).checked_sub(1)?.checked_mul(strides.remove(FRAMES))?;
+        let start =
+            self.bytes.start.checked_add(before.checked_mul(element_bytes(&self.dtype)?)?)?;
+        frame.bytes.start = Some(start).filter(|&start| start <= self.bytes.end)?;
+        Some(frame.with_strides(strides))
+    }
+
     /// One of `count` equal parts of the first axis, if it has such parts.
     pub(crate) fn part(&self, index: usize, count: usize) -> Option<Self> {
         let mut part = Self { gathered: OnceLock::new(), ..self.clone() };

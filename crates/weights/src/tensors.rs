@@ -112,6 +112,18 @@ impl Tensors {
         self.files.stamps == other.files.stamps
     }
 
+    /// A causal video autoencoder's weights as they act on a picture, which is a first frame.
+    ///
+    /// Each 3-D kernel is cut to its last frame, since the others meet only padding. The layers
+    /// named `time_conv`, which a first frame passes by, are left out.
+    #[must_use]
+    pub fn for_first_frame(&self) -> Self {
+        let used = self.entries.iter().filter(|(name, _)| !name.contains(".time_conv."));
+        self.view(used.map(|(name, entry)| {
+            (name.clone(), entry.last_frame().unwrap_or_else(|| entry.clone()))
+        }))
+    }
+
     /// The text that a safetensors header holds under `key`.
     pub(crate) fn metadata(&self, key: &str) -> Option<&str> {
         self.files.metadata.get(key).map(String::as_str)

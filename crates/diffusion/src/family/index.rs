@@ -9,8 +9,15 @@ use crate::model::config::Config;
 /// Parts that do not shape the picture.
 const IGNORED_PARTS: [&str; 3] = ["feature_extractor", "image_encoder", "safety_checker"];
 /// A lone VAE file's tensors do not tell these, so they come from the model's own VAE.
-const FAMILY_VAE_KEYS: [&str; 4] =
-    ["scaling_factor", "shift_factor", "use_post_quant_conv", "use_quant_conv"];
+const FAMILY_VAE_KEYS: [&str; 7] = [
+    "batch_norm_eps",
+    "latents_mean",
+    "latents_std",
+    "scaling_factor",
+    "shift_factor",
+    "use_post_quant_conv",
+    "use_quant_conv",
+];
 
 pub(super) struct Index<'a> {
     pub model: &'a Model,
@@ -48,10 +55,23 @@ impl<'a> Index<'a> {
         })
     }
 
-    /// The VAE that is used, and its config. It must have the denoiser's latent `channels`.
+    /// As [`Self::vae_of`], for the class that most families have.
     pub(super) fn vae(&self, channels: usize) -> Result<(Autoencoder, Config)> {
+        self.vae_of(Autoencoder::KL, channels)
+    }
+
+    /// The VAE that is used, and its config. It must be of the family's `class`, and have the
+    /// denoiser's latent `channels`. TAESD may stand in for an `AutoencoderKL`.
+    pub(super) fn vae_of(&self, class: &str, channels: usize) -> Result<(Autoencoder, Config)> {
         let mut file = Config::read(self.other_vae.unwrap_or(self.model), "vae", "config.json")?;
-        if self.other_vae.is_some_and(Model::is_file) && !Autoencoder::new(&file)?.is_tiny() {
+        let is_tiny = Autoencoder::new(&file)?.is_tiny();
+        let found = file.get("_class_name", Autoencoder::KL.to_owned())?;
+        if class != if is_tiny { Autoencoder::KL } else { &found } {
+            let expected =
+                format!("{class}, whose latents this model makes; use the model's own VAE");
+            return Err(file.invalid("_class_name", &expected));
+        }
+        if self.other_vae.is_some_and(Model::is_file) && !is_tiny {
             let own = Config::read_optional(self.model, "vae", "config.json")?.unwrap_or_default();
             for key in FAMILY_VAE_KEYS {
                 own.raw(key).into_iter().for_each(|value| file.set(key, value.clone()));
@@ -59,7 +79,9 @@ impl<'a> Index<'a> {
         }
         let vae = Autoencoder::new(&file)?;
         if vae.latent_channels() != channels {
-            return Err(file.invalid("latent_channels", &format!("the denoiser's {channels}")));
+            let key = if matches!(vae, Autoencoder::Wan(_)) { "z_dim" } else { "latent_channels" };
+            let share = if class == Autoencoder::FLUX2 { "a quarter of " } else { "" };
+            return Err(file.invalid(key, &format!("{share}the denoiser's {channels}")));
         }
         Ok((vae, file))
     }

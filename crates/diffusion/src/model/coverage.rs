@@ -19,9 +19,14 @@ pub(crate) trait Coverage {
         ""
     }
 
+    /// The `stored` weights as its graphs read them.
+    fn view(&self, stored: Tensors) -> Tensors {
+        stored
+    }
+
     /// The weights of `model`'s `part`, if this config has a place for all of their layers.
     fn tensors(&self, model: &Model, part: &str) -> Result<Tensors> {
-        let tensors = model.tensors(part)?;
+        let tensors = self.view(model.tensors(part)?);
         // A single file's configs follow from its tensors.
         if model.is_file() {
             return Ok(tensors);

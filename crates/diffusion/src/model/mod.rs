@@ -7,15 +7,18 @@ pub(crate) mod config;
 pub(crate) mod controlnet;
 mod coverage;
 mod cross_attention;
+mod latent_statistics;
 mod layers;
 pub(crate) mod qwen3;
 mod rope;
+mod shuffle;
 pub(crate) mod sinusoid;
 pub(crate) mod taesd;
 pub(crate) mod unet;
 mod unet_blocks;
 mod unet_config;
 pub(crate) mod vae;
+mod wan_vae;
 pub(crate) mod z_image;
 
 pub(crate) use autoencoder::Autoencoder;

@@ -1,65 +1,113 @@
-//! `AutoencoderKL`, which turns pixels into latents and back.
+//! `AutoencoderKL`, which turns pixels into latents and back, and FLUX.2's variant of it.
 
 use inkwash_ops::op::Unary;
 use inkwash_ops::{Graph, TensorType, Value};
 
+use super::latent_statistics::{LOG_VARIANCES, LatentStatistics, halves};
 use super::layers::{Net, Norm, downsample, resnet, self_attention, upsample};
+use super::shuffle::{depth_to_space, space_to_depth};
 use crate::Result;
 use crate::model::config::Config;
 
+/// FLUX.2's denoiser sees squares of this many latents a side as one.
+const FLUX2_PATCH: usize = 2;
+
 #[derive(Clone, Debug)]
 pub(crate) struct VaeConfig {
-    pub latent_channels: usize,
+    /// Of the network's own latents.
+    channels: usize,
     /// From the largest resolution to the smallest.
     widths: Vec<usize>,
+    decoder_widths: Vec<usize>,
     layers: usize,
     norm: Norm,
-    scaling_factor: f32,
-    shift_factor: f32,
+    scaling: Scaling,
     quant_conv: bool,
     post_quant_conv: bool,
     middle_attention: bool,
 }
 
+/// How the network's latents become the denoiser's.
+#[derive(Clone, Copy, Debug)]
+enum Scaling {
+    /// `scale · (x − shift)`
+    Uniform { scale: f32, shift: f32 },
+    /// Patches, through a batch norm with no gain.
+    PatchNorm { epsilon: f32 },
+}
+
 impl VaeConfig {
     pub(crate) fn new(config: &Config) -> Result<Self> {
+        let scale = config.positive("scaling_factor", 0.18215)?;
+        let shift = config.optional("shift_factor")?.unwrap_or(0.0);
+        Self::with_defaults(config, Scaling::Uniform { scale, shift }, (&[64], 1, 4))
+    }
+
+    pub(crate) fn flux2(config: &Config) -> Result<Self> {
+        const SMALL_DECODER: &str = "decoder_block_out_channels";
+        config.require("patch_size", vec![FLUX2_PATCH; 2])?;
+        let scaling = Scaling::PatchNorm { epsilon: config.positive("batch_norm_eps", 1e-4)? };
+        let mut vae = Self::with_defaults(config, scaling, (&[128, 256, 512, 512], 2, 32))?;
+        if config.raw(SMALL_DECODER).is_some() {
+            vae.decoder_widths = config.size_each(SMALL_DECODER, 1, vae.widths.len())?;
+            Norm::new(config, vae.norm.epsilon, &vae.decoder_widths)?;
+        }
+        Ok(vae)
+    }
+
+    fn with_defaults(
+        config: &Config,
+        scaling: Scaling,
+        (widths, layers, channels): (&[usize], usize, usize),
+    ) -> Result<Self> {
         config.require("in_channels", 3)?;
         config.require("out_channels", 3)?;
         config.require_off(&["latents_mean", "latents_std"])?;
         config.one_of("act_fn", &[("silu", ()), ("swish", ())])?;
-        let widths = config.sizes("block_out_channels", &[64])?;
+        let default_levels = widths.len();
+        let widths = config.sizes("block_out_channels", widths)?;
         for (key, block) in
             [("down_block_types", "DownEncoderBlock2D"), ("up_block_types", "UpDecoderBlock2D")]
         {
-            config.each_of(key, &[block], widths.len(), &[(block, ())])?;
+            config.each_of(key, &vec![block; default_levels], widths.len(), &[(block, ())])?;
         }
         Ok(Self {
-            latent_channels: config.size("latent_channels", 4)?,
-            layers: config.depths("layers_per_block", 1, 1)?[0],
+            channels: config.size("latent_channels", channels)?,
+            layers: config.depths("layers_per_block", layers, 1)?[0],
             norm: Norm::new(config, 1e-6, &widths)?,
-            scaling_factor: config.positive("scaling_factor", 0.18215)?,
-            shift_factor: config.optional("shift_factor")?.unwrap_or(0.0),
             quant_conv: config.get("use_quant_conv", true)?,
             post_quant_conv: config.get("use_post_quant_conv", true)?,
             middle_attention: config.get("mid_block_add_attention", true)?,
+            decoder_widths: widths.clone(),
             widths,
+            scaling,
         })
     }
 
-    /// How many pixels one latent stands for, along each side.
+    /// Of the denoiser's latents.
+    pub(crate) fn latent_channels(&self) -> usize {
+        self.channels * self.patch() * self.patch()
+    }
+
+    /// How many pixels one of the denoiser's latents stands for, along each side.
     pub(crate) fn scale_factor(&self) -> usize {
-        1 << (self.widths.len() - 1)
+        self.patch() << (self.widths.len() - 1)
+    }
+
+    fn patch(&self) -> usize {
+        if matches!(self.scaling, Scaling::PatchNorm { .. }) { FLUX2_PATCH } else { 1 }
     }
 
     /// The latents' means and deviations, from the [`encoder`]'s output.
     pub(crate) fn distribution(&self, moments: &[f32]) -> (Vec<f32>, Vec<f32>) {
-        let (scale, shift) = (self.scaling_factor, self.shift_factor);
-        let halves = moments.chunks(2 * self.latent_channels).map(|at| at.split_at(at.len() / 2));
-        (halves.flat_map(|(means, log_variances)| means.iter().zip(log_variances)))
-            .map(|(mean, log)| {
-                (scale * (mean - shift), scale * (0.5 * log.clamp(-30.0, 20.0)).exp())
-            })
-            .unzip()
+        let (mut means, mut spreads) = halves(moments, self.latent_channels());
+        // A batch norm's statistics are weights, so the graph has applied those.
+        if let Scaling::Uniform { scale, shift } = self.scaling {
+            let [least, most] = LOG_VARIANCES;
+            means.iter_mut().for_each(|mean| *mean = scale * (*mean - shift));
+            spreads.iter_mut().for_each(|log| *log = scale * (0.5 * log.clamp(least, most)).exp());
+        }
+        (means, spreads)
     }
 }
 
@@ -79,10 +127,14 @@ pub(crate) fn encoder(config: &VaeConfig, height: usize, width: usize) -> Result
         }
         let x = net.scope("mid_block", |net| middle(net, x, config));
         let x = net.norm_silu("conv_norm_out", x, config.norm);
-        net.conv3("conv_out", x, 2 * config.latent_channels)
+        net.conv3("conv_out", x, 2 * config.channels)
     });
     if config.quant_conv {
-        moments = net.dense("quant_conv", moments, 2 * config.latent_channels);
+        moments = net.dense("quant_conv", moments, 2 * config.channels);
+    }
+    if let Scaling::PatchNorm { epsilon } = config.scaling {
+        let patches = space_to_depth(&mut net, moments, [FLUX2_PATCH; 2]);
+        moments = batch_norm(&mut net, config, epsilon).normalise(&mut net, patches);
     }
     net.output("moments", moments);
     net.finish()
@@ -91,22 +143,20 @@ pub(crate) fn encoder(config: &VaeConfig, height: usize, width: usize) -> Result
 /// Decodes one picture's latents to values between -1 and 1.
 pub(crate) fn decoder(config: &VaeConfig, height: usize, width: usize) -> Result<Graph> {
     let mut net = Net::default();
-    let latents = net.input("latents", TensorType::f32([1, height, width, config.latent_channels]));
-    let mut x = net.unary(latents, Unary::Scale(config.scaling_factor.recip()));
-    if config.shift_factor != 0.0 {
-        let shift = net.scalar(config.shift_factor);
-        x = net.add(x, shift);
-    }
+    let latents =
+        net.input("latents", TensorType::f32([1, height, width, config.latent_channels()]));
+    let mut x = unscale(&mut net, latents, config);
+    let ([_, height, width, _], widths) = (net.dims(x), &config.decoder_widths);
     if config.post_quant_conv {
-        x = net.dense("post_quant_conv", x, config.latent_channels);
+        x = net.dense("post_quant_conv", x, config.channels);
     }
     let pixels = net.scope("decoder", |net| {
-        let mut x = net.conv3("conv_in", x, config.widths[config.widths.len() - 1]);
+        let mut x = net.conv3("conv_in", x, widths[widths.len() - 1]);
         x = net.scope("mid_block", |net| middle(net, x, config));
-        for (i, &channels) in config.widths.iter().rev().enumerate() {
+        for (i, &channels) in widths.iter().rev().enumerate() {
             net.scope(format_args!("up_blocks.{i}"), |net| {
                 x = (0..=config.layers).fold(x, |x, j| layer(net, j, x, channels, config));
-                if i + 1 < config.widths.len() {
+                if i + 1 < widths.len() {
                     x = upsample(net, x, height << (i + 1), width << (i + 1));
                 }
             });
@@ -116,6 +166,34 @@ pub(crate) fn decoder(config: &VaeConfig, height: usize, width: usize) -> Result
     });
     net.output("pixels", pixels);
     net.finish()
+}
+
+/// From the denoiser's latents to the network's own.
+fn unscale(net: &mut Net, latents: Value, config: &VaeConfig) -> Value {
+    match config.scaling {
+        Scaling::Uniform { scale, shift } => {
+            let x = net.unary(latents, Unary::Scale(scale.recip()));
+            if shift == 0.0 {
+                return x;
+            }
+            let shift = net.scalar(shift);
+            net.add(x, shift)
+        }
+        Scaling::PatchNorm { epsilon } => {
+            let patches = batch_norm(net, config, epsilon).denormalise(net, latents);
+            depth_to_space(net, patches, [FLUX2_PATCH; 2])
+        }
+    }
+}
+
+fn batch_norm(net: &mut Net, config: &VaeConfig, epsilon: f32) -> LatentStatistics {
+    net.scope("bn", |net| {
+        let [mean, variance] = ["running_mean", "running_var"]
+            .map(|name| net.weight(name, &[config.latent_channels()]));
+        let epsilon = net.scalar(epsilon);
+        let variance = net.add(variance, epsilon);
+        LatentStatistics { mean, deviation: net.unary(variance, Unary::Sqrt) }
+    })
 }
 
 fn middle(net: &mut Net, x: Value, config: &VaeConfig) -> Value {

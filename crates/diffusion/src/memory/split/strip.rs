@@ -72,18 +72,28 @@ fn needed_rows(
 /// The rows of a node's operand `i` that make its `rows`.
 fn rows_read(graph: &Graph, node: &Node, i: usize, rows: &Range<usize>) -> Result<Range<usize>> {
     let from = height(graph, node.operands()[i]);
-    let &[1, to, _, _] = node.ty().shape() else { return Err(unsplittable(node)) };
+    let &[1, to, _, _, ..] = node.ty().shape() else { return Err(unsplittable(node)) };
     Ok(match node.operation() {
         Some(Operation::Conv(conv)) => reach(graph, node, conv, rows).0,
-        Some(Operation::Resize(_)) if to.is_multiple_of(from) => {
+        Some(Operation::Pool(pool)) => {
+            rows.start * pool.stride[0]..(rows.end - 1) * pool.stride[0] + pool.window[0]
+        }
+        Some(Operation::Reshape(_) | Operation::Resize(_)) if to.is_multiple_of(from) => {
             rows.start / (to / from)..rows.end.div_ceil(to / from)
         }
+        Some(Operation::Reshape(_)) if from.is_multiple_of(to) => {
+            rows.start * (from / to)..rows.end * (from / to)
+        }
+        Some(Operation::Permute(order)) if order.0.starts_with(&[0, 1]) => rows.clone(),
         Some(Operation::Attention(attention)) if !attention.causal && i > 0 => 0..from,
         Some(
             Operation::Attention(_)
             | Operation::Binary(_)
+            | Operation::Concat(_)
             | Operation::GroupNorm(_)
             | Operation::Linear(_)
+            | Operation::Reduce(_)
+            | Operation::RmsNorm(_)
             | Operation::Slice(_)
             | Operation::Unary(_),
         ) if from == to => rows.clone(),
@@ -156,12 +166,9 @@ impl Copier<'_> {
         let (whole, mut operands) = (self.whole, Vec::new());
         let node = &whole[value];
         for (i, &operand) in node.operands().iter().enumerate() {
-            operands.push(match whole[operand].kind() {
-                NodeKind::Parameter(name) => {
-                    self.builder.parameter(name, whole[operand].ty().shape())
-                }
-                NodeKind::Constant(tensor) => self.builder.constant((**tensor).clone()),
-                _ => self.read(operand, &rows_read(whole, node, i, rows)?),
+            operands.push(match is_picture(whole, operand) {
+                true => self.read(operand, &rows_read(whole, node, i, rows)?),
+                false => self.copy_whole(operand)?,
             });
         }
         let copy = match node.operation().ok_or_else(|| unsplittable(node))? {
@@ -170,16 +177,37 @@ impl Copier<'_> {
                 self.geometry.extend(conv.padding);
                 self.builder.apply(conv, &operands)
             }
-            Operation::Resize(resize) => {
-                let factor = resize.height / height(whole, node.operands()[0]);
+            operation @ (Operation::Reshape(_) | Operation::Resize(_)) => {
+                let (from, mut shape) =
+                    (height(whole, node.operands()[0]), node.ty().shape().to_vec());
                 let read = rows_read(whole, node, 0, rows)?;
-                let copy = self.builder.resize(operands[0], read.len() * factor, resize.width);
-                return Ok((copy, read.start * factor));
+                let [first, count] = [read.start, read.len()].map(|rows| rows * shape[1] / from);
+                shape[1] = count;
+                let copy = match operation {
+                    Operation::Resize(_) => self.builder.resize(operands[0], count, shape[2]),
+                    _ => self.builder.reshape(operands[0], &shape),
+                };
+                return Ok((copy, first));
             }
             Operation::GroupNorm(_) => self.normalise(value, &operands),
             operation => self.builder.apply(operation.clone(), &operands),
         };
         Ok((copy, rows.start))
+    }
+
+    /// A value that is no picture, and so is the same for every strip.
+    fn copy_whole(&mut self, value: Value) -> Result<Value> {
+        let node = &self.whole[value];
+        Ok(match node.kind() {
+            NodeKind::Parameter(name) => self.builder.parameter(name, node.ty().shape()),
+            NodeKind::Constant(tensor) => self.builder.constant((**tensor).clone()),
+            NodeKind::Op(operation) => {
+                let operands = node.operands().iter().map(|&operand| self.copy_whole(operand));
+                let operands = operands.collect::<Result<Vec<_>>>()?;
+                self.builder.apply(operation.clone(), &operands)
+            }
+            _ => return Err(unsplittable(node)),
+        })
     }
 
     /// A group norm whose statistics are given.

@@ -22,14 +22,18 @@ pub(super) struct Cut {
     pub live: Vec<Value>,
 }
 
-/// Before each group norm, and on the small side of each change of size.
+/// Before each group norm, around attention, and on the small side of each change of size.
 pub(super) fn cuts(graph: &Graph) -> Vec<Cut> {
+    let latent_height = latent_height(graph);
     let mut last_read = vec![0; graph.nodes().len()];
     let mut ends = Vec::new();
     for (value, node) in graph.iter() {
         node.operands().iter().for_each(|operand| last_read[operand.index()] = value.index());
         match node.operation() {
             Some(Operation::GroupNorm(_) | Operation::Resize(_)) => ends.push(node.operands()[0]),
+            Some(Operation::RmsNorm(_)) if height(graph, value) <= latent_height => {
+                ends.push(node.operands()[0]);
+            }
             Some(Operation::Conv(conv)) if conv.stride[0] > 1 => ends.push(value),
             _ => {}
         }
@@ -42,19 +46,30 @@ pub(super) fn cuts(graph: &Graph) -> Vec<Cut> {
         let live = before.filter(|&v| is_picture(graph, v) && last_read[v.index()] > last.index());
         Cut { last, live: live.collect() }
     };
-    ends.into_iter().map(cut).collect()
+    // Within a shortcut around a change of size, both sizes are alive.
+    let has_one_height =
+        |cut: &Cut| cut.live.iter().all(|&v| height(graph, v) == height(graph, cut.last));
+    ends.into_iter().map(cut).filter(has_one_height).collect()
+}
+
+/// Values up to this height are always kept: attention reads all of them for each strip.
+fn latent_height(graph: &Graph) -> usize {
+    let ends = graph.inputs().iter().chain(graph.outputs());
+    let least = ends.map(|slot| height(graph, slot.value())).min();
+    let attentions =
+        graph.iter().filter(|(_, node)| matches!(node.operation(), Some(Operation::Attention(_))));
+    attentions.map(|(value, _)| height(graph, value)).chain(least).max().unwrap_or(0)
 }
 
 /// The sweeps, if a cut's values are kept where they take at most `allowance` bytes.
 pub(super) fn sweeps(graph: &Graph, cuts: &[Cut], allowance: u64) -> Vec<Sweep> {
     let inputs: Vec<_> = graph.inputs().iter().map(|slot| slot.value()).collect();
     let outputs: Vec<_> = graph.outputs().iter().map(|slot| slot.value()).collect();
-    // Values at the latents' size are always kept: attention reads all of them for each strip.
-    let least_height = inputs.iter().chain(&outputs).map(|&value| height(graph, value)).min();
+    let latent_height = latent_height(graph);
     let (mut sweeps, mut kept) = (Vec::new(), inputs);
     for Cut { last, live } in cuts {
         let sources = kept.clone();
-        if bytes(graph, live) <= allowance || Some(height(graph, *last)) == least_height {
+        if bytes(graph, live) <= allowance || height(graph, *last) <= latent_height {
             kept.clone_from(live);
             let is_new = |value: &Value| value == last || !sources.contains(value);
             let targets = live.iter().copied().filter(is_new).collect();
@@ -67,8 +82,10 @@ pub(super) fn sweeps(graph: &Graph, cuts: &[Cut], allowance: u64) -> Vec<Sweep> 
     sweeps
 }
 
+/// Other values are weights, constants, and the vectors that are computed from them.
 pub(super) fn is_picture(graph: &Graph, value: Value) -> bool {
-    matches!(graph[value].kind(), NodeKind::Input(_) | NodeKind::Op(_))
+    let node = &graph[value];
+    matches!(node.kind(), NodeKind::Input(_) | NodeKind::Op(_)) && node.ty().shape().len() >= 4
 }
 
 pub(super) fn height(graph: &Graph, picture: Value) -> usize {

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::*;
 use crate::Noise;
+use crate::model::Autoencoder;
 use crate::model::config::Config;
 use crate::model::taesd::{self, TaesdConfig};
 use crate::model::vae::{self, VaeConfig};
@@ -17,7 +18,8 @@ impl Weights {
     fn of(graph: &Graph, noise: &mut Noise) -> Self {
         let weight = |(name, shape): (&str, &[usize])| {
             let inputs: usize = shape[1..].iter().product();
-            let values = noise.draw(shape[0] * inputs).into_iter();
+            let signed = |value: f32| if name.ends_with("_var") { value.abs() } else { value };
+            let values = noise.draw(shape[0] * inputs).into_iter().map(signed);
             let bytes = values.flat_map(|value| (value / (inputs as f32).sqrt()).to_le_bytes());
             (name.to_owned(), (shape.to_vec(), bytes.collect()))
         };
@@ -77,6 +79,37 @@ fn a_split_vae_equals_the_whole_one() {
     let config = vae_config([8, 16, 16, 16], 4, 1);
     assert_splits_equally(&vae::decoder(&config, 35, 3).unwrap());
     assert_splits_equally(&vae::encoder(&config, 35 * 8, 24).unwrap());
+}
+
+fn assert_both_halves_split_equally(config: serde_json::Value, height: usize) {
+    let vae = Autoencoder::new(&Config::of(config)).unwrap();
+    assert_splits_equally(&vae.decoder(height, 1).unwrap());
+    assert_splits_equally(&vae.encoder(height * vae.scale_factor(), vae.scale_factor()).unwrap());
+}
+
+#[test]
+fn a_split_flux2_vae_equals_the_whole_one() {
+    let config = json!({
+        "_class_name": Autoencoder::FLUX2, "block_out_channels": [8, 16, 16, 16],
+        "norm_num_groups": 4, "layers_per_block": 1, "latent_channels": 4,
+    });
+    assert_both_halves_split_equally(config, 19);
+}
+
+#[test]
+fn a_split_wan_vae_equals_the_whole_one() {
+    let config =
+        json!({"_class_name": Autoencoder::QWEN_IMAGE, "base_dim": 8, "num_res_blocks": 1});
+    assert_both_halves_split_equally(config, 71);
+}
+
+#[test]
+fn a_split_wan_vae_with_shortcuts_equals_the_whole_one() {
+    let config = json!({
+        "_class_name": Autoencoder::QWEN_IMAGE_21, "base_dim": 8, "decoder_base_dim": 8,
+        "num_res_blocks": 1,
+    });
+    assert_both_halves_split_equally(config, 37);
 }
 
 #[test]
