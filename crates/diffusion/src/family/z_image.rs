@@ -10,11 +10,10 @@ use super::interface::{
 };
 use crate::Result;
 use crate::denoiser::{Embedder, TIMESTEP};
-use crate::model::qwen3::Qwen3Config;
 use crate::model::z_image::{self, PATCH, TIMESTEP_EMBEDDING, ZImageConfig};
 use crate::request::limits::require_range;
 use crate::sampler::{Flow, Mu, NoiseSchedule};
-use crate::text::QwenEncoder;
+use crate::text::{QwenEncoder, Reading};
 
 const SIDE: usize = 1024;
 /// Of a prompt with its chat markers. diffusers cuts a longer one off.
@@ -36,11 +35,10 @@ impl Family for ZImage {
     fn read(&self, index: &Index<'_>) -> Result<Architecture> {
         index.refuse_parts_besides(&["text_encoder", "tokenizer", "transformer", "vae"])?;
         let config = ZImageConfig::new(&index.part_config("transformer")?)?;
-        let text_file = index.part_config("text_encoder")?;
-        let qwen = Qwen3Config::new(&text_file)?;
-        if qwen.width != config.context_width {
-            return Err(text_file.invalid("hidden_size", "the transformer's cap_feat_dim"));
-        }
+        let most_tokens = MOST_TOKENS.min(config.most_tokens());
+        let reading = Reading { layers: &[-2], most_tokens, ..Reading::CHAT };
+        let encoder = QwenEncoder::new(index.model, reading)?;
+        encoder.require_width(config.context_width, "cap_feat_dim")?;
         let (vae, vae_file) = index.vae(config.latent_channels)?;
         let vae_part = Part {
             range: ValueRange::f32_if(vae_file.get("force_upcast", false)?),
@@ -57,13 +55,10 @@ impl Family for ZImage {
                  {steps} steps and a guidance of {scale}"
             ),
         };
-        // The transformer reads the last layer but one.
-        let most_tokens = MOST_TOKENS.min(config.most_tokens());
-        let encoder = QwenEncoder::new(index.model, qwen.clone(), qwen.layers - 1, most_tokens)?;
         let text_part = Part {
             range: ValueRange::BeyondF16,
             lora_names: |tensors| LoraTarget::text_encoder(tensors),
-            ..Part::new("text_encoder", qwen)
+            ..Part::new("text_encoder", encoder.config.clone())
         };
         let scale_factor = vae.scale_factor();
         Ok(Architecture {

@@ -82,35 +82,68 @@ pub(crate) fn graph(
     let tokens = net.input("tokens", TensorType::new(DType::I32, [windows, WINDOW]));
     let known = net.input("known", TensorType::f32([windows, WINDOW, 1]));
     let learned = net.input("learned", TensorType::f32([windows, WINDOW, config.width]));
-    let final_norm =
-        |net: &mut Net, x| net.norm_layer("text_model.final_layer_norm", x, config.epsilon);
-    let layers = |net: &mut Net, x, range: Range<usize>| {
-        range.fold(x, |x, i| {
-            net.scope(format_args!("text_model.encoder.layers.{i}"), |net| layer(net, x, config))
-        })
-    };
-    let x = net.scope("text_model.embeddings", |net| {
-        let table = net.weight("token_embedding.weight", &[config.vocabulary, config.width]);
-        let positions = net.weight("position_embedding.weight", &[WINDOW, config.width]);
-        let x = net.gather(table, tokens);
+    let x = embed(&mut net, tokens, config, |net, x| {
         let x = net.mul(x, known);
-        let x = net.add(x, learned);
-        net.add(x, positions)
+        net.add(x, learned)
     });
     let taken = config.layers + 1 - outputs.clip_skip;
-    let x = layers(&mut net, x, 0..taken);
-    let encoding = if outputs.normalised { final_norm(&mut net, x) } else { x };
+    let x = layers(&mut net, x, 0..taken, config);
+    let encoding = if outputs.normalised { final_norm(&mut net, x, config) } else { x };
     net.output("encoding", encoding);
     if outputs.pooled {
-        let ends = net.input("ends", TensorType::new(DType::I32, [prompts]));
-        let x = layers(&mut net, x, taken..config.layers);
-        let x = net.reshape(x, &[windows * WINDOW, config.width]);
-        let x = net.gather(x, ends);
-        let x = final_norm(&mut net, x);
+        let x = layers(&mut net, x, taken..config.layers, config);
+        let x = pool(&mut net, x, prompts, config);
         let pooled = net.project("text_projection", x, config.pooled_width);
         net.output("pooled", pooled);
     }
     net.finish()
+}
+
+/// One vector for each of so many prompts of one window, with no projection. Its inputs are the
+/// token ids and the `ends`.
+pub(crate) fn pooling_graph(config: &ClipConfig, prompts: usize) -> Result<Graph> {
+    let mut net = Net::default();
+    let tokens = net.input("tokens", TensorType::new(DType::I32, [prompts, WINDOW]));
+    let x = embed(&mut net, tokens, config, |_, x| x);
+    let x = layers(&mut net, x, 0..config.layers, config);
+    let pooled = pool(&mut net, x, prompts, config);
+    net.output("pooled", pooled);
+    net.finish()
+}
+
+/// `replace` may change the tokens' embeddings before their positions are added.
+fn embed(
+    net: &mut Net,
+    tokens: Value,
+    config: &ClipConfig,
+    replace: impl FnOnce(&mut Net, Value) -> Value,
+) -> Value {
+    net.scope("text_model.embeddings", |net| {
+        let table = net.weight("token_embedding.weight", &[config.vocabulary, config.width]);
+        let positions = net.weight("position_embedding.weight", &[WINDOW, config.width]);
+        let x = net.gather(table, tokens);
+        let x = replace(net, x);
+        net.add(x, positions)
+    })
+}
+
+fn layers(net: &mut Net, x: Value, range: Range<usize>, config: &ClipConfig) -> Value {
+    range.fold(x, |x, i| {
+        net.scope(format_args!("text_model.encoder.layers.{i}"), |net| layer(net, x, config))
+    })
+}
+
+fn final_norm(net: &mut Net, x: Value, config: &ClipConfig) -> Value {
+    net.norm_layer("text_model.final_layer_norm", x, config.epsilon)
+}
+
+/// The last layer's output at each prompt's end token.
+fn pool(net: &mut Net, x: Value, prompts: usize, config: &ClipConfig) -> Value {
+    let ends = net.input("ends", TensorType::new(DType::I32, [prompts]));
+    let [windows, _, width] = net.dims(x);
+    let x = net.reshape(x, &[windows * WINDOW, width]);
+    let x = net.gather(x, ends);
+    final_norm(net, x, config)
 }
 
 fn layer(net: &mut Net, x: Value, config: &ClipConfig) -> Value {

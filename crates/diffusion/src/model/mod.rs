@@ -9,10 +9,12 @@ mod coverage;
 mod cross_attention;
 mod latent_statistics;
 mod layers;
-pub(crate) mod qwen3;
+pub(crate) mod qwen;
 mod rope;
 mod shuffle;
 pub(crate) mod sinusoid;
+#[allow(dead_code)] // PENDING
+pub(crate) mod t5;
 pub(crate) mod taesd;
 pub(crate) mod unet;
 mod unet_blocks;

@@ -123,7 +123,11 @@ fn tokenize(
             notes.push(format!("the guidance rescale has no effect {why}"));
         }
     }
-    let prompts =
-        Prompts { texts: &rows, clip_skip: request.clip_skip, embeddings: &request.embedding };
+    let prompts = Prompts {
+        texts: &rows,
+        clip_skip: request.clip_skip,
+        embeddings: &request.embedding,
+        references: &[],
+    };
     encoder.tokenize(prompts, notes).map(Some)
 }

@@ -1,12 +1,13 @@
 //! What every text encoder does. It prepares its networks' inputs and reads their outputs, and runs
 //! nothing itself.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use inkwash_ops::{Graph, Tensor};
 
-use crate::Result;
 use crate::denoiser::TextEncoding;
+use crate::{Error, Result};
 
 /// A tokenizer and a network, or several of each.
 pub(crate) trait TextEncoder: Send + Sync {
@@ -26,6 +27,31 @@ pub(crate) struct Prompts<'a> {
     pub clip_skip: Option<usize>,
     /// Textual inversions.
     pub embeddings: &'a [PathBuf],
+    /// An encoder that sees no pictures leaves them to the denoiser.
+    pub references: &'a [Reference],
+}
+
+impl Prompts<'_> {
+    /// For an encoder of this name, which takes a prompt as it was typed.
+    pub(super) fn refuse_clip_settings(&self, encoder: &str) -> Result<()> {
+        let name = match self {
+            Self { clip_skip: Some(_), .. } => "clip-skip",
+            Self { embeddings: [_, ..], .. } => "embedding",
+            _ => return Ok(()),
+        };
+        let problem =
+            format!("this is for CLIP, and the model's text encoder is {encoder}; leave it out");
+        Err(Error::setting(name, problem))
+    }
+}
+
+/// A picture that an editing model reads, at the size at which the denoiser gets it.
+#[allow(dead_code)] // PENDING
+pub(crate) struct Reference {
+    /// The width and the height.
+    pub size: [usize; 2],
+    /// Straight RGBA from 0 to 1, on 8-bit levels.
+    pub pixels: Vec<[f32; 4]>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,12 +62,28 @@ pub(crate) struct Text<'a> {
     pub text: Option<&'a str>,
 }
 
+impl Text<'_> {
+    /// Refuses a prompt of so many `tokens` that it would have to be cut off.
+    pub(super) fn require_at_most(self, tokens: usize, most: usize) -> Result<()> {
+        if tokens <= most {
+            return Ok(());
+        }
+        let problem =
+            format!("it makes {tokens} tokens, and this model reads at most {most}; shorten it");
+        Err(Error::setting(self.setting, problem))
+    }
+}
+
 /// Prompts that are ready for the networks.
 pub(crate) struct Tokenized {
     /// One for each of the encoder's networks.
     pub runs: Vec<Run>,
     /// How many tokens each prompt's encoding will have.
     pub lengths: Vec<usize>,
+    /// For each prompt, the tokens of its encoding that stand for each reference. An encoder that
+    /// sees no pictures has none.
+    #[allow(dead_code)] // PENDING
+    pub reference_spans: Vec<Vec<Range<usize>>>,
     pub finish: Finish,
     pub recorded: Recorded,
 }

@@ -3,10 +3,19 @@
 mod cache;
 pub(crate) mod clip;
 mod encoder;
+#[allow(dead_code)] // PENDING
+mod flux;
 mod merges;
 mod qwen;
-mod qwen_tokenizer;
+mod t5_tokenizer;
+mod tokens;
 
 pub(crate) use cache::EmbeddingCache;
 pub(crate) use encoder::{Prompts, Run, Text, TextEncoder, Tokenized};
-pub(crate) use qwen::QwenEncoder;
+pub(crate) use qwen::{QwenEncoder, Reading};
+#[allow(unused_imports)] // PENDING
+pub(crate) use {
+    encoder::Reference,
+    flux::FluxEncoder,
+    qwen::{Dropped, Padding},
+};

@@ -64,6 +64,7 @@ impl TextEncoder for Clip {
         Ok(Tokenized {
             runs,
             lengths,
+            reference_spans: vec![Vec::new(); rows.len()],
             finish: Box::new(move |outputs| encoding.finish(outputs)),
             recorded,
         })

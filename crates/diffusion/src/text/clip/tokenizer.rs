@@ -148,7 +148,7 @@ impl Tokenizer {
         usize::from(self.pairs.end_of_text().to_u16()) + 1
     }
 
-    pub(super) fn encode(&self, text: &str) -> Vec<u16> {
+    pub(crate) fn encode(&self, text: &str) -> Vec<u16> {
         let lower = normalised(text);
         // The encoder would take `<end_of_text>` for a marker. Words part before `_` anyway, so a
         // space there changes nothing else.
@@ -158,7 +158,7 @@ impl Tokenizer {
     }
 
     /// The ids of the start token, the end token and padding.
-    pub(super) fn frame(&self) -> [u16; 3] {
+    pub(crate) fn frame(&self) -> [u16; 3] {
         [self.pairs.start_of_text().to_u16(), self.pairs.end_of_text().to_u16(), self.padding]
     }
 }

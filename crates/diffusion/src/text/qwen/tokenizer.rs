@@ -4,28 +4,32 @@
 
 use std::collections::BTreeMap;
 
-use inkwash_weights::{Model, excerpt};
+use inkwash_weights::Model;
 use serde::Deserialize;
 use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::normalizers::NFC;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::split::{Split, SplitPattern};
-use tokenizers::{AddedToken, SplitDelimiterBehavior, Tokenizer};
+use tokenizers::{SplitDelimiterBehavior, Tokenizer};
 
-use super::merges::Merge;
+use crate::Result;
 use crate::model::config::Config;
-use crate::{Error, Result};
+use crate::text::encoder::Text;
+use crate::text::merges::Merge;
+use crate::text::tokens::{self, Added};
 
 /// Where text is divided into words, before bytes are merged.
 const WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 /// They open and close a turn of a chat.
 const CHAT_MARKERS: [&str; 2] = ["<|im_start|>", "<|im_end|>"];
+const END_OF_TEXT: &str = "<|endoftext|>";
 
 pub(super) struct QwenTokenizer {
     tokenizer: Tokenizer,
     /// How many tokens it knows.
     pub len: usize,
+    pub padding: u32,
 }
 
 /// The parts of `tokenizer.json` that are read.
@@ -39,14 +43,6 @@ struct Tables {
 struct Pairs {
     vocab: Vocab,
     merges: Vec<Merge>,
-}
-
-#[derive(Deserialize)]
-struct Added {
-    /// `tokenizer_config.json` has it as the token's key instead.
-    #[serde(default)]
-    id: u32,
-    content: String,
 }
 
 impl QwenTokenizer {
@@ -67,16 +63,20 @@ impl QwenTokenizer {
                 (file, Ok(Tables { model, added_tokens }))
             }
         };
-        tables.map_err(Into::into).and_then(Self::new).map_err(|cause| Error::Config {
-            path: file.path().into(),
-            problem: format!(
-                "{}; restore the model's own tokenizer files",
-                excerpt(&cause.to_string())
-            ),
-        })
+        let padding = Self::padding(model, part)?;
+        let tokenizer = tables.map_err(Into::into).and_then(|tables| Self::new(tables, &padding));
+        tokenizer.map_err(|cause| tokens::damaged(&file, &cause))
     }
 
-    fn new(Tables { model, added_tokens }: Tables) -> tokenizers::Result<Self> {
+    /// The text of the token that pads a prompt.
+    fn padding(model: &Model, part: &str) -> Result<String> {
+        let config = Config::read_optional(model, part, "tokenizer_config.json")?;
+        let token = config.as_ref().and_then(|config| config.raw("pad_token"));
+        let text = token.and_then(|token| token.as_str().or(token["content"].as_str()));
+        Ok(text.unwrap_or(END_OF_TEXT).into())
+    }
+
+    fn new(Tables { model, added_tokens }: Tables, padding: &str) -> tokenizers::Result<Self> {
         let Pairs { mut vocab, merges } = model;
         let is_added = |marker: &&str| added_tokens.iter().any(|token| token.content == *marker);
         if let Some(marker) = CHAT_MARKERS.iter().find(|marker| !is_added(marker)) {
@@ -99,21 +99,20 @@ impl QwenTokenizer {
         // An added token takes the id that the vocabulary has for it.
         vocab.extend(added_tokens.iter().map(|token| (token.content.clone(), token.id)));
         let len = vocab.len();
+        let padding = *vocab.get(padding).ok_or(format!("the tokenizer has no {padding}"))?;
         let mut tokenizer = Tokenizer::new(BPE::builder().vocab_and_merges(vocab, merges).build()?);
         let words =
             Split::new(SplitPattern::Regex(WORDS.into()), SplitDelimiterBehavior::Isolated, false)?;
         let bytes = ByteLevel::default().add_prefix_space(false).use_regex(false);
         tokenizer.with_normalizer(Some(NFC))?;
         tokenizer.with_pre_tokenizer(Some(Sequence::new(vec![words.into(), bytes.into()])));
-        let added = added_tokens.into_iter().map(|token| AddedToken::from(token.content, true));
-        tokenizer.add_special_tokens(added)?;
-        Ok(Self { tokenizer, len })
+        tokenizer.add_special_tokens(added_tokens.into_iter().map(Into::into))?;
+        Ok(Self { tokenizer, len, padding })
     }
 
-    /// An error is its cause.
-    pub(super) fn encode(&self, text: &str) -> Result<Vec<u32>, String> {
-        let encoding = self.tokenizer.encode_fast(text, false);
-        encoding.map(|tokens| tokens.get_ids().into()).map_err(|cause| excerpt(&cause.to_string()))
+    /// Ids below `known`.
+    pub(super) fn encode(&self, text: Text<'_>, known: usize) -> Result<Vec<u32>> {
+        tokens::ids(&self.tokenizer, text, known)
     }
 }
 
@@ -129,7 +128,8 @@ mod tests {
     fn vocabulary() -> Value {
         let bytes =
             ByteLevel::alphabet().into_iter().map(|byte| (byte.to_string(), u32::from(byte)));
-        bytes.chain(MERGES.map(|pair| pair.concat()).into_iter().zip(400..)).collect()
+        let merged = MERGES.map(|pair| pair.concat()).into_iter().zip(400..);
+        bytes.chain(merged).chain([(END_OF_TEXT.into(), 499)]).collect()
     }
 
     fn load(files: &[(&str, String)]) -> Result<QwenTokenizer> {
@@ -157,8 +157,8 @@ mod tests {
             ("tokenizer_config.json", json!({"added_tokens_decoder": added}).to_string()),
         ];
         for files in [&apart[..], &whole(json!(MERGES), CHAT_MARKERS)] {
-            let ids =
-                load(files).unwrap().encode("<|im_start|>A  fox12e\u{301}<|im_end|>").unwrap();
+            let text = Some("<|im_start|>A  fox12e\u{301}<|im_end|>");
+            let ids = load(files).unwrap().encode(Text { setting: "prompt", text }, 512).unwrap();
             // A word takes one space with it, digits stand alone, and é is composed to two bytes.
             assert_eq!(ids, [500, 65, 0x120, 402, 49, 50, 0xc3, 0xa9, 502]);
         }

@@ -1,0 +1,106 @@
+//! The language model: a causal transformer with grouped-query attention and SwiGLU.
+
+use inkwash_ops::op::{GroupedAttention, Pairing};
+use inkwash_ops::{DType, Graph, TensorType, Value};
+
+use super::config::QwenConfig;
+use super::packing::{Packed, Sequence, Token, Unpacking};
+use crate::Result;
+use crate::model::coverage::Coverage;
+use crate::model::layers::Net;
+use crate::model::rope::{Rope, frequencies};
+
+/// Which hidden states are read.
+#[derive(Clone, Debug)]
+pub(crate) struct Taps {
+    /// Each is taken after so many layers. Deeper layers do not run.
+    pub layers: Vec<usize>,
+    /// Whether the output of the model's last layer goes through the final norm.
+    pub final_norm: bool,
+}
+
+/// The tapped states of each packed token, side by side. Its input is [`Packed::ids`].
+pub(crate) fn graph(config: &QwenConfig, packed: &Packed, taps: &Taps) -> Result<Graph> {
+    let mut net = Net::default();
+    let ids = net.input("tokens", TensorType::new(DType::I32, [1, packed.tokens.len()]));
+    let rope = multimodal_rope(&mut net, &packed.tokens, config)?;
+    let prompts = Unpacking::new(&mut net, packed)?;
+    let mut x = net.scope("model.embed_tokens", |net| {
+        let table = net.weight("weight", &[config.vocabulary, config.width]);
+        net.gather(table, ids)
+    });
+    let mut states = vec![x];
+    for i in 0..taps.layers.iter().copied().max().unwrap_or(0) {
+        x = net.scope(format_args!("model.layers.{i}"), |net| layer(net, x, rope, prompts, config));
+        if taps.final_norm && i + 1 == config.layers {
+            x = net.norm_rms("model.norm", x, config.width, config.epsilon);
+        }
+        states.push(x);
+    }
+    let encoding = match Vec::from_iter(taps.layers.iter().map(|&layer| states[layer]))[..] {
+        [only] => only,
+        ref several => net.concat(several, 2),
+    };
+    net.output("encoding", encoding);
+    net.finish()
+}
+
+/// M-RoPE as Qwen3-VL has it: the pairs take turns among the three axes until the sections of the
+/// rows and the columns are used up. For text it is plain RoPE, however the pairs are shared out.
+fn multimodal_rope(net: &mut Net, tokens: &[Token], config: &QwenConfig) -> Result<Rope> {
+    let axis = |pair: usize| match pair % 3 {
+        axis @ 1.. if pair / 3 < config.rope_sections[axis - 1] => axis,
+        _ => 0,
+    };
+    let pairs = frequencies(config.head_size, config.rope_theta.into()).enumerate();
+    let pairs = Vec::from_iter(pairs.map(|(pair, frequency)| (axis(pair), frequency as f32)));
+    let angles = tokens.iter().flat_map(|token| {
+        pairs.iter().map(|&(axis, frequency)| token.position[axis] as f32 * frequency)
+    });
+    Rope::new(net, tokens.len(), &Vec::from_iter(angles), Pairing::SplitHalves)
+}
+
+fn layer(net: &mut Net, x: Value, rope: Rope, prompts: Unpacking, config: &QwenConfig) -> Value {
+    let h = net.norm_rms("input_layernorm", x, config.width, config.epsilon);
+    let h = net.scope("self_attn", |net| attention(net, h, rope, prompts, config));
+    let x = net.add(h, x);
+
+    let h = net.norm_rms("post_attention_layernorm", x, config.width, config.epsilon);
+    let h =
+        net.swiglu_mlp(["mlp.gate_proj", "mlp.up_proj", "mlp.down_proj"], h, config.inner_width);
+    net.add(h, x)
+}
+
+fn attention(
+    net: &mut Net,
+    x: Value,
+    rope: Rope,
+    prompts: Unpacking,
+    config: &QwenConfig,
+) -> Value {
+    let QwenConfig { generation, heads, key_heads, head_size, epsilon, .. } = *config;
+    let linear = if generation.qkv_bias { Net::dense } else { Net::project };
+    let query = linear(net, "q_proj", x, heads * head_size);
+    let [key, value] = ["k_proj", "v_proj"].map(|name| linear(net, name, x, key_heads * head_size));
+    let [query, key] = [("q_norm", query), ("k_norm", key)].map(|(name, mut h)| {
+        if generation.qk_norm {
+            h = net.norm_rms(name, h, head_size, epsilon);
+        }
+        rope.rotate(net, h)
+    });
+    let causal = GroupedAttention::new(heads, key_heads).causal();
+    let h = prompts.attend(net, [query, key, value], causal);
+    net.project("o_proj", h, config.width)
+}
+
+impl Coverage for QwenConfig {
+    fn graphs(&self) -> Result<Vec<Graph>> {
+        let prompt = Sequence { tokens: vec![Token { id: 0, position: [0; 3] }], valid: 1 };
+        let taps = Taps { layers: vec![self.layers], final_norm: false };
+        Ok(vec![graph(self, &Packed::new(&[prompt]), &taps)?])
+    }
+
+    fn layer_prefixes(&self) -> &'static [&'static str] {
+        &["layers.", "model.layers.", "language_model.layers.", "model.language_model.layers."]
+    }
+}

@@ -1,0 +1,141 @@
+//! A Qwen language model as a text encoder. A prompt is the user's turn of a chat.
+
+mod reading;
+mod tokenizer;
+
+use inkwash_ops::Tensor;
+use inkwash_weights::Model;
+pub(crate) use reading::{Dropped, Padding, Reading};
+use tokenizer::QwenTokenizer;
+
+use super::encoder::{Prompts, Recorded, Run, Text, TextEncoder, Tokenized};
+use crate::denoiser::{Rows, TextEncoding};
+use crate::error::require_finite;
+use crate::model::config::Config;
+use crate::model::qwen::{self, Packed, QwenConfig, Sequence, Taps, Token};
+use crate::{Error, Result};
+
+/// What a token takes in the tokenizer's tables: its text in two maps, and its merge. Qwen's 151,669
+/// tokens took 35 MB.
+const BYTES_PER_TOKEN: u64 = 256;
+
+pub(crate) struct QwenEncoder {
+    pub config: QwenConfig,
+    tokenizer: QwenTokenizer,
+    /// Its layers are in `taps`.
+    reading: Reading<'static>,
+    taps: Taps,
+    /// How many of the chat's first tokens the encoding leaves out.
+    dropped: usize,
+}
+
+impl QwenEncoder {
+    pub(crate) fn new(model: &Model, reading: Reading<'_>) -> Result<Self> {
+        let config = QwenConfig::new(&Config::read(model, "text_encoder", "config.json")?)?;
+        let states = config.layers + 1;
+        let tap = |&index: &isize| {
+            let layer = (if index < 0 { states } else { 0 }).checked_add_signed(index);
+            layer.filter(|&layer| layer < states).ok_or_else(|| {
+                let expected = format!("a text encoder that has layer {index}, which is read");
+                config.file.invalid("num_hidden_layers", &expected)
+            })
+        };
+        let layers = reading.layers.iter().map(tap).collect::<Result<_>>()?;
+        let tokenizer = QwenTokenizer::load(model, reading.tokenizer)?;
+        let dropped = match reading.dropped {
+            Dropped::Tokens(count) => count,
+            Dropped::SystemTurn => {
+                let turn = reading.template.split_inclusive("<|im_end|>\n").next();
+                tokenizer.encode(Text { setting: "model", text: turn }, config.vocabulary)?.len()
+            }
+        };
+        let taps = Taps { layers, final_norm: reading.final_norm };
+        Ok(Self { config, tokenizer, reading: Reading { layers: &[], ..reading }, taps, dropped })
+    }
+
+    /// The channels of an encoding.
+    pub(crate) fn width(&self) -> usize {
+        self.taps.layers.len() * self.config.width
+    }
+
+    /// Refuses an encoder that does not give the `width` that the transformer's config has under `key`.
+    pub(crate) fn require_width(&self, width: usize, key: &str) -> Result<()> {
+        if self.width() == width {
+            return Ok(());
+        }
+        let expected = format!(
+            "{}, to fit the transformer's {key}; use the text encoder that it was made for",
+            width as f64 / self.taps.layers.len() as f64
+        );
+        Err(self.config.file.invalid("hidden_size", &expected))
+    }
+
+    /// What the model reads for a prompt, and the length of its encoding.
+    fn sequence(&self, Text { setting, text }: Text<'_>) -> Result<(Sequence, usize)> {
+        let Reading { template, empty_prompt, padding, most_tokens, .. } = self.reading;
+        let prompt = text.filter(|text| !text.is_empty()).unwrap_or(empty_prompt);
+        let chat = Text { setting, text: Some(&template.replacen("{}", prompt, 1)) };
+        let ids = self.tokenizer.encode(chat, self.config.vocabulary)?;
+        let tokens = ids.into_iter().zip(0..).map(|(id, at)| Token { id, position: [at; 3] });
+        let mut tokens = Vec::from_iter(tokens);
+        let valid = tokens.len();
+        let kept = valid.checked_sub(self.dropped).filter(|&kept| kept > 0).ok_or_else(|| {
+            Error::setting(setting, "it makes too few tokens; use the model's own tokenizer")
+        })?;
+        chat.require_at_most(kept, most_tokens)?;
+
+        let pad = |at| Token { id: self.tokenizer.padding, position: [at; 3] };
+        let length = match padding {
+            Padding::None => kept,
+            Padding::Full => {
+                tokens.extend((valid..self.dropped + most_tokens).map(pad));
+                most_tokens
+            }
+            Padding::Multiple(multiple) => {
+                let length = kept.next_multiple_of(multiple).min(most_tokens);
+                // All of this padding has the same states, so one token stands for it.
+                tokens.extend((kept < length).then(|| pad(1)));
+                length
+            }
+        };
+        Ok((Sequence { tokens, valid }, length))
+    }
+}
+
+impl TextEncoder for QwenEncoder {
+    fn tokenize(&self, prompts: Prompts<'_>, _: &mut Vec<String>) -> Result<Tokenized> {
+        prompts.refuse_clip_settings(self.config.generation.name)?;
+        if self.reading.sees_references && !prompts.references.is_empty() {
+            return Err(Error::setting("reference-image", "the vision tower is not implemented"));
+        }
+        let sequences = prompts.texts.iter().map(|&text| self.sequence(text));
+        let (sequences, lengths): (Vec<_>, Vec<_>) = sequences.collect::<Result<_>>()?;
+        let packed = Packed::new(&sequences);
+        let graph = qwen::graph(&self.config, &packed, &self.taps)?;
+        let runs = vec![Run { graph, inputs: vec![packed.ids()?] }];
+
+        // The last token is repeated where it stands for all the padding.
+        let kept = Vec::from_iter(packed.places.iter().zip(&lengths).map(|(places, &length)| {
+            let place = |at: usize| places[(self.dropped + at).min(places.len() - 1)];
+            Vec::from_iter((0..length).map(place))
+        }));
+        let finish = Box::new(move |outputs: &[Vec<Tensor>]| {
+            kept.iter().map(|places| encoding(&outputs[0][0], places)).collect()
+        });
+        let reference_spans = vec![Vec::new(); lengths.len()];
+        Ok(Tokenized { runs, lengths, reference_spans, finish, recorded: Recorded::default() })
+    }
+
+    fn tokenizer_bytes(&self) -> u64 {
+        self.tokenizer.len as u64 * BYTES_PER_TOKEN
+    }
+}
+
+/// The packed `states` at one prompt's `places`.
+fn encoding(states: &Tensor, places: &[usize]) -> Result<TextEncoding> {
+    let (width, states) = (states.ty().channels(), states.as_f32()?);
+    let values = Vec::from_iter(places.iter().map(|place| &states[place * width..][..width]));
+    let values = values.concat();
+    require_finite(&values, "the text encoder")?;
+    Ok(TextEncoding { context: Rows::new([1, places.len(), width], values)?, pooled: None })
+}
