@@ -5,12 +5,12 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use inkwash_weights::Model;
 use serde::Deserialize;
+use tokenizers::Tokenizer;
 use tokenizers::models::unigram::Unigram;
 use tokenizers::normalizers::Precompiled;
 use tokenizers::pre_tokenizers::metaspace::Metaspace;
 use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::whitespace::WhitespaceSplit;
-use tokenizers::Tokenizer;
 
 use super::encoder::Text;
 use super::tokens::{self, Added};
