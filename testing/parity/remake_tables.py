@@ -10,10 +10,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import diffusers
 import numpy as np
 import torch
 from cases import HERE
-from reference import clip_tokenizer, schedulers
+from diffusers.pipelines.flux.pipeline_flux import calculate_shift
+from diffusers.pipelines.flux2.pipeline_flux2_klein import compute_empirical_mu
+from reference import clip_tokenizer, flow_schedulers, schedulers
 from verdict import Verdict, report
 
 DATA = HERE / "../../crates/diffusion/tests/data"
@@ -33,13 +36,41 @@ def tokens(line: list[Any]) -> list[Any]:
     return [line[0], clip_tokenizer.published()(line[0], add_special_tokens=False).input_ids]
 
 
-def sampled(line: list[Any], masked: bool) -> list[Any]:
-    """What `solve` in the diffusion crate's sampler tests computes."""
+def discrete(line: list[Any], strength: float) -> tuple[diffusers.SchedulerMixin, int]:
+    """A line's scheduler, and how many of its steps the strength skips."""
     config, sampler, schedule, steps = line[:4]
     configs = json.loads((DATA / "scheduler-configs.json").read_text())
     scheduler = schedulers.make(configs[config], sampler, schedule)
     scheduler.set_timesteps(steps)
-    timesteps = schedulers.start(scheduler, steps - int(steps * 0.7) if masked else 0)
+    return scheduler, steps - int(steps * strength)
+
+
+def flow(line: list[Any], strength: float) -> tuple[diffusers.SchedulerMixin, int]:
+    """As `discrete`, with the levels that diffusers' flow pipelines ask for."""
+    name, sampler, schedule, steps = line[:4]
+    model = json.loads((DATA / "flow-models.json").read_text())[name]
+    scheduler = flow_schedulers.make(model["scheduler"], sampler, schedule, model.get("shift"))
+    keys = "base_image_seq_len", "max_image_seq_len", "base_shift", "max_shift"
+    mu = model.get("mu") or calculate_shift(model["tokens"], *map(scheduler.config.get, keys))
+    if mu == "empirical":
+        mu = compute_empirical_mu(model["tokens"], steps)
+    sigmas = model.get("sample_sigmas") or np.linspace(1, 1 / steps, steps)
+    scheduler.set_timesteps(sigmas=sigmas, mu=mu)
+    # The flow schedulers lack these, or have another name for them.
+    scheduler.init_noise_sigma = 1
+    scheduler.scale_model_input = lambda sample, _: sample
+    scheduler.add_noise = lambda clean, noise, at: scheduler.scale_noise(clean, at, noise)
+    return scheduler, int(steps - steps * strength)
+
+
+def sampled(
+    line: list[Any],
+    make: Callable[[list[Any], float], tuple[diffusers.SchedulerMixin, int]],
+    masked: bool,
+) -> list[Any]:
+    """What `solve` in the diffusion crate's sampler tests computes."""
+    steps, (scheduler, skipped) = line[3], make(line, 0.7 if masked else 1)
+    timesteps = schedulers.start(scheduler, skipped)
     generator = torch.Generator().manual_seed(steps)
     first_noise = torch.randn(1, 1, 4, 4, generator=generator)
     picture = torch.full_like(first_noise, 0.5)
@@ -60,8 +91,10 @@ def sampled(line: list[Any], masked: bool) -> list[Any]:
 TABLES: dict[str, Callable[[Any], Any]] = {
     "noise.jsonl": noise,
     "tokens.jsonl": tokens,
-    "samplers.jsonl": partial(sampled, masked=False),
-    "samplers-masked.jsonl": partial(sampled, masked=True),
+    "samplers.jsonl": partial(sampled, make=discrete, masked=False),
+    "samplers-masked.jsonl": partial(sampled, make=discrete, masked=True),
+    "flow-samplers.jsonl": partial(sampled, make=flow, masked=False),
+    "flow-samplers-masked.jsonl": partial(sampled, make=flow, masked=True),
 }
 
 

@@ -50,7 +50,7 @@ def step(
     output: torch.Tensor,
     timestep: torch.Tensor,
     sample: torch.Tensor,
-    generator: torch.Generator,
+    generator: torch.Generator | None,
 ) -> torch.Tensor:
     draws = "generator" in inspect.signature(scheduler.step).parameters
     extra = {"generator": generator} if draws else {}

@@ -1,7 +1,7 @@
 //! The noise levels that a model was trained on.
 
 use crate::model::config::Config;
-use crate::{Prediction, Result, Sampler};
+use crate::{Result, Sampler};
 
 const ZERO_SNR: &str = "rescale_betas_zero_snr";
 /// Models have 1,000, or at most 4,000.
@@ -119,51 +119,4 @@ fn torch_linspace(start: f64, end: f64, len: usize) -> impl Iterator<Item = f32>
         true => step.mul_add(i as f32, start),
         false => (-step).mul_add((len - 1 - i) as f32, end),
     })
-}
-
-/// A sample as `signal · clean + noise · ε`.
-#[derive(Clone, Copy)]
-pub(crate) struct Mix {
-    pub signal: f32,
-    pub noise: f32,
-}
-
-impl Mix {
-    pub(super) fn from_alpha(alpha: f32) -> Self {
-        Self { signal: alpha.sqrt(), noise: (1.0 - alpha).sqrt() }
-    }
-
-    pub(super) fn from_sigma(sigma: f32) -> Self {
-        let signal = 1.0 / (sigma * sigma + 1.0).sqrt();
-        Self { signal, noise: sigma * signal }
-    }
-
-    pub(crate) fn of(self, clean: f32, epsilon: f32) -> f32 {
-        self.signal * clean + self.noise * epsilon
-    }
-
-    /// The clean value that a model's output implies.
-    pub(super) fn clean(self, prediction: Prediction, sample: f32, output: f32) -> f32 {
-        match prediction {
-            Prediction::Epsilon => (sample - self.noise * output) / self.signal,
-            Prediction::V => self.signal * sample - self.noise * output,
-        }
-    }
-
-    pub(super) fn all_clean(
-        self,
-        prediction: Prediction,
-        sample: &[f32],
-        output: &[f32],
-    ) -> Vec<f32> {
-        sample.iter().zip(output).map(|(&x, &output)| self.clean(prediction, x, output)).collect()
-    }
-
-    /// The noise that a model's output implies.
-    pub(super) fn epsilon(self, prediction: Prediction, sample: f32, output: f32) -> f32 {
-        match prediction {
-            Prediction::Epsilon => output,
-            Prediction::V => self.signal * output + self.noise * sample,
-        }
-    }
 }

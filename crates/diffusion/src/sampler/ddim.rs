@@ -1,9 +1,10 @@
 //! DDIM (Song et al., 2020), with no added noise.
 
-use super::alphas::{AlphasCumprod, Mix};
+use super::alphas::AlphasCumprod;
+use super::mix::{Mix, Target};
 use super::setup::Setup;
 use super::solver::{Draw, Solver, as_floats};
-use crate::{Prediction, Result};
+use crate::Result;
 
 /// Noise levels a fixed stride apart. DDIM and PNDM step by it even where their timesteps do not.
 #[derive(Clone)]
@@ -33,7 +34,7 @@ impl Strided {
 pub(super) struct Ddim {
     timesteps: Vec<usize>,
     clip: f32,
-    prediction: Prediction,
+    target: Target,
     strided: Strided,
 }
 
@@ -42,7 +43,7 @@ impl Ddim {
         Ok(Self {
             timesteps: setup.whole_timesteps()?,
             clip: setup.clip_range(true)?,
-            prediction: setup.prediction,
+            target: setup.target,
             strided: Strided::new(setup, true)?,
         })
     }
@@ -60,8 +61,8 @@ impl Solver for Ddim {
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], _: Draw<'_>) {
         let (now, next) = self.strided.mixes(self.timesteps[i]);
         for (x, &output) in sample.iter_mut().zip(output) {
-            let clean = now.clean(self.prediction, *x, output).clamp(-self.clip, self.clip);
-            *x = next.signal * clean + next.noise * now.epsilon(self.prediction, *x, output);
+            let clean = now.clean(self.target, *x, output).clamp(-self.clip, self.clip);
+            *x = next.signal * clean + next.noise * now.epsilon(self.target, *x, output);
         }
     }
 }

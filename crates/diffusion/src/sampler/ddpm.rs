@@ -1,9 +1,10 @@
 //! DDPM (Ho et al., 2020): each step draws from the posterior given the predicted clean picture.
 
-use super::alphas::{AlphasCumprod, Mix};
+use super::alphas::AlphasCumprod;
+use super::mix::{Mix, Target};
 use super::setup::Setup;
 use super::solver::{Draw, Solver, add_noise, as_floats};
-use crate::{Prediction, Result};
+use crate::Result;
 
 #[derive(Clone)]
 pub(super) struct Ddpm {
@@ -11,7 +12,7 @@ pub(super) struct Ddpm {
     clip: f32,
     /// Use the forward process's variance and not the posterior's.
     large_variance: bool,
-    prediction: Prediction,
+    target: Target,
     alphas: AlphasCumprod,
 }
 
@@ -25,7 +26,7 @@ impl Ddpm {
             timesteps: setup.whole_timesteps()?,
             clip: setup.clip_range(true)?,
             large_variance,
-            prediction: setup.prediction,
+            target: setup.target,
             alphas: setup.alphas,
         })
     }
@@ -49,7 +50,7 @@ impl Solver for Ddpm {
         let of_sample = (alpha / next_alpha).sqrt() * noise_kept;
         let now = Mix::from_alpha(alpha);
         for (x, &output) in sample.iter_mut().zip(output) {
-            let clean = now.clean(self.prediction, *x, output).clamp(-self.clip, self.clip);
+            let clean = now.clean(self.target, *x, output).clamp(-self.clip, self.clip);
             *x = of_clean * clean + of_sample * *x;
         }
         if self.timesteps[i] > 0 {

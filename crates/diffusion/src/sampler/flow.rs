@@ -1,11 +1,24 @@
 //! The noise levels of flow matching (Lipman et al., 2022). A sample at level σ is
 //! `(1 − σ) · clean + σ · noise`, and the model predicts its velocity, `noise − clean`.
 
-use super::alphas::Mix;
-use super::solver::{Draw, Solver};
-use crate::Result;
+use super::dpm;
+use super::levels::Levels;
+use super::mix::Target;
+use super::sigmas::Ramp;
 use crate::model::config::Config;
 use crate::request::limits::MOST_STEPS;
+use crate::{Error, Result, Sampler, Schedule};
+
+/// The schedulers that a flow model's config may name. The first is the default.
+const CLASSES: [(&str, Sampler); 5] = [
+    ("FlowMatchEulerDiscreteScheduler", Sampler::Euler),
+    ("FlowMatchHeunDiscreteScheduler", Sampler::Heun),
+    ("FlowMatchLCMScheduler", Sampler::Lcm),
+    ("DPMSolverMultistepScheduler", Sampler::DpmPlusPlus2M),
+    ("UniPCMultistepScheduler", Sampler::UniPc),
+];
+/// UniPC needs a first stride of finite length, so diffusers starts it with this much signal.
+const UNIPC_LEAST_SIGNAL: f32 = 1e-6;
 
 /// A flow model's schedule: even steps, or the model's own, moved towards high noise by a shift
 /// (Esser et al., 2024).
@@ -46,8 +59,75 @@ impl Flow {
         Ok(Self { sigmas: Some(sigmas), ..self })
     }
 
-    /// The level before each step, for a picture of so many `tokens`. `shift` replaces the model's.
+    /// The one that the config stands for. It also refuses what no sampler here would honour.
+    pub(super) fn own_sampler(&self) -> Result<Sampler> {
+        let config = &self.config;
+        config.require_off(&["invert_sigmas", "scale_factors", "thresholding"])?;
+        config.require("final_sigmas_type", "zero")?;
+        if self.is_multistep()? {
+            if !config.get("use_flow_sigmas", false)? {
+                return Err(config.invalid("use_flow_sigmas", "true, since this is a flow model"));
+            }
+            // These classes take their ramps from a UNet's table.
+            config.require_off(&Ramp::SWITCHES.map(|(_, key)| key))?;
+        }
+        Ok(match config.one_of("_class_name", &CLASSES)? {
+            Sampler::Euler if config.get("stochastic_sampling", false)? => Sampler::Lcm,
+            Sampler::DpmPlusPlus2M => dpm::own_sampler(config)?,
+            sampler => sampler,
+        })
+    }
+
+    /// Whether the config is for one of the schedulers that UNets have too.
+    fn is_multistep(&self) -> Result<bool> {
+        let class = self.config.one_of("_class_name", &CLASSES)?;
+        Ok(matches!(class, Sampler::DpmPlusPlus2M | Sampler::UniPc))
+    }
+
+    /// The one that is `asked` for, or else the config's.
+    pub(super) fn ramp(&self, asked: Option<Schedule>) -> Result<Option<Ramp>> {
+        let Some(asked) = asked else { return Ramp::configured(&self.config) };
+        Ramp::of(asked).map(Some).ok_or_else(|| {
+            let problem = format!(
+                "{asked} spaces a table of timesteps, which a flow model does not have; \
+                 give karras or exponential, or leave this out"
+            );
+            Error::setting("schedule", problem)
+        })
+    }
+
+    /// What `sampler` visits, given the [shifted](Self::shifted) levels.
     pub(super) fn levels(
+        &self,
+        mut shifted: Vec<f64>,
+        ramp: Option<Ramp>,
+        sampler: Sampler,
+    ) -> Result<Levels> {
+        let (config, steps) = (&self.config, shifted.len());
+        if let Some(ramp) = ramp {
+            shifted = ramp.sigmas(config, shifted[0] as f32, shifted[steps - 1] as f32, steps)?;
+        }
+        let mut sigmas = Vec::from_iter(shifted.into_iter().map(|sigma| sigma as f32).chain([0.0]));
+        if sigmas[0] > 1.0 {
+            return Err(config.invalid("sigma_max", "at most 1, since this is a flow model"));
+        }
+        if sampler == Sampler::UniPc {
+            sigmas[0] = sigmas[0].min(1.0 - UNIPC_LEAST_SIGNAL);
+        }
+        // Only Euler's method can take a step of no length.
+        if sampler != Sampler::Euler && !sigmas.is_sorted_by(|a, b| a > b) {
+            let problem = format!(
+                "the shift leaves {sampler} no room for {steps} steps; give fewer, a smaller shift, or euler"
+            );
+            return Err(Error::setting("steps", problem));
+        }
+        let scale = config.size("num_train_timesteps", 1000)? as f32;
+        let timesteps = sigmas[..steps].iter().map(|sigma| sigma * scale).collect();
+        Ok(Levels { timesteps, sigmas, target: Target::Flow })
+    }
+
+    /// The level before each step, for a picture of so many `tokens`. `shift` replaces the model's.
+    pub(super) fn shifted(
         &self,
         steps: usize,
         tokens: usize,
@@ -57,7 +137,7 @@ impl Flow {
         let even = || (0..steps).map(|i| (steps - i) as f64 / steps as f64).collect();
         let sigmas: Vec<f64> = self.sigmas.clone().unwrap_or_else(even);
         // The signal, 1 − σ, keeps its digits under a large shift.
-        let signal = |sigma: f64| (1.0 - sigma) / (1.0 + (shift - 1.0) * sigma);
+        let signal = |sigma: f64| (1.0 - sigma) / (1.0 - sigma + shift * sigma);
         let last = signal(sigmas[sigmas.len() - 1]);
         let stretch = self.terminal()?.filter(|_| last > 0.0).map_or(1.0, |end| (1.0 - end) / last);
         Ok(sigmas.into_iter().map(|sigma| 1.0 - signal(sigma) * stretch).collect())
@@ -75,7 +155,8 @@ impl Flow {
     fn shift(&self, steps: usize, tokens: usize) -> Result<f64> {
         let (config, tokens) = (&self.config, tokens as f64);
         if !config.get("use_dynamic_shifting", false)? {
-            return Ok(config.positive("shift", 1.0)?.into());
+            let key = if self.is_multistep()? { "flow_shift" } else { "shift" };
+            return Ok(config.positive(key, 1.0)?.into());
         }
         let mu = match self.mu {
             Mu::BySize => {
@@ -107,47 +188,4 @@ fn empirical_mu(tokens: f64, steps: f64) -> f64 {
 /// The height at `x` of the line through two points.
 fn line(a: (f64, f64), b: (f64, f64), x: f64) -> f64 {
     a.1 + (b.1 - a.1) * (x - a.0) / (b.0 - a.0)
-}
-
-#[derive(Clone)]
-pub(super) struct FlowEuler {
-    /// One more than the steps: the last is 0.
-    sigmas: Vec<f32>,
-    /// The timestep of pure noise.
-    last_timestep: f32,
-}
-
-impl FlowEuler {
-    pub(super) fn new(config: &Config, levels: &[f64]) -> Result<Self> {
-        config.require("_class_name", "FlowMatchEulerDiscreteScheduler")?;
-        config.require_off(&[
-            "invert_sigmas",
-            "stochastic_sampling",
-            "use_beta_sigmas",
-            "use_exponential_sigmas",
-            "use_karras_sigmas",
-        ])?;
-        Ok(Self {
-            sigmas: levels.iter().map(|&sigma| sigma as f32).chain([0.0]).collect(),
-            last_timestep: config.size("num_train_timesteps", 1000)? as f32,
-        })
-    }
-}
-
-impl Solver for FlowEuler {
-    fn timesteps(&self) -> Vec<f32> {
-        self.sigmas[..self.sigmas.len() - 1]
-            .iter()
-            .map(|sigma| sigma * self.last_timestep)
-            .collect()
-    }
-
-    fn mix(&self, i: usize) -> Mix {
-        Mix { signal: 1.0 - self.sigmas[i], noise: self.sigmas[i] }
-    }
-
-    fn step(&mut self, i: usize, sample: &mut [f32], velocity: &[f32], _: Draw<'_>) {
-        let stride = self.sigmas[i + 1] - self.sigmas[i];
-        sample.iter_mut().zip(velocity).for_each(|(x, velocity)| *x += stride * velocity);
-    }
 }

@@ -1,30 +1,23 @@
 //! Heun's method on sigma (Karras et al., 2022): an Euler step, taken again with the mean of the
 //! slopes at its two ends. Call `2k` starts step `k`, and call `2k + 1` finishes it.
 
-use super::alphas::Mix;
 use super::euler::Euler;
-use super::setup::Setup;
+use super::mix::Mix;
 use super::solver::{Draw, Solver};
-use crate::{Prediction, Result};
 
 #[derive(Clone)]
 pub(super) struct Heun {
     /// Holds the schedule, by step.
     euler: Euler,
     clip: f32,
-    prediction: Prediction,
     /// The sample and the slope where the step in hand began.
     start: Vec<(f32, f32)>,
 }
 
 impl Heun {
-    pub(super) fn new(setup: Setup<'_>) -> Result<Self> {
-        Ok(Self {
-            euler: Euler::ramped(&setup)?,
-            clip: setup.clip_range(false)?,
-            prediction: setup.prediction,
-            start: Vec::new(),
-        })
+    /// A predicted clean value is kept within `clip` of 0.
+    pub(super) fn new(euler: Euler, clip: f32) -> Self {
+        Self { euler, clip, start: Vec::new() }
     }
 }
 
@@ -51,12 +44,13 @@ impl Solver for Heun {
     }
 
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], _: Draw<'_>) {
-        let sigmas = &self.euler.sigmas;
-        let (sigma, stride) = (sigmas[i.div_ceil(2)], sigmas[i / 2 + 1] - sigmas[i / 2]);
-        let now = Mix::from_sigma(sigma);
+        let (levels, level) = (&self.euler.levels, i.div_ceil(2));
+        let (sigma, stride) =
+            (levels.sigmas[level], levels.sigmas[i / 2 + 1] - levels.sigmas[i / 2]);
+        let (now, scale) = (levels.mix(level), levels.input_scale(level));
         self.start.resize(sample.len(), (0.0, 0.0));
         for ((x, &output), start) in sample.iter_mut().zip(output).zip(&mut self.start) {
-            let clean = now.clean(self.prediction, *x * now.signal, output);
+            let clean = now.clean(levels.target, *x * scale, output);
             let slope = (*x - clean.clamp(-self.clip, self.clip)) / sigma;
             if i.is_multiple_of(2) {
                 *start = (*x, slope);

@@ -1,23 +1,31 @@
 //! Latent consistency sampling (Luo et al., 2023): jump to the clean picture, then add less noise.
 
-use super::alphas::{AlphasCumprod, Mix};
+use super::levels::Levels;
+use super::mix::{Mix, Target};
 use super::setup::Setup;
 use super::solver::{Draw, Solver, add_noise, as_floats};
-use crate::{Error, Prediction, Result};
+use crate::{Error, Result};
 
 /// The variance that the boundary condition assumes of clean data.
 const DATA_VARIANCE: f32 = 0.25;
 
 #[derive(Clone)]
 pub(super) struct Lcm {
-    timesteps: Vec<usize>,
-    timestep_scaling: f32,
+    timesteps: Vec<f32>,
+    mixes: Vec<Mix>,
+    /// Of the boundary condition, which a flow model does not have.
+    timestep_scaling: Option<f32>,
     clip: f32,
-    prediction: Prediction,
-    alphas: AlphasCumprod,
+    target: Target,
 }
 
 impl Lcm {
+    pub(super) fn on(levels: Levels) -> Self {
+        let mixes = (0..levels.timesteps.len()).map(|i| levels.mix(i)).collect();
+        let Levels { timesteps, target, .. } = levels;
+        Self { timesteps, mixes, timestep_scaling: None, clip: f32::INFINITY, target }
+    }
+
     pub(super) fn new(setup: Setup<'_>) -> Result<Self> {
         let Setup { config, steps, .. } = setup;
         let distilled = config.size("original_inference_steps", 50)?;
@@ -31,34 +39,36 @@ impl Lcm {
         }
         let stride = setup.alphas.len() / distilled;
         let skipped = |i: usize| (i as f64 * (distilled as f64 / steps as f64)) as usize;
+        let timesteps = Vec::from_iter((0..steps).map(|i| (distilled - skipped(i)) * stride - 1));
         Ok(Self {
-            timesteps: (0..steps).map(|i| (distilled - skipped(i)) * stride - 1).collect(),
-            timestep_scaling: config.positive("timestep_scaling", 10.0)?,
+            timesteps: as_floats(&timesteps),
+            mixes: timesteps.iter().map(|&t| Mix::from_alpha(setup.alphas.alpha(t))).collect(),
+            timestep_scaling: Some(config.positive("timestep_scaling", 10.0)?),
             clip: setup.clip_range(false)?,
-            prediction: setup.prediction,
-            alphas: setup.alphas,
+            target: setup.target,
         })
     }
 }
 
 impl Solver for Lcm {
     fn timesteps(&self) -> Vec<f32> {
-        as_floats(&self.timesteps)
+        self.timesteps.clone()
     }
 
     fn mix(&self, i: usize) -> Mix {
-        Mix::from_alpha(self.alphas.alpha(self.timesteps[i]))
+        self.mixes[i]
     }
 
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], draw: Draw<'_>) {
-        let time = self.timesteps[i] as f32 * self.timestep_scaling;
-        let total = time * time + DATA_VARIANCE;
-        let (of_sample, of_clean) = (DATA_VARIANCE / total, time / total.sqrt());
-        let mix = |&timestep: &usize| Mix::from_alpha(self.alphas.alpha(timestep));
-        let (now, next) = (mix(&self.timesteps[i]), self.timesteps.get(i + 1).map(mix));
+        let (of_sample, of_clean) = self.timestep_scaling.map_or((0.0, 1.0), |scaling| {
+            let time = self.timesteps[i] * scaling;
+            let total = time * time + DATA_VARIANCE;
+            (DATA_VARIANCE / total, time / total.sqrt())
+        });
+        let (now, next) = (self.mixes[i], self.mixes.get(i + 1));
         let signal = next.map_or(1.0, |next| next.signal);
         for (x, &output) in sample.iter_mut().zip(output) {
-            let clean = now.clean(self.prediction, *x, output).clamp(-self.clip, self.clip);
+            let clean = now.clean(self.target, *x, output).clamp(-self.clip, self.clip);
             *x = signal * (of_clean * clean + of_sample * *x);
         }
         if let Some(next) = next {

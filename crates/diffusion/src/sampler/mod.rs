@@ -4,6 +4,7 @@
 //! because diffusers' are, and `1 - alpha` near zero noise depends on that rounding.
 
 mod alphas;
+mod beta;
 mod ddim;
 mod ddpm;
 mod dpm;
@@ -11,6 +12,8 @@ mod euler;
 mod flow;
 mod heun;
 mod lcm;
+mod levels;
+mod mix;
 mod multistep;
 mod noise;
 mod pndm;

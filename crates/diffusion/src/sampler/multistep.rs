@@ -1,12 +1,13 @@
 //! The schedule of DPM-Solver++ and UniPC, whose timesteps are whole.
 
+use super::levels::Levels;
 use super::setup::Setup;
 use super::sigmas::{Ramp, final_sigma, sigma_at, timestep_of};
 use super::spacing::{Spacing, trailing};
+use crate::model::config::Config;
 use crate::{Result, Sampler};
 
-/// The timesteps, and their sigmas followed by the one where sampling ends.
-pub(super) fn schedule(setup: &Setup<'_>) -> Result<(Vec<f32>, Vec<f32>)> {
+pub(super) fn levels(setup: &Setup<'_>) -> Result<Levels> {
     setup.config.require_off(&["thresholding", "use_flow_sigmas"])?;
     let table = setup.alphas.sigmas();
     let (timesteps, sigmas) = match setup.ramp {
@@ -20,14 +21,14 @@ pub(super) fn schedule(setup: &Setup<'_>) -> Result<(Vec<f32>, Vec<f32>)> {
     };
     let keeps_own_end = setup.sampler == Sampler::UniPc && setup.ramp.is_some();
     sigmas.push(final_sigma(setup.config, if keeps_own_end { least } else { table[0] })?);
-    Ok((narrow(timesteps), sigmas))
+    Ok(Levels { timesteps: narrow(timesteps), sigmas, target: setup.target })
 }
 
 /// Whether steps use the former prediction too.
-pub(super) fn is_second_order(setup: &Setup<'_>) -> Result<bool> {
-    match setup.config.size("solver_order", 2)? {
+pub(super) fn is_second_order(config: &Config) -> Result<bool> {
+    match config.size("solver_order", 2)? {
         order @ (1 | 2) => Ok(order == 2),
-        _ => Err(setup.config.unsupported("solver_order", "choose another sampler")),
+        _ => Err(config.unsupported("solver_order", "choose another sampler")),
     }
 }
 

@@ -1,10 +1,10 @@
 //! PNDM's linear multistep method (Liu et al., 2022), without the Runge-Kutta warm-up.
 
-use super::alphas::Mix;
 use super::ddim::Strided;
+use super::mix::{Mix, Target};
 use super::setup::Setup;
 use super::solver::{Draw, Solver, as_floats};
-use crate::{Prediction, Result};
+use crate::Result;
 
 /// Adams-Bashforth weights by the number of outputs at hand, newest first.
 const WEIGHTS: [&[f32]; 4] = [
@@ -17,7 +17,7 @@ const WEIGHTS: [&[f32]; 4] = [
 #[derive(Clone)]
 pub(super) struct Pndm {
     timesteps: Vec<usize>,
-    prediction: Prediction,
+    target: Target,
     strided: Strided,
     /// Newest first.
     outputs: Vec<Vec<f32>>,
@@ -31,9 +31,9 @@ impl Pndm {
         if let Some(&second) = timesteps.get(1) {
             timesteps.insert(1, second);
         }
-        let prediction = setup.prediction;
+        let target = setup.target;
         let strided = Strided::new(setup, false)?;
-        Ok(Self { timesteps, prediction, strided, outputs: Vec::new(), first_sample: Vec::new() })
+        Ok(Self { timesteps, target, strided, outputs: Vec::new(), first_sample: Vec::new() })
     }
 }
 
@@ -66,7 +66,7 @@ impl Solver for Pndm {
         let (now, next) = self.strided.mixes(timestep);
         let growth = next.signal / now.signal;
         for (x, output) in sample.iter_mut().zip(blended) {
-            let epsilon = now.epsilon(self.prediction, *x, output);
+            let epsilon = now.epsilon(self.target, *x, output);
             *x = growth * *x + (next.noise - growth * now.noise) * epsilon;
         }
     }

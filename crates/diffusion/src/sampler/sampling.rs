@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use super::alphas::AlphasCumprod;
-use super::flow::{Flow, FlowEuler};
+use super::flow::Flow;
 use super::setup::Setup;
 use super::sigmas::Ramp;
 use super::solver::Solver;
 use super::spacing::Spacing;
-use super::{ddim, ddpm, dpm, euler, heun, lcm, pndm, unipc};
+use super::{ddim, ddpm, dpm, euler, heun, lcm, multistep, pndm, unipc};
 use crate::model::config::Config;
 use crate::request::limits::running_steps;
 use crate::{Error, Prediction, Result, Sampler, Schedule};
@@ -69,7 +69,7 @@ pub(crate) struct Choices {
 /// Every choice settled, and the solver that follows from them.
 pub(crate) struct Sampling {
     pub sampler: Sampler,
-    /// `None` where the sampler has a schedule of its own.
+    /// `None` where the sampler or the model has a schedule of its own.
     pub schedule: Option<Schedule>,
     /// `None` for a flow model.
     pub prediction: Option<Prediction>,
@@ -99,19 +99,24 @@ impl Sampling {
         }
         let spacing = Spacing::new(config, sampler, choices.schedule)?;
         let ramp = Ramp::new(config, sampler, choices.schedule)?;
-        let setup = Setup { config, sampler, alphas, spacing, ramp, prediction, steps };
+        let setup =
+            Setup { config, sampler, alphas, spacing, ramp, target: prediction.into(), steps };
         let solver: Box<dyn Solver> = match sampler {
             Ddpm => Box::new(ddpm::Ddpm::new(setup)?),
             Ddim => Box::new(ddim::Ddim::new(setup)?),
             Pndm => Box::new(pndm::Pndm::new(setup)?),
             Euler => Box::new(euler::Euler::plain(setup)?),
             EulerAncestral => Box::new(euler::Euler::ancestral(setup)),
-            Heun => Box::new(heun::Heun::new(setup)?),
-            DpmPlusPlus2M | DpmPlusPlus2MSde => Box::new(dpm::Dpm::new(setup)?),
-            UniPc => Box::new(unipc::UniPc::new(setup)?),
+            Heun => {
+                Box::new(heun::Heun::new(euler::Euler::ramped(&setup)?, setup.clip_range(false)?))
+            }
+            DpmPlusPlus2M | DpmPlusPlus2MSde => {
+                Box::new(dpm::Dpm::new(config, multistep::levels(&setup)?, sampler)?)
+            }
+            UniPc => Box::new(unipc::UniPc::new(config, multistep::levels(&setup)?)?),
             Lcm => Box::new(lcm::Lcm::new(setup)?),
         };
-        let schedule = ramp.map_or(spacing.schedule(), Ramp::schedule);
+        let schedule = ramp.and_then(Ramp::schedule).unwrap_or(spacing.schedule());
         let schedule = (sampler != Lcm).then_some(schedule);
         let skipped = steps - running_steps(steps, choices.strength.unwrap_or(1.0))?;
         let calls = skipped * solver.calls_per_step()..solver.timesteps().len();
@@ -127,41 +132,53 @@ impl Sampling {
     }
 
     fn flow(flow: &Flow, choices: Choices) -> Result<Self> {
-        let sampler = choices.sampler.unwrap_or(Sampler::Euler);
-        for (name, is_given, problem) in [
-            ("sampler", sampler != Sampler::Euler, "flow models run with euler only; give that"),
-            ("schedule", choices.schedule.is_some(), "a flow model has its own; leave this out"),
-            (
-                "prediction",
-                choices.prediction.is_some(),
-                "a flow model has its own; leave this out",
-            ),
-        ] {
-            if is_given {
-                return Err(Error::setting(name, problem));
+        use Sampler::*;
+        let (config, sampler) = (&flow.config, choices.sampler.unwrap_or(flow.own_sampler()?));
+        if choices.prediction.is_some() {
+            return Err(Error::setting("prediction", "a flow model has its own; leave this out"));
+        }
+        let steps = flow.sigmas.as_ref().map(Vec::len).or(choices.steps).unwrap_or(DEFAULT_STEPS);
+        let ramp = flow.ramp(choices.schedule)?;
+        let levels =
+            flow.levels(flow.shifted(steps, choices.tokens, choices.shift)?, ramp, sampler)?;
+        let solver: Box<dyn Solver> = match sampler {
+            // On a flow, DDIM's step is Euler's.
+            Euler | Ddim => Box::new(euler::Euler::on(levels, false)),
+            EulerAncestral => Box::new(euler::Euler::on(levels, true)),
+            Heun => Box::new(heun::Heun::new(euler::Euler::on(levels, false), f32::INFINITY)),
+            DpmPlusPlus2M | DpmPlusPlus2MSde => Box::new(dpm::Dpm::new(config, levels, sampler)?),
+            UniPc => Box::new(unipc::UniPc::new(config, levels)?),
+            Lcm => Box::new(lcm::Lcm::on(levels)),
+            Ddpm | Pndm => {
+                let nearest = if sampler == Ddpm { EulerAncestral } else { UniPc };
+                let problem = format!(
+                    "{sampler} needs a table of timesteps, which a flow model does not have; give {nearest} or euler"
+                );
+                return Err(Error::setting("sampler", problem));
             }
-        }
-        let fixed = flow.sigmas.as_ref().map(Vec::len);
-        let steps = fixed.or(choices.steps).unwrap_or(DEFAULT_STEPS);
-        let mut notes = Vec::new();
-        if let Some(asked) = choices.steps.filter(|&asked| asked != steps) {
-            notes.push(format!(
-                "the model was distilled for {steps} noise levels of its own, so it runs {steps} steps and not {asked}"
-            ));
-        }
-        if fixed.is_some() && choices.shift.is_some() {
-            notes.push("the shift moves the noise levels that the model was distilled for".into());
-        }
-        let levels = flow.levels(steps, choices.tokens, choices.shift)?;
-        let solver = Box::new(FlowEuler::new(&flow.config, &levels)?);
+        };
         // diffusers' flow pipelines round the steps that run up, where its others round them down.
         let skipped = (steps as f64 - steps as f64 * choices.strength.unwrap_or(1.0)) as usize;
         if skipped >= steps {
             return Err(Error::setting("strength", "this leaves no step to run; raise it"));
         }
-        let calls = skipped..steps;
-        Ok(Self { sampler, schedule: None, prediction: None, steps, solver, calls, notes })
+        let calls = skipped * solver.calls_per_step()..solver.timesteps().len();
+        let notes =
+            flow.sigmas.as_ref().map_or(Vec::new(), |_| notes_on_fixed_levels(steps, choices));
+        let schedule = ramp.and_then(Ramp::schedule);
+        Ok(Self { sampler, schedule, prediction: None, steps, solver, calls, notes })
     }
+}
+
+fn notes_on_fixed_levels(levels: usize, choices: Choices) -> Vec<String> {
+    let steps = choices.steps.filter(|&asked| asked != levels);
+    let effects = [
+        steps.map(|asked| format!("so it runs {levels} steps and not {asked}")),
+        choices.shift.map(|_| "which the shift moves".into()),
+        choices.schedule.map(|schedule| format!("which {schedule} moves")),
+    ];
+    let note = |effect| format!("the model was distilled for {levels} noise levels, {effect}");
+    effects.into_iter().flatten().map(note).collect()
 }
 
 fn own_sampler(config: &Config) -> Result<Sampler> {
@@ -175,12 +192,7 @@ fn own_sampler(config: &Config) -> Result<Sampler> {
         "EulerAncestralDiscreteScheduler" => Ok(Sampler::EulerAncestral),
         "HeunDiscreteScheduler" => Ok(Sampler::Heun),
         "UniPCMultistepScheduler" => Ok(Sampler::UniPc),
-        "DPMSolverMultistepScheduler"
-            if config.get("algorithm_type", String::new())? == dpm::SDE =>
-        {
-            Ok(Sampler::DpmPlusPlus2MSde)
-        }
-        "DPMSolverMultistepScheduler" => Ok(Sampler::DpmPlusPlus2M),
+        "DPMSolverMultistepScheduler" => dpm::own_sampler(config),
         "LCMScheduler" => Ok(Sampler::Lcm),
         _ => Err(refuse("_class_name")),
     }

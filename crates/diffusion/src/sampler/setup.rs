@@ -1,10 +1,11 @@
 //! A discrete schedule's settings, as each solver's constructor reads them.
 
 use super::alphas::AlphasCumprod;
+use super::mix::Target;
 use super::sigmas::Ramp;
 use super::spacing::Spacing;
 use crate::model::config::Config;
-use crate::{Error, Prediction, Result, Sampler};
+use crate::{Error, Result, Sampler};
 
 /// What every solver is made from.
 pub(super) struct Setup<'a> {
@@ -13,7 +14,7 @@ pub(super) struct Setup<'a> {
     pub alphas: AlphasCumprod,
     pub spacing: Spacing,
     pub ramp: Option<Ramp>,
-    pub prediction: Prediction,
+    pub target: Target,
     pub steps: usize,
 }
 

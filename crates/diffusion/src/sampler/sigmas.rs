@@ -1,5 +1,8 @@
 //! Noise levels between the training timesteps, for the samplers that work on sigma.
 
+use std::convert::identity;
+
+use super::beta;
 use super::spacing::linspace;
 use crate::model::config::Config;
 use crate::{Error, Result, Sampler, Schedule};
@@ -25,33 +28,50 @@ pub(super) fn timestep_of(table: &[f32], sigma: f64) -> f64 {
 pub(super) enum Ramp {
     Karras,
     Exponential,
+    /// Only a flow model's config can ask for it.
+    Beta,
 }
 
 impl Ramp {
-    /// The one that is `asked` for, or else the config's.
+    /// Each with the config's key that turns it on.
+    pub(super) const SWITCHES: [(Self, &str); 3] = [
+        (Self::Karras, "use_karras_sigmas"),
+        (Self::Exponential, "use_exponential_sigmas"),
+        (Self::Beta, "use_beta_sigmas"),
+    ];
+
+    /// For a discrete schedule: the one that is `asked` for, or else the config's.
     pub(super) fn new(
         config: &Config,
         sampler: Sampler,
         asked: Option<Schedule>,
     ) -> Result<Option<Self>> {
-        let ramps =
-            [(Self::Karras, "use_karras_sigmas"), (Self::Exponential, "use_exponential_sigmas")];
-        let asked =
-            ramps.into_iter().map(|(ramp, _)| ramp).find(|ramp| Some(ramp.schedule()) == asked);
-        match (sampler.takes(Schedule::Karras), asked) {
-            (true, None) => config.require_off(&["use_beta_sigmas"])?,
-            (true, Some(_)) | (false, None) => return Ok(asked),
-            (false, Some(ramp)) => {
-                let problem = format!(
-                    "{} is not defined for {sampler}; \
-                     give leading, trailing or linspace, or use it with euler, heun, dpm++2m, \
-                     dpm++2m-sde or unipc",
-                    ramp.schedule()
-                );
-                return Err(Error::setting("schedule", problem));
-            }
+        if let Some(asked) = asked.filter(|&asked| !sampler.takes(asked)) {
+            let problem = format!(
+                "{asked} is not defined for {sampler}; \
+                 give leading, trailing or linspace, or use it with euler, heun, dpm++2m, \
+                 dpm++2m-sde or unipc"
+            );
+            return Err(Error::setting("schedule", problem));
         }
-        for (ramp, key) in ramps {
+        match asked.and_then(Self::of) {
+            None if sampler.takes(Schedule::Karras) => {
+                config.require_off(&["use_beta_sigmas"])?;
+                Self::configured(config)
+            }
+            asked => Ok(asked),
+        }
+    }
+
+    pub(super) fn of(schedule: Schedule) -> Option<Self> {
+        Self::SWITCHES
+            .map(|(ramp, _)| ramp)
+            .into_iter()
+            .find(|ramp| ramp.schedule() == Some(schedule))
+    }
+
+    pub(super) fn configured(config: &Config) -> Result<Option<Self>> {
+        for (ramp, key) in Self::SWITCHES {
             if config.get(key, false)? {
                 return Ok(Some(ramp));
             }
@@ -59,10 +79,11 @@ impl Ramp {
         Ok(None)
     }
 
-    pub(super) fn schedule(self) -> Schedule {
+    pub(super) fn schedule(self) -> Option<Schedule> {
         match self {
-            Self::Karras => Schedule::Karras,
-            Self::Exponential => Schedule::Exponential,
+            Self::Karras => Some(Schedule::Karras),
+            Self::Exponential => Some(Schedule::Exponential),
+            Self::Beta => None,
         }
     }
 
@@ -78,6 +99,7 @@ impl Ramp {
         let [to_even, back]: [fn(f64) -> f64; 2] = match self {
             Self::Karras => [|sigma| sigma.powf(1.0 / RHO), |root| root.powf(RHO)],
             Self::Exponential => [f64::ln, f64::exp],
+            Self::Beta => [identity; 2],
         };
         let bound =
             |key, own| if config.is_null(key) { Ok(own) } else { config.positive(key, own) };
@@ -86,7 +108,11 @@ impl Ramp {
             return Err(config.invalid("sigma_max", &format!("more than the least sigma, {least}")));
         }
         let (first, last) = (to_even(most.into()), to_even(least.into()));
-        Ok(linspace(1.0, steps).map(|share| back(first + share * (last - first))).collect())
+        let place = if self == Self::Beta { beta::quantile } else { identity };
+        Ok(linspace(1.0, steps)
+            .map(place)
+            .map(|share| back(first + share * (last - first)))
+            .collect())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use dyn_clone::DynClone;
 
-use super::alphas::Mix;
+use super::mix::Mix;
 
 /// Draws fresh noise in the sample's shape.
 pub(crate) type Draw<'a> = &'a mut dyn FnMut() -> Vec<f32>;

@@ -49,14 +49,39 @@ fn solve(sampling: Sampling, inpaints: bool) -> Vec<f32> {
     sample
 }
 
-fn assert_equal_diffusers(cases: &str, strength: Option<f64>) {
+fn discrete(name: &str, choices: Choices) -> Result<Sampling> {
     let configs = include_str!("../../tests/data/scheduler-configs.json");
     let configs: Value = serde_json::from_str(configs).unwrap();
+    Sampling::new(&Config::of(configs[name].clone()), choices)
+}
+
+fn flow(name: &str, choices: Choices) -> Result<Sampling> {
+    let models: Value =
+        serde_json::from_str(include_str!("../../tests/data/flow-models.json")).unwrap();
+    flow_of(&models[name], choices)
+}
+
+fn flow_of(model: &Value, choices: Choices) -> Result<Sampling> {
+    let mu = match &model["mu"] {
+        Value::Null => Mu::BySize,
+        mu => mu.as_f64().map_or(Mu::Empirical, Mu::Fixed),
+    };
+    let (config, index) = (Config::of(model["scheduler"].clone()), Config::of(model.clone()));
+    let (tokens, shift) = (index.get("tokens", 1)?, index.optional("shift")?);
+    let flow = Flow::new(config, mu).with_sample_sigmas(&index)?;
+    NoiseSchedule::Flow(flow).sampling(Choices { tokens, shift, ..choices })
+}
+
+fn assert_equal_diffusers(
+    cases: &str,
+    make: fn(&str, Choices) -> Result<Sampling>,
+    strength: Option<f64>,
+) {
     for line in cases.lines() {
         let (config, sampler, schedule, steps, calls, sum, expected): Case =
             serde_json::from_str(line).unwrap();
-        let choices = Choices { strength, ..choices(&sampler, schedule.as_deref(), steps) };
-        let sampling = Sampling::new(&Config::of(configs[config].clone()), choices);
+        let sampling =
+            make(&config, Choices { strength, ..choices(&sampler, schedule.as_deref(), steps) });
         let sampling = sampling.unwrap_or_else(|error| panic!("{error} in {line}"));
         let timesteps = &sampling.solver.timesteps()[sampling.calls.clone()];
         assert_eq!(timesteps.len(), calls, "{line}");
@@ -74,12 +99,127 @@ fn assert_equal_diffusers(cases: &str, strength: Option<f64>) {
 
 #[test]
 fn samplers_equal_diffusers() {
-    assert_equal_diffusers(include_str!("../../tests/data/samplers.jsonl"), None);
+    assert_equal_diffusers(include_str!("../../tests/data/samplers.jsonl"), discrete, None);
 }
 
 #[test]
 fn samplers_equal_diffusers_when_started_part_way_under_a_mask() {
-    assert_equal_diffusers(include_str!("../../tests/data/samplers-masked.jsonl"), Some(0.7));
+    assert_equal_diffusers(
+        include_str!("../../tests/data/samplers-masked.jsonl"),
+        discrete,
+        Some(0.7),
+    );
+}
+
+#[test]
+fn samplers_equal_diffusers_on_flow_models() {
+    assert_equal_diffusers(include_str!("../../tests/data/flow-samplers.jsonl"), flow, None);
+    assert_equal_diffusers(
+        include_str!("../../tests/data/flow-samplers-masked.jsonl"),
+        flow,
+        Some(0.7),
+    );
+}
+
+/// Where the pictures are normal with a deviation of `SPREAD`, the exact flow takes x to `SPREAD · x`.
+#[test]
+fn solvers_converge_on_an_exact_flow_and_those_of_second_order_sooner() {
+    const SPREAD: f32 = 0.5;
+    let error = |sampler, steps| {
+        let mut solver = flow("schnell", choices(sampler, None, steps)).unwrap().solver;
+        let mut sample = [1.0];
+        for (i, sigma) in solver.timesteps().into_iter().map(|t| t / 1000.0).enumerate() {
+            let variance = ((1.0 - sigma) * SPREAD).powi(2) + sigma * sigma;
+            let velocity = (sigma - (1.0 - sigma) * SPREAD * SPREAD) / variance * sample[0];
+            solver.step(i, &mut sample, &[velocity], &mut Vec::new);
+        }
+        (sample[0] - SPREAD).abs()
+    };
+    assert!(error("euler", 160) < error("euler", 20) / 7.0);
+    for sampler in ["heun", "dpm++2m", "unipc"] {
+        let (ours, eulers) = (error(sampler, 160), error("euler", 160));
+        assert!(ours < eulers / 10.0, "{sampler} is off by {ours}, and euler by {eulers}");
+    }
+}
+
+#[test]
+fn a_flow_config_names_its_sampler_and_its_shift() {
+    for (class, algorithm, name) in [
+        ("FlowMatchHeunDiscreteScheduler", "", "heun"),
+        ("FlowMatchLCMScheduler", "", "lcm"),
+        ("UniPCMultistepScheduler", "", "unipc"),
+        ("DPMSolverMultistepScheduler", "dpmsolver++", "dpm++2m"),
+        ("DPMSolverMultistepScheduler", "sde-dpmsolver++", "dpm++2m-sde"),
+    ] {
+        let shift = if class.starts_with("Flow") { "shift" } else { "flow_shift" };
+        let config = json!({
+            "_class_name": class, "algorithm_type": algorithm, "use_flow_sigmas": true, shift: 3,
+        });
+        let sampling = flow_of(&json!({"scheduler": config}), choices("own", None, 2)).unwrap();
+        assert_eq!((&*sampling.sampler.to_string(), sampling.solver.timesteps()[1]), (name, 750.0));
+    }
+}
+
+#[test]
+fn fixed_levels_keep_their_count_and_say_what_became_of_each_choice() {
+    assert_eq!(flow("qwen-turbo", choices("own", None, 6)).unwrap().notes, [""; 0]);
+    let Sampling { steps, notes, .. } =
+        flow("below-one", choices("own", Some("karras"), 9)).unwrap();
+    assert_eq!((steps, notes.len()), (6, 3));
+    assert!(notes.iter().zip(["not 9", "shift", "karras"]).all(|(note, word)| note.contains(word)));
+}
+
+#[test]
+fn any_flow_gives_finite_values_or_an_error_about_steps() {
+    let qwen = json!({"use_dynamic_shifting": true, "shift_terminal": 0.02});
+    let models = [
+        json!({"scheduler": qwen}),
+        json!({"scheduler": qwen, "tokens": 1 << 20}),
+        json!({"scheduler": {"use_dynamic_shifting": true}, "tokens": 1 << 20, "mu": "empirical"}),
+        json!({"scheduler": {"solver_type": "bh1", "use_beta_sigmas": true}}),
+        json!({"shift": 0.01}),
+        json!({"shift": 1000}),
+    ];
+    for sampler in Sampler::NAMES.iter().filter(|name| !["ddpm", "pndm"].contains(name)) {
+        for (model, steps) in models.iter().flat_map(|model| [1, 2, 3, 200].map(|n| (model, n))) {
+            match flow_of(model, choices(sampler, None, steps)) {
+                Ok(sampling) => {
+                    assert!(
+                        solve(sampling, false).iter().all(|x| x.is_finite()),
+                        "{sampler} {model}"
+                    );
+                }
+                Err(error) => {
+                    assert!(matches!(error, Error::Setting { name: "steps", .. }), "{error}");
+                    assert!(*sampler != "euler" && model["tokens"] == 1 << 20, "{sampler} {model}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn what_has_no_meaning_for_a_flow_is_refused_by_name() {
+    let multistep = json!({"_class_name": "UniPCMultistepScheduler"});
+    let dynamic = json!({"use_dynamic_shifting": true, "max_image_seq_len": 256});
+    for (model, sampler, schedule, mention) in [
+        (json!({}), "ddpm", None, "give euler-a"),
+        (json!({}), "pndm", None, "give unipc"),
+        (json!({}), "euler", Some("trailing"), "give karras"),
+        (json!({"scheduler": {"_class_name": "DDIMScheduler"}}), "euler", None, "_class_name"),
+        (json!({"scheduler": multistep}), "own", None, "use_flow_sigmas"),
+        (json!({"scheduler": dynamic}), "own", None, "max_shift"),
+        (json!({"scheduler": {"invert_sigmas": true}}), "heun", None, "invert_sigmas"),
+        (json!({"scheduler": {"shift_terminal": 1}}), "own", None, "shift_terminal"),
+        (json!({"scheduler": {"sigma_max": 14}}), "own", Some("karras"), "sigma_max"),
+        (json!({"sample_sigmas": []}), "own", None, "sample_sigmas"),
+        (json!({"sample_sigmas": [0.5, 1.0]}), "own", None, "sample_sigmas"),
+    ] {
+        let error = flow_of(&model, choices(sampler, schedule, 4)).err().unwrap();
+        assert!(error.to_string().contains(mention), "{error}");
+    }
+    let shifted = discrete("sd", Choices { shift: Some(3.0), ..Choices::default() });
+    assert!(matches!(shifted, Err(Error::Setting { name: "shift", .. })));
 }
 
 #[test]

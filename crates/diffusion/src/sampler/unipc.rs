@@ -1,23 +1,21 @@
 //! UniPC (Zhao et al., 2023), of first or second order. Each model call first corrects the step
 //! that led to it, and then predicts the next.
 
-use super::alphas::Mix;
-use super::multistep::{is_second_order, schedule};
-use super::setup::Setup;
+use super::levels::Levels;
+use super::mix::Mix;
+use super::multistep::is_second_order;
 use super::solver::{Draw, Solver};
-use crate::{Prediction, Result};
+use crate::Result;
+use crate::model::config::Config;
 
 #[derive(Clone)]
 pub(super) struct UniPc {
-    timesteps: Vec<f32>,
-    /// One more than the timesteps: the last is where sampling ends.
-    sigmas: Vec<f32>,
+    levels: Levels,
     /// Steps before this one are of second order, once there is a former prediction.
     first_order_from: usize,
     /// The paper's B₁(h) = h, and not its B₂(h) = eʰ − 1.
     linear_gain: bool,
     uncorrected: Vec<usize>,
-    prediction: Prediction,
     last: Option<Start>,
 }
 
@@ -31,8 +29,7 @@ struct Start {
 }
 
 impl UniPc {
-    pub(super) fn new(setup: Setup<'_>) -> Result<Self> {
-        let config = setup.config;
+    pub(super) fn new(config: &Config, levels: Levels) -> Result<Self> {
         config.require("predict_x0", true)?;
         config.require_off(&["solver_p"])?;
         // Configs written for DPM-Solver and DEIS name their own variants, which diffusers maps to ours.
@@ -43,22 +40,19 @@ impl UniPc {
             ("heun", false),
             ("logrho", false),
         ];
-        let (timesteps, sigmas) = schedule(&setup)?;
-        let steps = timesteps.len();
+        let (steps, sigmas) = (levels.timesteps.len(), &levels.sigmas);
         // A last step that is endless or empty on the log scale has no second order.
         let gentle_end = config.get("lower_order_final", true)?
             || [0.0, sigmas[steps - 1]].contains(&sigmas[steps]);
         Ok(Self {
-            timesteps,
-            sigmas,
-            first_order_from: if is_second_order(&setup)? {
+            levels,
+            first_order_from: if is_second_order(config)? {
                 steps - usize::from(gentle_end)
             } else {
                 0
             },
             linear_gain: config.one_of("solver_type", &gains)?,
             uncorrected: config.get("disable_corrector", Vec::new())?,
-            prediction: setup.prediction,
             last: None,
         })
     }
@@ -66,7 +60,8 @@ impl UniPc {
     /// Takes step `i` into `sample`: the corrector's, given the prediction at its end.
     fn advance(&self, i: usize, start: &Start, end_clean: Option<&[f32]>, sample: &mut [f32]) {
         let (now, next) = (self.mix(i), self.mix(i + 1));
-        let log_ratio = |i: usize| (f64::from(self.sigmas[i + 1]) / f64::from(self.sigmas[i])).ln();
+        let ratio = |i: usize| f64::from(self.levels.ratio(i));
+        let log_ratio = |i: usize| (ratio(i + 1) / ratio(i)).ln();
         let h = log_ratio(i);
         let gain = if self.linear_gain { h } else { h.exp_m1() };
         let removed = -h.exp_m1() as f32;
@@ -97,15 +92,15 @@ impl UniPc {
 
 impl Solver for UniPc {
     fn timesteps(&self) -> Vec<f32> {
-        self.timesteps.clone()
+        self.levels.timesteps.clone()
     }
 
     fn mix(&self, i: usize) -> Mix {
-        Mix::from_sigma(self.sigmas[i])
+        self.levels.mix(i)
     }
 
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], _: Draw<'_>) {
-        let clean = self.mix(i).all_clean(self.prediction, sample, output);
+        let clean = self.mix(i).all_clean(self.levels.target, sample, output);
         let last = self.last.take();
         if let Some(last) = last.as_ref().filter(|_| !self.uncorrected.contains(&(i - 1))) {
             self.advance(i - 1, last, Some(&clean), sample);

@@ -53,14 +53,14 @@ fn the_defaults_follow_the_schedulers_shift_and_the_picture_gives_them_back() {
 
 #[test]
 fn another_familys_picture_gives_the_settings_that_can_be_used() {
-    let text = "a fox\nSteps: 1, Sampler: DPM++ 2M, Schedule type: Karras, CFG scale: 1, Seed: 1, \
+    let text = "a fox\nSteps: 1, Sampler: PLMS, Schedule type: Trailing, CFG scale: 1, Seed: 1, \
         Size: 16x16, Clip skip: 2, Model: other, Prediction: v, RNG: CPU";
     let request = Recipe::new(&Settings::parse(text)).request().unwrap();
     let mut pipeline = folder(&ZImage::narrow()).pipeline();
     let (notes, _) = noted(&mut pipeline, &request);
-    let named = notes.iter().zip(["sampler", "schedule", "clip-skip"]);
+    let named = notes.iter().zip(["schedule", "sampler", "clip-skip"]);
     assert_eq!(named.filter(|(note, setting)| note.contains(setting)).count(), 3, "{notes:?}");
-    let given = pipeline.generate(&request.sampler(Sampler::Ddim));
+    let given = pipeline.generate(&request.sampler(Sampler::Ddpm));
     assert!(matches!(given, Err(Error::Setting { name: "sampler", .. })), "{given:?}");
 }
 
@@ -94,8 +94,8 @@ fn what_it_cannot_honour_is_refused_by_name() {
         (fox().height(8208), "height", "16 to 8192"),
         (fox().clip_skip(2), "clip-skip", "Qwen3"),
         (fox().embedding("word.safetensors"), "embedding", "Qwen3"),
-        (fox().sampler(Sampler::Ddim), "sampler", "euler"),
-        (fox().schedule(Schedule::Karras), "schedule", "leave this out"),
+        (fox().sampler(Sampler::Ddpm), "sampler", "euler"),
+        (fox().schedule(Schedule::Leading), "schedule", "leave this out"),
         (
             fox().control(Control::new(folder.path("tokenizer"), scene())),
             "controlnet",
