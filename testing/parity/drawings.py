@@ -29,8 +29,15 @@ def sketch(width: int, height: int) -> Image.Image:
     return Image.fromarray(rgb.astype(np.uint8))
 
 
+def veil(width: int, height: int) -> Image.Image:
+    """`stripes`, fading from clear on the left to opaque on the right."""
+    picture, x = stripes(width, height), np.indices((height, width))[1]
+    picture.putalpha(Image.fromarray((x * 300 // width).clip(0, 255).astype(np.uint8)))
+    return picture
+
+
 DRAWINGS: dict[str, Callable[[], Image.Image]] = {
     f"{draw.__name__}-{width}x{height}.png": partial(draw, width, height)
-    for draw in (stripes, box, sketch)
-    for width, height in [(32, 32), (40, 24), (48, 32), (40, 128)]
+    for draw in (stripes, box, sketch, veil)
+    for width, height in [(32, 32), (40, 24), (48, 32), (40, 128), (90, 70), (67, 101)]
 }

@@ -18,6 +18,8 @@ def add_generate(parser: argparse.ArgumentParser) -> None:
     add("--batch", type=int, help="changes no picture")
     add("--guidance", type=float)
     add("--guidance-rescale", type=float)
+    add("--true-guidance", type=float)
+    add("--shift", type=float)
     add("--sampler", choices=SAMPLERS)
     add("--schedule", choices=SCHEDULES)
     add("--clip-skip", type=int)
@@ -25,6 +27,8 @@ def add_generate(parser: argparse.ArgumentParser) -> None:
     add("--init-image")
     add("--strength", type=float, default=0.75)
     add("--mask")
+    add("--reference-image", action="append")
+    add("--reference-size", type=int)
     for name in "lora", "embedding", "controlnet", "control-image", "control-preprocess":
         add(f"--{name}", action="append")
     for name in "control-scale", "control-start", "control-end":

@@ -9,8 +9,8 @@ import torch
 import transformers
 from PIL import Image
 
-from reference import lineart, pictures, pixel_space, stable_diffusion, z_image
-from reference.flags import parse
+from reference import flow, lineart, pictures, pixel_space, stable_diffusion
+from reference.flags import parse, refuse
 from reference.loading import load_pipeline
 
 
@@ -30,12 +30,14 @@ def write_results(arguments: list[str], files: list[Path]) -> None:
         return
     silence()
     pipeline = load_pipeline(flags.model)
-    if isinstance(pipeline, diffusers.ZImagePipeline):
-        sampler = z_image.sampler
+    if "transformer" in pipeline.components:
+        sampler = flow.sampler
     elif "text_encoder" in pipeline.components:
         sampler = stable_diffusion.sampler
     else:
         sampler = pixel_space.sampler
+    if sampler is not flow.sampler:
+        refuse(flags, "shift true-guidance reference-image reference-size")
     with torch.no_grad():
         sample = sampler(pipeline, flags)
         for i, file in enumerate(files):

@@ -10,17 +10,7 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from reference import clip_tokenizer, lineart, pictures, prompts, schedulers
-from reference.loading import load_network
-
-
-def add_loras(pipeline: diffusers.DiffusionPipeline, loras: list[str]) -> None:
-    names, scales = [], []
-    for i, lora in enumerate(loras):
-        path, scale = (lora, "1") if Path(lora).exists() else lora.rsplit(":", 1)
-        names.append(f"adapter_{i}")
-        scales.append(float(scale))
-        pipeline.load_lora_weights(path, adapter_name=names[-1])
-    pipeline.set_adapters(names, scales)
+from reference.loading import add_loras, load_network
 
 
 def add_embedding(pipeline: diffusers.DiffusionPipeline, file: Path) -> None:

@@ -34,12 +34,9 @@ impl Checkpoint {
                 let (true, &[outputs, inputs]) = (is_adapted, &shape[..]) else { continue };
                 let layer =
                     format!("lora_{prefix}_{}", name.replace(".weight", "").replace('.', "_"));
-                let mut add = |ending, shape: &[usize], centre, half_width| {
-                    lora.push(Weight::new(format!("{layer}.{ending}"), shape, centre, half_width));
-                };
-                add("lora_down.weight", &[rank, inputs], 0.0, (3.0 / inputs as f32).sqrt());
-                add("lora_up.weight", &[outputs, rank], 0.0, 1.0 / (rank as f32).sqrt());
-                add("alpha", &[], rank as f32 / 2.0, 0.0);
+                let names = ["lora_down", "lora_up"].map(|half| format!("{layer}.{half}.weight"));
+                lora.extend(factors(names, [outputs, inputs], rank, 1.0));
+                lora.push(Weight::new(format!("{layer}.alpha"), &[], rank as f32 / 2.0, 0.0));
             }
         }
         safetensors::write(file, &lora, Encoding::F16)
@@ -60,6 +57,37 @@ impl Checkpoint {
         let tables: Vec<_> = names.iter().zip(self.text_encoders()).map(table).collect();
         safetensors::write(file, &tables, Encoding::F32)
     }
+}
+
+/// Writes `ink.safetensors` and `wash.safetensors` in PEFT's naming, for the matrices of a
+/// transformer's numbered blocks.
+pub(crate) fn write_transformer_loras(folder: &Path, weights: &[Weight]) -> io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    for (file, rank) in [("ink.safetensors", 2), ("wash.safetensors", 4)] {
+        let mut lora = Vec::new();
+        for Weight { name, shape, .. } in weights {
+            let is_in_block = name.contains("blocks.") || name.starts_with("layers.");
+            let layer = name.strip_suffix(".weight").filter(|_| is_in_block);
+            let (Some(layer), &[outputs, inputs]) = (layer, &shape[..]) else { continue };
+            let names = ["A", "B"].map(|half| format!("transformer.{layer}.lora_{half}.weight"));
+            lora.extend(factors(names, [outputs, inputs], rank, 0.5));
+        }
+        safetensors::write(&folder.join(file), &lora, Encoding::F16)?;
+    }
+    Ok(())
+}
+
+/// The two matrices of a LoRA's layer.
+fn factors(
+    [down, up]: [String; 2],
+    [outputs, inputs]: [usize; 2],
+    rank: usize,
+    gain: f32,
+) -> [Weight; 2] {
+    [
+        Weight::new(down, &[rank, inputs], 0.0, (3.0 / inputs as f32).sqrt()),
+        Weight::new(up, &[outputs, rank], 0.0, gain / (rank as f32).sqrt()),
+    ]
 }
 
 /// Writes a narrow TAESD into `folder`.

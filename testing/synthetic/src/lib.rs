@@ -10,15 +10,19 @@
 
 mod adapters;
 mod checkpoint;
+mod flow;
 mod folder;
 mod layout;
+mod listing;
 mod qwen_tokenizer;
 mod safetensors;
 mod single_file;
+mod t5_tokenizer;
 mod weight;
 mod z_image;
 mod z_image_layout;
 
 pub use checkpoint::Checkpoint;
+pub use flow::FlowModel;
 pub use weight::Weight;
 pub use z_image::ZImage;

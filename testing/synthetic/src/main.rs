@@ -1,11 +1,11 @@
 //! Writes a synthetic checkpoint: `cargo run -p inkwash-synthetic -- NAME FOLDER [EXTRAS]`.
-//! [`Checkpoint::write_extras`] fills the second folder, which only a UNet model takes.
+//! The second folder gets the model's LoRAs and other extras.
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use inkwash_synthetic::{Checkpoint, ZImage};
+use inkwash_synthetic::{Checkpoint, FlowModel, ZImage};
 
 enum Model {
     Unet(fn() -> Checkpoint),
@@ -39,24 +39,29 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
         None => {
-            let names: Vec<_> = MODELS.iter().map(|(name, _)| *name).collect();
+            let names = MODELS.iter().map(|(name, _)| name.to_string()).chain(FlowModel::names());
+            let names = Vec::from_iter(names);
             eprintln!("usage: inkwash-synthetic {} FOLDER [EXTRAS]", names.join("|"));
             ExitCode::from(2)
         }
     }
 }
 
-/// `None` if the name is unknown, or the model does not take so many folders.
+/// `None` if the name is unknown, or there are not one or two folders.
 fn write(name: &Path, folders: &[PathBuf]) -> Option<io::Result<()>> {
-    let (_, model) = MODELS.iter().find(|(known, _)| name.as_os_str() == *known)?;
-    let (written, checkpoint, extras) = match (model, folders) {
-        (Model::Unet(model), [folder, extras @ ..]) => (model().write(folder), model(), extras),
-        (Model::SingleFile(model), [folder, extras @ ..]) => {
-            let write_file = |()| model().write_single_file(&folder.join("model.safetensors"));
-            (model().write_configs(folder).and_then(write_file), model(), extras)
-        }
-        (Model::ZImage(model), [folder]) => return Some(model().write(folder)),
-        _ => return None,
+    let (folder, extras) = folders.split_first().filter(|(_, extras)| extras.len() <= 1)?;
+    let then = |written: io::Result<()>, write_extras: &dyn Fn(&Path) -> io::Result<()>| {
+        Some(written.and_then(|()| extras.iter().try_for_each(|to| write_extras(to))))
     };
-    Some(written.and_then(|()| extras.iter().try_for_each(|to| checkpoint.write_extras(to))))
+    if let Some(model) = FlowModel::named(name.to_str()?) {
+        return then(model.write(folder), &|to| model.write_extras(to));
+    }
+    match MODELS.iter().find(|(known, _)| name.as_os_str() == *known)?.1 {
+        Model::Unet(model) => then(model().write(folder), &|to| model().write_extras(to)),
+        Model::SingleFile(model) => {
+            let write_file = |()| model().write_single_file(&folder.join("model.safetensors"));
+            then(model().write_configs(folder).and_then(write_file), &|to| model().write_extras(to))
+        }
+        Model::ZImage(model) => then(model().write(folder), &|to| model().write_extras(to)),
+    }
 }

@@ -8,24 +8,29 @@ use serde_json::{Map, Value, json};
 use crate::folder::write_json;
 
 /// Each word gets the merges that spell it from the left, with and without a space before it.
-const WORDS: &str =
+pub(crate) const WORDS: &str =
     "user assistant a an the in of and red fox snow storm lighthouse blurry café 東京";
 
 /// The text of each added token, and whether it is special.
-const ADDED: [(&str, bool); 5] = [
+const ADDED: [(&str, bool); 9] = [
     ("<|endoftext|>", true),
     ("<|im_start|>", true),
     ("<|im_end|>", true),
     ("<think>", false),
     ("</think>", false),
+    ("<|vision_start|>", true),
+    ("<|vision_end|>", true),
+    ("<|image_pad|>", true),
+    ("<|video_pad|>", true),
 ];
 
 /// How Qwen splits text before it merges bytes.
 const SPLIT: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
-/// Gives what Qwen3's template gives for one user message.
+/// Gives what Qwen3's template gives for one message of text.
 const CHAT_TEMPLATE: &str = concat!(
-    r"{{ '<|im_start|>user\n' + messages[0]['content'] + '<|im_end|>\n' }}",
+    r"{% set content = messages[0].content %}{{ '<|im_start|>' + messages[0].role + '\n' }}",
+    r"{{ (content if content is string else content[0].text) + '<|im_end|>\n' }}",
     r"{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}",
     r"{% if enable_thinking is false %}{{ '<think>\n\n</think>\n\n' }}{% endif %}{% endif %}",
 );
@@ -54,6 +59,22 @@ pub(crate) fn write(folder: &Path) -> io::Result<()> {
     });
     write_json(folder, "tokenizer_config.json", &config)?;
     write_json(folder, "tokenizer.json", &tokenizer(vocabulary, &merges, &listed))
+}
+
+/// As [`write`], with the files that make it a processor of pictures too.
+pub(crate) fn write_processor(folder: &Path, config: &Value) -> io::Result<()> {
+    write_json(folder, "preprocessor_config.json", config)?;
+    write_json(folder, "chat_template.json", &json!({"chat_template": CHAT_TEMPLATE}))?;
+    write(folder)
+}
+
+/// The ids of the last four added tokens, under the keys of a vision-language model's config.
+pub(crate) fn vision_ids() -> Value {
+    let first = 256 + merges().len() + ADDED.len() - 4;
+    json!({
+        "vision_start_token_id": first, "vision_end_token_id": first + 1,
+        "image_token_id": first + 2, "video_token_id": first + 3,
+    })
 }
 
 fn tokenizer(vocabulary: Map<String, Value>, merges: &[[String; 2]], added: &[Value]) -> Value {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::folder::{merge, write_json};
 use crate::safetensors::{self, Encoding};
 use crate::weight::Weight;
-use crate::{layout, qwen_tokenizer, z_image_layout};
+use crate::{adapters, layout, qwen_tokenizer, z_image_layout};
 
 /// Z-Image's configs. A test may change them before it writes the folder, whose weights are bf16.
 #[derive(Clone, Debug)]
@@ -92,6 +92,11 @@ impl ZImage {
     /// Writes the model into `folder`, which is made if need be.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
         self.write_edited(folder, |_| {})
+    }
+
+    /// Writes the LoRAs `ink.safetensors` and `wash.safetensors` into `folder`.
+    pub fn write_extras(&self, folder: &Path) -> io::Result<()> {
+        adapters::write_transformer_loras(folder, &z_image_layout::transformer(&self.transformer))
     }
 
     /// As [`Self::write`], after `edit` has seen each weight: for tests of damaged models.
