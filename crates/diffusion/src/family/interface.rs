@@ -42,6 +42,11 @@ pub(crate) struct Architecture {
 }
 
 impl Architecture {
+    /// 1 for grey, 3 for RGB, and 4 with alpha.
+    pub(crate) fn picture_channels(&self) -> usize {
+        self.vae.as_ref().map_or(self.latent.channels, |(vae, _)| vae.picture_channels())
+    }
+
     pub(crate) fn text_parts(&self) -> &[Part] {
         self.text.as_ref().map_or(&[], |(_, parts)| parts)
     }

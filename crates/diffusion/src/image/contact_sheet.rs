@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::picture::{ONE_PIXEL, png_writer};
+use super::picture::png_writer;
 use crate::{Error, Picture, Result};
 
 /// Pictures in rows, as near a square as they fill, with the first one's settings.
@@ -24,16 +24,17 @@ struct Cell {
     start: u64,
     width: usize,
     height: usize,
+    channels: usize,
 }
 
 impl Cell {
     fn start_of_line(self, y: usize) -> u64 {
-        self.start + (y * self.width * ONE_PIXEL) as u64
+        self.start + (y * self.width * self.channels) as u64
     }
 }
 
 impl ContactSheet {
-    /// An empty sheet. Until it is dropped, each pixel takes three bytes on `folder`'s disk.
+    /// An empty sheet. Until it is dropped, each pixel takes three or four bytes on `folder`'s disk.
     pub fn in_folder(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let pixels = tempfile::tempfile_in(folder).map_err(|cause| Error::write(folder, cause))?;
@@ -44,16 +45,17 @@ impl ContactSheet {
     pub fn add(&mut self, picture: &Picture) -> Result<()> {
         let start = self.cells.last().map_or(0, |last| last.start_of_line(last.height));
         (self.pixels.seek(SeekFrom::Start(start)))
-            .and_then(|_| self.pixels.write_all(picture.rgb()))
+            .and_then(|_| self.pixels.write_all(&picture.levels()))
             .map_err(|cause| Error::write(&self.folder, cause))?;
         if self.cells.is_empty() {
             self.settings = picture.settings().into();
         }
-        self.cells.push(Cell { start, width: picture.width(), height: picture.height() });
+        let (width, height) = (picture.width(), picture.height());
+        self.cells.push(Cell { start, width, height, channels: picture.channels() });
         Ok(())
     }
 
-    /// Writes the sheet as a PNG. One with no pictures is an error.
+    /// Writes the sheet as a PNG, with alpha if any picture has it. One with no pictures is an error.
     pub fn write_png(&mut self, writer: impl Write) -> io::Result<()> {
         let count = self.cells.len();
         if count == 0 {
@@ -61,19 +63,23 @@ impl ContactSheet {
         }
         let largest = |side: fn(&Cell) -> usize| self.cells.iter().map(side).fold(0, usize::max);
         let (width, height) = (largest(|cell| cell.width), largest(|cell| cell.height));
-        let columns = count.div_ceil(count.isqrt());
-        let size = [columns * width, count.div_ceil(columns) * height];
+        let (columns, channels) = (count.div_ceil(count.isqrt()), largest(|cell| cell.channels));
+        let size = [columns * width, count.div_ceil(columns) * height, channels];
         let mut png = png_writer(writer, size, &self.settings)?;
         let mut stream = png.stream_writer()?;
-        let mut line = vec![0; columns * width * ONE_PIXEL];
+        let (mut line, mut stored) = (vec![0; columns * width * channels], Vec::new());
         for (row, y) in
             self.cells.chunks(columns).flat_map(|row| (0..height).map(move |y| (row, y)))
         {
             line.fill(u8::MAX);
-            let places = row.iter().zip(line.chunks_mut(width * ONE_PIXEL));
+            let places = row.iter().zip(line.chunks_mut(width * channels));
             for (cell, place) in places.filter(|(cell, _)| y < cell.height) {
                 self.pixels.seek(SeekFrom::Start(cell.start_of_line(y)))?;
-                self.pixels.read_exact(&mut place[..cell.width * ONE_PIXEL])?;
+                stored.resize(cell.width * cell.channels, 0);
+                self.pixels.read_exact(&mut stored)?;
+                for (place, pixel) in place.chunks_mut(channels).zip(stored.chunks(cell.channels)) {
+                    place[..cell.channels].copy_from_slice(pixel);
+                }
             }
             stream.write_all(&line)?;
         }
@@ -104,5 +110,20 @@ mod tests {
         let expected = [[0, 1, 10, W, 20, W], [W, W, 11, W, W, W], [30, W, 40, 41, W, W], [W; 6]];
         assert_eq!((sheet.width(), &sheet.as_raw()[..]), (6, expected.as_flattened()));
         assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+
+    #[test]
+    fn one_picture_with_alpha_gives_the_sheet_alpha() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut sheet = ContactSheet::in_folder(folder.path()).unwrap();
+        for values in [&[-1.0; 3][..], &[1.0, -1.0, -1.0, 0.0]] {
+            sheet.add(&Picture::from_values(1, 1, values, String::new())).unwrap();
+        }
+        let mut file = Vec::new();
+        sheet.write_png(&mut file).unwrap();
+        assert_eq!(
+            image::load_from_memory(&file).unwrap().as_bytes(),
+            [0, 0, 0, 255, 255, 0, 0, 128]
+        );
     }
 }

@@ -1,8 +1,6 @@
 //! Fitting pictures to a size: scale with Lanczos, then crop about the centre. Sizes are `[width, height]`.
 
-use std::ops::Range;
-
-use super::InputPicture;
+use super::{InputPicture, lanczos, over_white};
 
 /// The size of a result, and how every input picture is brought to it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,65 +63,23 @@ impl Frame {
         picture: &InputPicture,
         read: impl Fn([f32; 4]) -> [f32; N],
     ) -> Vec<[f32; N]> {
-        let (own, scaled) = (picture.size(), self.scaled(picture.size()));
-        let [columns, rows] = [0, 1].map(|axis| taps(own[axis], scaled[axis], self.size[axis]));
-        let (across, down) = (reach(&columns), reach(&rows));
-        let (left, top) = (across.start, down.start);
-        let narrowed = down.map(|y| {
-            let row = picture.span(y * own[0] + left..y * own[0] + across.end);
-            let row: Vec<[f32; N]> = row.into_iter().map(&read).collect();
-            columns.iter().map(|taps| taps.apply(|x| row[x - left])).collect()
-        });
-        let narrowed: Vec<Vec<[f32; N]>> = narrowed.collect();
-        let pixel = |taps: &Taps, x: usize| taps.apply(|y| narrowed[y - top][x]);
-        rows.iter().flat_map(|taps| (0..columns.len()).map(move |x| pixel(taps, x))).collect()
+        lanczos::scale(picture, [self.scaled(picture.size()), self.size], read)
     }
-}
 
-/// The source pixels that make one fitted pixel, along one axis.
-struct Taps {
-    first: usize,
-    weights: Vec<f32>,
-}
-
-impl Taps {
-    fn apply<const N: usize>(&self, source: impl Fn(usize) -> [f32; N]) -> [f32; N] {
-        let mut sums = [0.0; N];
-        for (i, weight) in self.weights.iter().enumerate() {
-            sums.iter_mut().zip(source(self.first + i)).for_each(|(sum, v)| *sum += weight * v);
+    /// As [`Self::fit`], for all four channels. Unless it `keeps_alpha`, the picture is laid over white.
+    pub(crate) fn fit_rgba(self, picture: &InputPicture, keeps_alpha: bool) -> Vec<[f32; 4]> {
+        let join = |[red, green, blue]: [f32; 3], alpha| [red, green, blue, alpha];
+        if !keeps_alpha {
+            return self.fit(picture, over_white).into_iter().map(|rgb| join(rgb, 1.0)).collect();
         }
-        // After each axis, as Pillow does.
-        sums.map(|level| level.clamp(0.0, 1.0))
+        // Colours count by their alpha, so that hidden ones do not bleed into the rest.
+        let weighted =
+            self.fit(picture, |[rgb @ .., alpha]| join(rgb.map(|level| level * alpha), alpha));
+        let straight = |[rgb @ .., alpha]: [f32; 4]| {
+            join(rgb.map(|level| if alpha > 0.0 { (level / alpha).min(1.0) } else { 0.0 }), alpha)
+        };
+        weighted.into_iter().map(straight).collect()
     }
-}
-
-/// The source pixels that any of `all` reads.
-fn reach(all: &[Taps]) -> Range<usize> {
-    let last = &all[all.len() - 1];
-    all[0].first..last.first + last.weights.len()
-}
-
-/// For the middle `kept` of the pixels of a side that is scaled from `own` to `scaled`.
-fn taps(own: usize, scaled: usize, kept: usize) -> Vec<Taps> {
-    const LOBES: f64 = 3.0;
-    let sinc = |x: f64| match x * std::f64::consts::PI {
-        0.0 => 1.0,
-        angle => angle.sin() / angle,
-    };
-    let stride = own as f64 / scaled as f64;
-    let stretch = stride.max(1.0);
-    let at = |i: usize| {
-        if own == scaled {
-            return Taps { first: i, weights: vec![1.0] };
-        }
-        let centre = (i as f64 + 0.5) * stride;
-        let [first, end] = [-LOBES, LOBES].map(|reach| (centre + reach * stretch + 0.5) as usize);
-        let offsets = (first..end.min(own)).map(|j| (j as f64 + 0.5 - centre) / stretch);
-        let weights: Vec<f64> = offsets.map(|x| sinc(x) * sinc(x / LOBES)).collect();
-        let total: f64 = weights.iter().sum();
-        Taps { first, weights: weights.iter().map(|weight| (weight / total) as f32).collect() }
-    };
-    ((scaled - kept) / 2..).take(kept).map(at).collect()
 }
 
 #[cfg(test)]
@@ -161,6 +117,20 @@ mod tests {
         assert_eq!(fitted(frame, &picture), [2.0, 3.0, 4.0]);
         assert_eq!(frame.note(&picture).unwrap(), "picture is 5×1, and is cropped to 3×1");
         assert_eq!(Frame::of_size([5, 1]).note(&picture), None);
+    }
+
+    #[test]
+    fn a_hidden_colour_does_not_bleed() {
+        let picture = InputPicture::from_rgba(2, 1, vec![255, 0, 0, 255, 0, 255, 0, 0]).unwrap();
+        let frame = Frame::of_size([1, 1]);
+        let two_rows =
+            InputPicture::from_rgba(2, 2, [255, 0, 0, 255, 0, 255, 0, 0].repeat(2)).unwrap();
+        assert_eq!(frame.fit_rgba(&two_rows, true), [[1.0, 0.0, 0.0, 0.5]]);
+        assert_eq!(frame.fit_rgba(&two_rows, false), [[1.0, 0.5, 0.5, 1.0]]);
+        assert_eq!(
+            Frame::of_size([2, 1]).fit_rgba(&picture, true),
+            [[1.0, 0.0, 0.0, 1.0], [0.0; 4]]
+        );
     }
 
     #[test]

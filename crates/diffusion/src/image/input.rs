@@ -7,7 +7,8 @@ use ::image::{DynamicImage, ImageBuffer, Pixel, Rgb, Rgba};
 
 use crate::{Error, Picture, Result};
 
-/// A picture to work from, as a viewer shows it: upright, and over white. Clones are cheap.
+/// A picture to work from, as a viewer shows it: upright, and over white unless the model paints
+/// alpha. Clones are cheap.
 #[derive(Clone)]
 pub struct InputPicture {
     /// In the file's own depth and channels, which for a large scan is a fraction of the floats.
@@ -141,11 +142,21 @@ pub(crate) fn over_white([red, green, blue, alpha]: [f32; 4]) -> [f32; 3] {
     [red, green, blue].map(|level| level * alpha + (1.0 - alpha))
 }
 
+/// Grey, RGB or RGBA values between -1 and 1, as networks take them.
+pub(crate) fn signed_values(pixels: &[[f32; 4]], channels: usize) -> Vec<f32> {
+    let signed = |level: f32| 2.0 * level - 1.0;
+    match channels {
+        1 => pixels.iter().map(|&[rgb @ .., _]| signed(luma(rgb))).collect(),
+        _ => pixels.iter().flat_map(|pixel| pixel.map(signed).into_iter().take(channels)).collect(),
+    }
+}
+
 impl TryFrom<&Picture> for InputPicture {
     type Error = Error;
 
     fn try_from(picture: &Picture) -> Result<Self> {
-        Self::from_rgb(picture.width(), picture.height(), picture.rgb().to_vec())
+        let from_levels = if picture.alpha().is_some() { Self::from_rgba } else { Self::from_rgb };
+        from_levels(picture.width(), picture.height(), picture.levels().into_owned())
     }
 }
 

@@ -1,24 +1,23 @@
 //! Finished pictures, and their PNG files.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
 use crate::{OutputFile, Result};
 
-/// In bytes.
-pub(crate) const ONE_PIXEL: usize = 3;
-
-/// An 8-bit RGB picture, with the settings that made it.
+/// An 8-bit RGB picture, with its alpha if the model paints one, and the settings that made it.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Picture {
     width: usize,
     height: usize,
     rgb: Vec<u8>,
+    alpha: Option<Vec<u8>>,
     settings: String,
 }
 
 impl Picture {
-    /// From grey or RGB `values` between -1 and 1.
+    /// From grey, RGB or RGBA `values` between -1 and 1.
     pub(crate) fn from_values(
         width: usize,
         height: usize,
@@ -26,20 +25,31 @@ impl Picture {
         settings: String,
     ) -> Self {
         let level = |v: &f32| ((v / 2.0 + 0.5).clamp(0.0, 1.0) * 255.0).round_ties_even() as u8;
-        let rgb = if values.len() == width * height {
-            values.iter().flat_map(|v| [level(v); 3]).collect()
-        } else {
-            values.iter().map(level).collect()
+        let channels = values.len() / (width * height);
+        let pixels = || values.chunks(channels);
+        let rgb = match channels {
+            1 => values.iter().flat_map(|v| [level(v); 3]).collect(),
+            _ => pixels().flat_map(|pixel| &pixel[..3]).map(level).collect(),
         };
-        Self { width, height, rgb, settings }
+        let alpha = (channels == 4).then(|| pixels().map(|pixel| level(&pixel[3])).collect());
+        Self { width, height, rgb, alpha, settings }
     }
 
     /// Mixes in `under`, whose levels are 0 to 1. A pixel of weight 0 is `under`'s alone.
-    pub(crate) fn lay_over(&mut self, under: &[[f32; 3]], weights: &[f32]) {
-        for ((pixel, under), weight) in self.rgb.chunks_mut(ONE_PIXEL).zip(under).zip(weights) {
-            for (level, under) in pixel.iter_mut().zip(under) {
-                *level =
-                    (weight * f32::from(*level) + (1.0 - weight) * under * 255.0).round() as u8;
+    pub(crate) fn lay_over(&mut self, under: &[[f32; 4]], weights: &[f32]) {
+        let mix = |level: u8, under: f32, weight: f32| {
+            weight * f32::from(level) + (1.0 - weight) * under * 255.0
+        };
+        let mut alphas = self.alpha.iter_mut().flatten();
+        for ((pixel, under), &weight) in self.rgb.chunks_mut(3).zip(under).zip(weights) {
+            // A colour counts by how much of it shows.
+            let share = alphas.next().map_or(weight, |alpha| {
+                let (own, total) = (weight * f32::from(*alpha), mix(*alpha, under[3], weight));
+                *alpha = total.round() as u8;
+                if total > 0.0 { own / total } else { weight }
+            });
+            for (level, &under) in pixel.iter_mut().zip(under) {
+                *level = mix(*level, under, share).round() as u8;
             }
         }
     }
@@ -59,6 +69,24 @@ impl Picture {
         &self.rgb
     }
 
+    /// Each pixel's opacity, row by row from the top, if the model paints one. The colours of
+    /// [`rgb`](Self::rgb) are not multiplied by it.
+    pub fn alpha(&self) -> Option<&[u8]> {
+        self.alpha.as_deref()
+    }
+
+    /// How many of [`Self::levels`] each pixel has.
+    pub(super) fn channels(&self) -> usize {
+        3 + usize::from(self.alpha.is_some())
+    }
+
+    /// RGB or RGBA, pixel by pixel.
+    pub(super) fn levels(&self) -> Cow<'_, [u8]> {
+        let Some(alpha) = &self.alpha else { return Cow::Borrowed(&self.rgb) };
+        let pixels = self.rgb.chunks(3).zip(alpha);
+        pixels.flat_map(|(rgb, &alpha)| [rgb[0], rgb[1], rgb[2], alpha]).collect()
+    }
+
     /// The prompt and settings, in the text form that galleries read from a PNG.
     pub fn settings(&self) -> &str {
         &self.settings
@@ -66,8 +94,9 @@ impl Picture {
 
     /// Writes a PNG, with the settings in its `parameters` chunk, to `writer`.
     pub fn write_png(&self, writer: impl Write) -> io::Result<()> {
-        let mut png = png_writer(writer, [self.width, self.height], &self.settings)?;
-        png.write_image_data(&self.rgb)?;
+        let mut png =
+            png_writer(writer, [self.width, self.height, self.channels()], &self.settings)?;
+        png.write_image_data(&self.levels())?;
         Ok(png.finish()?)
     }
 
@@ -78,15 +107,15 @@ impl Picture {
     }
 }
 
-/// Writes all that comes before the pixels of an RGB picture.
+/// Writes all that comes before the pixels of an RGB or RGBA picture.
 pub(crate) fn png_writer<W: Write>(
     writer: W,
-    [width, height]: [usize; 2],
+    [width, height, channels]: [usize; 3],
     settings: &str,
 ) -> io::Result<png::Writer<W>> {
     let side = |length| u32::try_from(length).map_err(io::Error::other);
     let mut encoder = png::Encoder::new(writer, side(width)?, side(height)?);
-    encoder.set_color(png::ColorType::Rgb);
+    encoder.set_color(if channels == 4 { png::ColorType::Rgba } else { png::ColorType::Rgb });
     let (keyword, text) = ("parameters".to_owned(), settings.to_owned());
     match text.chars().max() {
         None => {}
@@ -108,6 +137,32 @@ mod tests {
 
     fn dot(value: f32, settings: &str) -> Picture {
         Picture::from_values(1, 1, &[value], settings.into())
+    }
+
+    #[test]
+    fn alpha_reaches_the_png_and_the_next_pass() {
+        let picture =
+            Picture::from_values(1, 2, &[1.0, -1.0, 0.0, -0.5, -1.0, 1.0, 1.0, 1.0], "".into());
+        assert_eq!(
+            (picture.rgb(), picture.alpha()),
+            (&[255, 0, 128, 0, 255, 255][..], Some(&[64, 255][..]))
+        );
+        let mut file = Vec::new();
+        picture.write_png(&mut file).unwrap();
+        assert_eq!(
+            image::load_from_memory(&file).unwrap().as_bytes(),
+            [255, 0, 128, 64, 0, 255, 255, 255]
+        );
+        let read = crate::InputPicture::from_bytes(&file).unwrap();
+        assert_eq!(crate::InputPicture::try_from(&picture).unwrap().to_rgba(), read.to_rgba());
+        assert_eq!(dot(0.0, "").alpha(), None);
+    }
+
+    #[test]
+    fn a_feathered_edge_takes_no_colour_from_a_clear_pixel() {
+        let mut red = Picture::from_values(3, 1, &[1.0, -1.0, -1.0, 1.0].repeat(3), "".into());
+        red.lay_over(&[[0.0, 1.0, 0.0, 0.0]; 3], &[0.0, 0.5, 1.0]);
+        assert_eq!(*red.levels(), [0, 255, 0, 0, 255, 0, 0, 128, 255, 0, 0, 255]);
     }
 
     #[test]

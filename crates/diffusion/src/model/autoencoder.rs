@@ -50,7 +50,6 @@ impl Autoencoder {
     }
 
     /// Red, green and blue, and for some autoencoders alpha.
-    #[allow(dead_code)] // PENDING
     pub(crate) fn picture_channels(&self) -> usize {
         match self {
             Self::Wan(config) => config.picture_channels,

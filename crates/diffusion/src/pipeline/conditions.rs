@@ -2,13 +2,13 @@
 
 use inkwash_ops::{DeviceValue, Tensor};
 
-use super::fitted::{Fitted, Pixels};
+use super::fitted::Fitted;
 use super::job::Job;
 use super::pass::Pass;
 use super::plan::Plan;
 use crate::Result;
 use crate::denoiser::{POOLED, TextEncoding};
-use crate::image::luma;
+use crate::image::signed_values;
 use crate::runtime::{Adapted, Monitor, Stage, Stores};
 
 /// A picture as the backbone's samples are, or the distribution that they are drawn from.
@@ -40,14 +40,8 @@ impl InitLatents {
     ) -> Result<Self> {
         let Some(init) = &fitted.init else { return Ok(Self::default()) };
         let architecture = &job.model.architecture;
-        let mut encode = |pixels: &Pixels| -> Result<Encoded> {
-            let signed = |level: f32| 2.0 * level - 1.0;
-            let values: Vec<f32> = match architecture.latent.channels {
-                1 if architecture.vae.is_none() => {
-                    pixels.iter().map(|&pixel| signed(luma(pixel))).collect()
-                }
-                _ => pixels.as_flattened().iter().copied().map(signed).collect(),
-            };
+        let mut encode = |pixels: &[[f32; 4]]| -> Result<Encoded> {
+            let values = signed_values(pixels, architecture.picture_channels());
             let (Some((vae, _)), Some(network), Some(encoder)) =
                 (&architecture.vae, &job.model.vae, &plan.encoder)
             else {
@@ -68,9 +62,10 @@ impl InitLatents {
             latents.original = Some(encode(init)?);
         }
         if let Some(mask) = shown_mask {
-            let grey_out = |(&pixel, &weight)| if weight > 0.0 { [0.5; 3] } else { pixel };
+            let grey_out =
+                |(&pixel, &weight)| if weight > 0.0 { [0.5, 0.5, 0.5, 1.0] } else { pixel };
             latents.masked_image =
-                Some(encode(&init.iter().zip(mask.weights()).map(grey_out).collect())?);
+                Some(encode(&Vec::from_iter(init.iter().zip(mask.weights()).map(grey_out)))?);
         }
         Ok(latents)
     }

@@ -9,11 +9,12 @@ use crate::image::{Frame, Mask, maps, over_white};
 use crate::runtime::Monitor;
 use crate::{Control, InputPicture, Picture, Preprocess, Result};
 
-pub(super) type Pixels = Vec<[f32; 3]>;
+type Pixels = Vec<[f32; 3]>;
 
 /// With levels from 0 to 1.
 pub(super) struct Fitted {
-    pub init: Option<Pixels>,
+    /// With an alpha, which is 1 unless the model paints one.
+    pub init: Option<Vec<[f32; 4]>>,
     pub mask: Option<Mask>,
     /// The control map of each of [`Job::branches`].
     pub maps: Vec<Pixels>,
@@ -29,7 +30,8 @@ impl Fitted {
         monitor: &mut Monitor<'_>,
     ) -> Result<Self> {
         let frame = pass.frame;
-        let init = init.map(|picture| frame.fit(picture, over_white));
+        let keeps_alpha = job.model.architecture.picture_channels() == 4;
+        let init = init.map(|picture| frame.fit_rgba(picture, keeps_alpha));
         let mut fitted = Self { init, mask: None, maps: Vec::new() };
         if let Some(region) = &pass.region {
             let distances = |set: &[bool]| maps::distances(backend, set, frame.size);
