@@ -46,7 +46,6 @@ impl Prompts<'_> {
 }
 
 /// A picture that an editing model reads, at the size at which the denoiser gets it.
-#[allow(dead_code)] // PENDING
 pub(crate) struct Reference {
     /// The width and the height.
     pub size: [usize; 2],

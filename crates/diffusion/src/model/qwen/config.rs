@@ -1,5 +1,6 @@
 //! The configs of the language models, in the forms that transformers 4 and 5 write.
 
+use super::vision::VisionConfig;
 use crate::Result;
 use crate::model::config::Config;
 
@@ -8,7 +9,7 @@ const MOST_LAYERS: usize = 128;
 const LARGEST_VOCABULARY: usize = 1 << 20;
 
 /// What a `model_type` decides, with transformers' defaults for what the weights cannot show.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Generation {
     pub name: &'static str,
     pub(super) qk_norm: bool,
@@ -48,6 +49,8 @@ pub(crate) struct QwenConfig {
     /// How many of a head's pairs turn with a picture's rows, and how many with its columns.
     pub(super) rope_sections: [usize; 2],
     pub(super) epsilon: f32,
+    /// Only where it is asked for.
+    pub(super) vision: Option<VisionConfig>,
 }
 
 impl QwenConfig {
@@ -97,7 +100,18 @@ impl QwenConfig {
             rope_theta: rope.positive("rope_theta", rope_theta)?,
             rope_sections: [rows, columns],
             epsilon: config.positive("rms_norm_eps", generation.epsilon)?,
+            vision: None,
             file: config,
         })
+    }
+
+    /// With its vision tower, if it is a Qwen3-VL that has one.
+    pub(crate) fn with_vision(whole: &Config) -> Result<Self> {
+        let mut config = Self::new(whole)?;
+        if config.generation == QWEN3_VL && whole.raw("vision_config").is_some() {
+            config.vision =
+                Some(VisionConfig::new(&whole.section("vision_config")?, config.width)?);
+        }
+        Ok(config)
     }
 }

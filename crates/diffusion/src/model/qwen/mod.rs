@@ -4,7 +4,9 @@
 mod config;
 mod language;
 mod packing;
+mod vision;
 
 pub(crate) use config::QwenConfig;
-pub(crate) use language::{Taps, graph};
+pub(crate) use language::{Shown, Taps, graph};
 pub(crate) use packing::{Packed, Sequence, Token};
+pub(crate) use vision::{Grid, MERGE, PATCH};

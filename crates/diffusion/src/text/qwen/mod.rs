@@ -1,18 +1,20 @@
 //! A Qwen language model as a text encoder. A prompt is the user's turn of a chat.
 
 mod reading;
+mod references;
 mod tokenizer;
 
 use inkwash_ops::Tensor;
 use inkwash_weights::Model;
 pub(crate) use reading::{Dropped, Padding, Reading};
+use references::{IMAGE_PAD, Processor};
 use tokenizer::QwenTokenizer;
 
 use super::encoder::{Prompts, Recorded, Run, Text, TextEncoder, Tokenized};
 use crate::denoiser::{Rows, TextEncoding};
 use crate::error::require_finite;
 use crate::model::config::Config;
-use crate::model::qwen::{self, Packed, QwenConfig, Sequence, Taps, Token};
+use crate::model::qwen::{self, Grid, Packed, QwenConfig, Sequence, Shown, Taps, Token};
 use crate::{Error, Result};
 
 /// What a token takes in the tokenizer's tables: its text in two maps, and its merge. Qwen's 151,669
@@ -22,6 +24,8 @@ const BYTES_PER_TOKEN: u64 = 256;
 pub(crate) struct QwenEncoder {
     pub config: QwenConfig,
     tokenizer: QwenTokenizer,
+    /// For a family whose encoder sees the references.
+    processor: Option<Processor>,
     /// Its layers are in `taps`.
     reading: Reading<'static>,
     taps: Taps,
@@ -31,7 +35,13 @@ pub(crate) struct QwenEncoder {
 
 impl QwenEncoder {
     pub(crate) fn new(model: &Model, reading: Reading<'_>) -> Result<Self> {
-        let config = QwenConfig::new(&Config::read(model, "text_encoder", "config.json")?)?;
+        let file = Config::read(model, "text_encoder", "config.json")?;
+        let (config, processor) = match reading.sees_references {
+            true => {
+                (QwenConfig::with_vision(&file)?, Some(Processor::load(model, reading.tokenizer)?))
+            }
+            false => (QwenConfig::new(&file)?, None),
+        };
         let states = config.layers + 1;
         let tap = |&index: &isize| {
             let layer = (if index < 0 { states } else { 0 }).checked_add_signed(index);
@@ -50,7 +60,8 @@ impl QwenEncoder {
             }
         };
         let taps = Taps { layers, final_norm: reading.final_norm };
-        Ok(Self { config, tokenizer, reading: Reading { layers: &[], ..reading }, taps, dropped })
+        let reading = Reading { layers: &[], ..reading };
+        Ok(Self { config, tokenizer, processor, reading, taps, dropped })
     }
 
     /// The channels of an encoding.
@@ -70,19 +81,47 @@ impl QwenEncoder {
         Err(self.config.file.invalid("hidden_size", &expected))
     }
 
-    /// What the model reads for a prompt, and the length of its encoding.
-    fn sequence(&self, Text { setting, text }: Text<'_>) -> Result<(Sequence, usize)> {
-        let Reading { template, empty_prompt, padding, most_tokens, .. } = self.reading;
-        let prompt = text.filter(|text| !text.is_empty()).unwrap_or(empty_prompt);
-        let chat = Text { setting, text: Some(&template.replacen("{}", prompt, 1)) };
-        let ids = self.tokenizer.encode(chat, self.config.vocabulary)?;
-        let tokens = ids.into_iter().zip(0..).map(|(id, at)| Token { id, position: [at; 3] });
-        let mut tokens = Vec::from_iter(tokens);
+    /// The tokens of a prompt's chat, and where the pictures are among them.
+    fn chat(
+        &self,
+        Text { setting, text }: Text<'_>,
+        grids: &[Grid],
+    ) -> Result<(Vec<Token>, Vec<Shown>)> {
+        let prompt = text.filter(|text| !text.is_empty()).unwrap_or(self.reading.empty_prompt);
+        if !grids.is_empty() && prompt.contains(IMAGE_PAD) {
+            let problem = format!("{IMAGE_PAD} stands for a reference picture; leave it out");
+            return Err(Error::setting(setting, problem));
+        }
+        let turn = references::markers(grids.len()) + prompt;
+        let chat = self.reading.template.replacen("{}", &turn, 1);
+        let ids =
+            self.tokenizer.encode(Text { setting, text: Some(&chat) }, self.config.vocabulary)?;
+        let (tokens, shown) = references::place(&ids, self.tokenizer.id(IMAGE_PAD), grids);
+        if shown.len() < grids.len() {
+            let problem = format!("the tokenizer has no {IMAGE_PAD}; use Qwen3-VL's own");
+            return Err(Error::setting("reference-image", problem));
+        }
+        Ok((tokens, shown))
+    }
+
+    /// A chat with its padding, and the length of its encoding. So many tokens are `of_pictures`.
+    fn padded(
+        &self,
+        text: Text<'_>,
+        mut tokens: Vec<Token>,
+        of_pictures: usize,
+    ) -> Result<(Sequence, usize)> {
+        let Reading { padding, most_tokens, .. } = self.reading;
         let valid = tokens.len();
-        let kept = valid.checked_sub(self.dropped).filter(|&kept| kept > 0).ok_or_else(|| {
-            Error::setting(setting, "it makes too few tokens; use the model's own tokenizer")
-        })?;
-        chat.require_at_most(kept, most_tokens)?;
+        let kept = valid.checked_sub(self.dropped).filter(|&kept| kept > of_pictures).ok_or_else(
+            || {
+                Error::setting(
+                    text.setting,
+                    "it makes too few tokens; use the model's own tokenizer",
+                )
+            },
+        )?;
+        text.require_at_most(kept - of_pictures, most_tokens)?;
 
         let pad = |at| Token { id: self.tokenizer.padding, position: [at; 3] };
         let length = match padding {
@@ -103,16 +142,28 @@ impl QwenEncoder {
 }
 
 impl TextEncoder for QwenEncoder {
-    fn tokenize(&self, prompts: Prompts<'_>, _: &mut Vec<String>) -> Result<Tokenized> {
+    fn tokenize(&self, prompts: Prompts<'_>, notes: &mut Vec<String>) -> Result<Tokenized> {
         prompts.refuse_clip_settings(self.config.generation.name)?;
-        if self.reading.sees_references && !prompts.references.is_empty() {
-            return Err(Error::setting("reference-image", "the vision tower is not implemented"));
+        let (mut grids, mut inputs) = (Vec::new(), Vec::new());
+        if let Some(processor) = &self.processor {
+            let prepared =
+                prompts.references.iter().map(|picture| processor.prepare(picture, notes));
+            (grids, inputs) = prepared.collect::<Result<_>>()?;
         }
-        let sequences = prompts.texts.iter().map(|&text| self.sequence(text));
-        let (sequences, lengths): (Vec<_>, Vec<_>) = sequences.collect::<Result<_>>()?;
+        let of_pictures = grids.iter().map(|grid| grid.tokens()).sum();
+        let (mut sequences, mut lengths, mut pictures) = (Vec::new(), Vec::new(), Vec::new());
+        for &text in prompts.texts {
+            // The pictures come before the prompt, so all prompts share them.
+            let tokens;
+            (tokens, pictures) = self.chat(text, &grids)?;
+            let (sequence, length) = self.padded(text, tokens, of_pictures)?;
+            sequences.push(sequence);
+            lengths.push(length);
+        }
         let packed = Packed::new(&sequences);
-        let graph = qwen::graph(&self.config, &packed, &self.taps)?;
-        let runs = vec![Run { graph, inputs: vec![packed.ids()?] }];
+        inputs.insert(0, packed.ids()?);
+        let graph = qwen::graph(&self.config, &packed, &pictures, &self.taps)?;
+        let runs = vec![Run { graph, inputs }];
 
         // The last token is repeated where it stands for all the padding.
         let kept = Vec::from_iter(packed.places.iter().zip(&lengths).map(|(places, &length)| {
@@ -122,7 +173,9 @@ impl TextEncoder for QwenEncoder {
         let finish = Box::new(move |outputs: &[Vec<Tensor>]| {
             kept.iter().map(|places| encoding(&outputs[0][0], places)).collect()
         });
-        let reference_spans = vec![Vec::new(); lengths.len()];
+        let span =
+            |&picture: &Shown| Shown { start: picture.start - self.dropped, ..picture }.span();
+        let reference_spans = vec![Vec::from_iter(pictures.iter().map(span)); lengths.len()];
         Ok(Tokenized { runs, lengths, reference_spans, finish, recorded: Recorded::default() })
     }
 

@@ -110,6 +110,10 @@ impl QwenTokenizer {
         Ok(Self { tokenizer, len, padding })
     }
 
+    pub(super) fn id(&self, token: &str) -> Option<u32> {
+        self.tokenizer.token_to_id(token)
+    }
+
     /// Ids below `known`.
     pub(super) fn encode(&self, text: Text<'_>, known: usize) -> Result<Vec<u32>> {
         tokens::ids(&self.tokenizer, text, known)
