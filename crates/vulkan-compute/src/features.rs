@@ -9,6 +9,8 @@ use crate::raw::{RawInstance, offers};
 use crate::{DeviceInfo, Features, Result, Vendor};
 
 const COOPERATIVE_MATRIX_2: &CStr = c"VK_NV_cooperative_matrix2";
+const SHADER_BFLOAT16: &CStr = c"VK_KHR_shader_bfloat16";
+const COMPONENT_BFLOAT16: vk::ComponentTypeKHR = vk::ComponentTypeKHR::from_raw(1_000_141_000);
 
 /// `VkPhysicalDeviceCooperativeMatrix2FeaturesNV`, which is newer than ash.
 #[repr(C)]
@@ -23,6 +25,19 @@ struct Matrix2Features {
 // SAFETY: it has the specification's layout, and extends this structure there.
 unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Matrix2Features {}
 
+/// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`, which is newer than ash.
+#[repr(C)]
+struct Bfloat16Features {
+    s_type: vk::StructureType,
+    p_next: *mut c_void,
+    scalars: vk::Bool32,
+    dot_product: vk::Bool32,
+    matrices: vk::Bool32,
+}
+
+// SAFETY: it has the specification's layout, and extends this structure there.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Bfloat16Features {}
+
 /// The feature structures that we know.
 struct Chain {
     core: vk::PhysicalDeviceFeatures,
@@ -31,6 +46,7 @@ struct Chain {
     v13: vk::PhysicalDeviceVulkan13Features<'static>,
     matrix: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
     matrix2: Matrix2Features,
+    bf16: Bfloat16Features,
 }
 
 impl Chain {
@@ -48,6 +64,13 @@ impl Chain {
                 flexible_dimensions: vk::FALSE,
                 others: [vk::FALSE; 5],
             },
+            bf16: Bfloat16Features {
+                s_type: vk::StructureType::from_raw(1_000_141_000),
+                p_next: std::ptr::null_mut(),
+                scalars: vk::FALSE,
+                dot_product: vk::FALSE,
+                matrices: vk::FALSE,
+            },
         }
     }
 
@@ -63,6 +86,9 @@ impl Chain {
         }
         if offers(&info.extensions, COOPERATIVE_MATRIX_2) {
             all = all.push_next(&mut self.matrix2);
+        }
+        if offers(&info.extensions, SHADER_BFLOAT16) {
+            all = all.push_next(&mut self.bf16);
         }
         all
     }
@@ -85,6 +111,7 @@ impl Chain {
             v13: subgroup_size_control, compute_full_subgroups, maintenance4;
             matrix: cooperative_matrix;
             matrix2: flexible_dimensions;
+            bf16: scalars, matrices;
         }
         wanted
     }
@@ -108,6 +135,11 @@ impl Features {
             && v13.integer_dot_product4x8_bit_packed_mixed_signedness_accelerated == vk::FALSE;
         let multiplies =
             has.matrix.cooperative_matrix & has.v12.vulkan_memory_model != 0 && !emulates;
+        let multiplies_bf16 = multiplies && has.bf16.scalars & has.bf16.matrices != 0;
+        let shapes = |has: bool, factor| match has {
+            true => matrix_shapes(instance, info, factor),
+            false => Vec::new(),
+        };
         Self {
             storage_16_bit: has.v11.storage_buffer16_bit_access != 0,
             float16: has.v12.shader_float16 != 0,
@@ -116,19 +148,24 @@ impl Features {
             addresses: has.v12.buffer_device_address != 0,
             subgroup_size: v11.subgroup_size,
             subgroup_sizes: sizes.collect(),
-            matrix_shapes: if multiplies { matrix_shapes(instance, info) } else { Vec::new() },
+            matrix_shapes: shapes(multiplies, vk::ComponentTypeKHR::FLOAT16),
+            bf16_matrix_shapes: shapes(multiplies_bf16, COMPONENT_BFLOAT16),
             flexible_matrices: has.matrix2.flexible_dimensions != 0,
         }
     }
 }
 
-fn matrix_shapes(instance: &RawInstance, info: &DeviceInfo) -> Vec<[u32; 3]> {
+fn matrix_shapes(
+    instance: &RawInstance,
+    info: &DeviceInfo,
+    factor: vk::ComponentTypeKHR,
+) -> Vec<[u32; 3]> {
     let api = khr::cooperative_matrix::Instance::new(instance.entry, &instance.handle);
     // SAFETY: the device has the extension.
     let all = unsafe { api.get_physical_device_cooperative_matrix_properties(info.handle) };
-    let (half, single) = (vk::ComponentTypeKHR::FLOAT16, vk::ComponentTypeKHR::FLOAT32);
+    let sum = vk::ComponentTypeKHR::FLOAT32;
     let suits = |p: &vk::CooperativeMatrixPropertiesKHR<'_>| {
-        [p.a_type, p.b_type, p.c_type, p.result_type] == [half, half, single, single]
+        [p.a_type, p.b_type, p.c_type, p.result_type] == [factor, factor, sum, sum]
             && p.scope == vk::ScopeKHR::SUBGROUP
             && p.saturating_accumulation == vk::FALSE
     };
@@ -147,6 +184,7 @@ pub(crate) fn create_device(instance: &RawInstance, info: &DeviceInfo) -> Result
     let known = [
         khr::cooperative_matrix::NAME,
         COOPERATIVE_MATRIX_2,
+        SHADER_BFLOAT16,
         ext::memory_budget::NAME,
         khr::portability_subset::NAME,
     ];

@@ -140,6 +140,8 @@ pub struct Features {
     /// The shapes `[m, n, k]` of a subgroup's cooperative matrices, with f16 factors and f32 sums.
     /// Those that a driver is known only to emulate are left out.
     pub matrix_shapes: Vec<[u32; 3]>,
+    /// The same with bf16 factors, as `VK_KHR_shader_bfloat16` defines them.
+    pub bf16_matrix_shapes: Vec<[u32; 3]>,
     /// Whether those may also have other dimensions, as `VK_NV_cooperative_matrix2` defines them.
     pub flexible_matrices: bool,
 }

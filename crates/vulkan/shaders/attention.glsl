@@ -10,30 +10,37 @@ layout(constant_id = 10) const uint KEYS = 64;
 layout(constant_id = 11) const uint DIMS = 64;
 // The size of `tiles`, which src/tiles.rs works out.
 layout(constant_id = 12) const uint SHARED_CHUNKS = 2240;
+// Whether the queries stay in registers, which takes matrices and a head of one piece.
+layout(constant_id = 13) const bool HOLDS_QUERIES = false;
+layout(constant_id = 14) const bool HAS_BIAS = false;
 
 layout(push_constant) uniform Arguments {
     COMMON_ARGUMENTS;
-    Tensor target, query, key, value;
+    // The bias is in f32.
+    Tensor target, query, key, value, bias, key_lengths;
     // `count` is the number of queries in one picture.
-    uint keys, heads, size;
+    uint keys, heads, key_heads, size;
     // It includes log2(e).
     float scale;
     bool causal;
+    // To the next picture, head and query.
+    uint bias_strides[3];
 };
 
 // Odd strides keep neighbouring rows in different banks.
 const uint DIM_STRIDE = DIMS / CHUNK + 1;
 const uint SCORE_STRIDE = KEYS / 4 + 1;
 const uint RESULT_STRIDE = DIMS / 4 + 1;
-// The queries come first. Keys and values take turns in one tile.
-const uint KEY_TILE = ROWS * DIM_STRIDE;
+// The queries come first, unless they only pass through. Keys and values take turns in one tile.
+const uint KEY_TILE = HOLDS_QUERIES ? 0 : ROWS * DIM_STRIDE;
 // A row of scores is overwritten by its shares, and then by the factor that rescales its result.
 const uint SCORE_TILE = KEY_TILE + KEYS * DIM_STRIDE;
 const uint FACTORS = KEYS / CHUNK;
 // In the softmax, a row is shared between so many invocations.
 const uint PARTS = THREADS / ROWS;
 const uint PART_QUADS = KEYS / 4 / PARTS;
-const float HIDDEN = -3e38;
+// A hidden key gets no share even in a row with no other, and a finite bias never hides a key.
+const float HIDDEN = -3e38, NO_SCORE = -1.5e38, LEAST_BIAS = -1e38, LOG2_E = 1.442695041;
 
 shared uvec4 tiles[SHARED_CHUNKS];
 shared float part_values[THREADS];
@@ -47,9 +54,20 @@ Sums scores[SCORES], results[RESULTS];
 
 uvec4 keys_of(uint quad) { return 4 * quad + uvec4(0, 1, 2, 3); }
 
-void add_scores_at(uint k) {
+Left queries_at(uint k) {
     Left a;
     coopMatLoad(a, tiles, gl_SubgroupID * TM * DIM_STRIDE + k * TK / 8, DIM_STRIDE, BY_ROWS);
+    return a;
+}
+
+Left held_queries[DIMS / TK];
+
+void hold_queries() {
+    SKIP_IF_SPARE;
+    EACH(k, DIMS / TK) held_queries[k] = queries_at(k);
+}
+
+void add_scores_at(uint k, Left a) {
     EACH(j, SCORES) {
         Right b;
         coopMatLoad(b, tiles, KEY_TILE + j * TN * DIM_STRIDE + k * TK / 8, DIM_STRIDE, BY_COLUMNS);
@@ -59,7 +77,11 @@ void add_scores_at(uint k) {
 
 void add_scores() {
     SKIP_IF_SPARE;
-    REPEAT(k, DIMS / TK, add_scores_at(k))
+    if (HOLDS_QUERIES) {
+        EACH(k, DIMS / TK) add_scores_at(k, held_queries[k]);
+    } else {
+        REPEAT(k, DIMS / TK, add_scores_at(k, queries_at(k)))
+    }
 }
 
 void put_scores() {
@@ -67,8 +89,6 @@ void put_scores() {
     uint row = SCORE_TILE + gl_SubgroupID * TM * SCORE_STRIDE;
     EACH(j, SCORES) coopMatStore(scores[j], tiles, row + j * TN / 4, SCORE_STRIDE, BY_ROWS);
 }
-
-uvec2 narrow(vec4 x) { return uvec2(packFloat2x16(f16vec2(x.xy)), packFloat2x16(f16vec2(x.zw))); }
 
 void put_shares(uint at, vec4 first, vec4 second) { tiles[at] = uvec4(narrow(first), narrow(second)); }
 
@@ -116,6 +136,8 @@ mat4 four_rows(uint key_quad, uint dim_quad) {
     uvec4 at = KEY_TILE + keys_of(key_quad) * DIM_STRIDE + dim_quad;
     return mat4(tile(at.x), tile(at.y), tile(at.z), tile(at.w));
 }
+
+void hold_queries() {}
 
 void add_scores_at(uint k) {
     vec4 a[OWN_ROWS];
@@ -170,8 +192,8 @@ const uint KEY_LOADS = (KEYS * ROW_CHUNKS + THREADS - 1) / THREADS;
 uint dim_of(uint i, uint piece) { return piece * DIMS + i % ROW_CHUNKS * CHUNK; }
 
 // Chunk `i` of a tile that starts at token `first`. The last token stands in for those after it.
-uvec4 load_tokens(uint i, Tensor t, uint head, uint first, uint tokens, uint piece) {
-    return load_from_row(t, REAL, head + min(first + i / ROW_CHUNKS, tokens - 1) * heads * size, dim_of(i, piece), size);
+uvec4 load_tokens(uint i, Tensor t, uint head, uint stride, uint first, uint last, uint piece) {
+    return load_from_row(t, REAL, head + min(first + i / ROW_CHUNKS, last) * stride, dim_of(i, piece), size);
 }
 
 void put_chunk(uint at, uint rows, uint i, uvec4 chunk) {
@@ -181,16 +203,23 @@ void put_chunk(uint at, uint rows, uint i, uvec4 chunk) {
 }
 
 // With zeros past the head's end, whatever the keys have there.
-void put_queries(uint i, uint head, uint first, uint piece) {
-    uvec4 chunk = load_tokens(i, query, head, first, count, piece);
+void put_query_chunk(uint i, uint head, uint first, uint piece) {
+    uvec4 chunk = load_tokens(i, query, head, heads * size, first, count - 1, piece);
     put_chunk(0, ROWS, i, dim_of(i, piece) < size ? chunk : uvec4(0));
 }
+
+void put_queries(uint head, uint first, uint piece) {
+    REPEAT(i, QUERY_LOADS, put_query_chunk(i * THREADS + THREAD, head, first, piece))
+}
+
+// What lies past a sequence's length may be NaN, so no later key or value is read.
+uint last_key;
 
 // The next keys or values, which are on their way while the present ones are multiplied.
 uvec4 coming[KEY_LOADS];
 
 void fetch(Tensor t, uint head, uint first, uint piece) {
-    EACH(i, KEY_LOADS) coming[i] = load_tokens(i * THREADS + THREAD, t, head, first, keys, piece);
+    EACH(i, KEY_LOADS) coming[i] = load_tokens(i * THREADS + THREAD, t, head, key_heads * size, first, last_key, piece);
 }
 
 void put_fetched() {
@@ -198,13 +227,26 @@ void put_fetched() {
 }
 
 // Of this invocation's row, and of its part of that row.
-float largest = HIDDEN, total = 0.0;
+float largest = NO_SCORE, total = 0.0;
+uint bias_row;
 
-// Turns scores into shares. The row sees the first `seen` keys of this tile.
-void softmax(int seen) {
+vec4 with_bias(vec4 x, uvec4 of_keys) {
+    uvec4 bits;
+    EACH(i, 4) bits[i] = load_raw(bias, F32, bias_row + min(of_keys[i], last_key));
+    vec4 added = uintBitsToFloat(bits);
+    x += mix(added, vec4(LEAST_BIAS), lessThan(added, vec4(LEAST_BIAS))) * LOG2_E;
+    // By the bits, because compilers may assume that there is no infinity.
+    return mix(x, vec4(HIDDEN), equal(bits, uvec4(0xff800000u)));
+}
+
+// Turns scores into shares. The row sees the first `seen` keys of the tile that begins at `start`.
+void softmax(float score_scale, uint start, int seen) {
     uint row = THREAD % ROWS, part = THREAD / ROWS, at = SCORE_TILE + row * SCORE_STRIDE;
     vec4 x[PART_QUADS], most = vec4(HIDDEN);
-    EACH(i, PART_QUADS) x[i] = uintBitsToFloat(tiles[at + part * PART_QUADS + i]) * scale;
+    EACH(i, PART_QUADS) x[i] = uintBitsToFloat(tiles[at + part * PART_QUADS + i]) * score_scale;
+    if (HAS_BIAS) {
+        EACH(i, PART_QUADS) x[i] = with_bias(x[i], start + keys_of(part * PART_QUADS + i));
+    }
     if (seen < int(KEYS)) {
         EACH(i, PART_QUADS) x[i] = mix(vec4(HIDDEN), x[i], lessThan(ivec4(keys_of(part * PART_QUADS + i)), ivec4(seen)));
     }
@@ -225,32 +267,43 @@ void softmax(int seen) {
 }
 
 void store_results(uint head, uint first, uint piece) {
+    float unit = unit_of(value);
     for (uint i = THREAD * LANES; i < ROWS * DIMS; i += THREADS * LANES) {
         uint row = i / DIMS, column = i % DIMS, dim = piece * DIMS + column;
         if (first + row >= count || dim >= size) continue;
         float sum = 0.0;
         EACH(part, PARTS) sum += part_values[part * ROWS + row];
-        vec4 x = uintBitsToFloat(tiles[row * RESULT_STRIDE + column / 4]) / sum;
+        // A query that sees no key gives zeros.
+        vec4 x = sum == 0.0 ? vec4(0) : uintBitsToFloat(tiles[row * RESULT_STRIDE + column / 4]) / sum * unit;
         store(target, head + (first + row) * heads * size + dim, LANES == 4 ? x : vec4(x[column % 4]));
     }
 }
 
 void main() {
     // Neighbouring workgroups share their keys and values.
-    uint query_tiles = divide_up(count, ROWS), pieces = divide_up(size, DIMS);
+    uint query_tiles = divide_up(count, ROWS), pieces = HOLDS_QUERIES ? 1 : divide_up(size, DIMS);
     uint first = WORKGROUP % query_tiles * ROWS, own_piece = WORKGROUP / query_tiles % pieces;
     uint pair = WORKGROUP / query_tiles / pieces, picture = pair / heads, head = pair % heads;
-    uint query_head = (picture * count * heads + head) * size, key_head = (picture * keys * heads + head) * size;
-    uint end = causal ? min(keys, first + ROWS) : keys;
-    uint seen = causal ? min(keys, first + THREAD % ROWS + 1) : keys;
+    uint query_head = (picture * count * heads + head) * size;
+    uint key_head = (picture * keys * key_heads + head / (heads / key_heads)) * size;
+    uint valid = present(key_lengths) ? clamp(int(load_raw(key_lengths, I32, picture)), 0, int(keys)) : keys;
+    uint own_query = min(first + THREAD % ROWS, count - 1);
+    uint end = causal ? min(valid, first + ROWS) : valid, seen = causal ? min(valid, own_query + 1) : valid;
+    float score_scale = scale * unit_of(query) * unit_of(key);
+    last_key = max(valid, 1) - 1;
+    bias_row = picture * bias_strides[0] + head * bias_strides[1] + own_query * bias_strides[2];
     EACH(i, RESULTS) results[i] = Sums(0.0);
     fetch(key, key_head, 0, 0);
+    if (HOLDS_QUERIES) {
+        put_queries(query_head, first, 0);
+        barrier();
+        hold_queries();
+        barrier();
+    }
     for (uint start = 0; start < end; start += KEYS) {
         EACH(i, SCORES) scores[i] = Sums(0.0);
         for (uint piece = 0; piece < pieces; piece++) {
-            if (pieces > 1 || start == 0) {
-                REPEAT(i, QUERY_LOADS, put_queries(i * THREADS + THREAD, query_head, first, piece))
-            }
+            if (!HOLDS_QUERIES && (pieces > 1 || start == 0)) put_queries(query_head, first, piece);
             put_fetched();
             barrier();
             bool is_last = piece + 1 == pieces;
@@ -261,7 +314,7 @@ void main() {
         }
         put_fetched();
         fetch(key, key_head, start + KEYS, 0);
-        softmax(int(seen - start));
+        softmax(score_scale, start, int(seen - start));
         barrier();
         add_values();
         barrier();

@@ -1,5 +1,5 @@
 #version 460
-// On cooperative matrices.
+// On cooperative matrices of f16.
 
 #define MATRICES
 #include "attention.glsl"

@@ -1,4 +1,4 @@
-// Tiles in shared memory hold 16-byte chunks: 8 halves for cooperative matrices, or else 4 floats.
+// Tiles in shared memory hold 16-byte chunks: 8 elements of 16 bits for cooperative matrices, or else 4 floats.
 
 #ifdef MATRICES
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
@@ -11,6 +11,25 @@ const uint CHUNK = 8;
 const uint CHUNK = 4;
 #endif
 
+// SCALED says that the factors are scaled values, which stand in for bf16.
+#if defined(BF16_MATRICES)
+#extension GL_EXT_bfloat16 : require
+#define Factor bfloat16_t
+const bool SCALED = false;
+uvec2 narrow(vec4 x) { return to_bf16(floatBitsToUint(x)); }
+#elif defined(MATRICES)
+#define Factor float16_t
+const bool SCALED = REAL == BF16;
+uvec2 narrow(vec4 x) { return uvec2(packFloat2x16(f16vec2(x.xy)), packFloat2x16(f16vec2(x.zw))); }
+#else
+const bool SCALED = false;
+#endif
+
+const uint HEADER = SCALED ? SCALED_HEADER : 0;
+
+// What a factor's elements are multiples of.
+float unit_of(Tensor t) { return SCALED ? load_one(t, F32, 0) : 1.0; }
+
 // Whether chunks are aligned in the operands, and so can be loaded whole.
 layout(constant_id = 5) const bool CHUNKED = true;
 // A fragment: what a subgroup multiplies at once or, without matrices, an invocation.
@@ -19,8 +38,8 @@ layout(constant_id = 7) const uint TN = 16;
 layout(constant_id = 8) const uint TK = 16;
 
 #ifdef MATRICES
-#define Left coopmat<float16_t, gl_ScopeSubgroup, TM, TK, gl_MatrixUseA>
-#define Right coopmat<float16_t, gl_ScopeSubgroup, TK, TN, gl_MatrixUseB>
+#define Left coopmat<Factor, gl_ScopeSubgroup, TM, TK, gl_MatrixUseA>
+#define Right coopmat<Factor, gl_ScopeSubgroup, TK, TN, gl_MatrixUseB>
 #define Sums coopmat<float, gl_ScopeSubgroup, TM, TN, gl_MatrixUseAccumulator>
 #define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
 #define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
@@ -31,12 +50,12 @@ layout(constant_id = 8) const uint TK = 16;
 // A chunk as it is stored. Arithmetic can run while the load is under way, provided that nothing
 // touches the chunk before it is put into a tile, and that the load is not in a branch.
 uvec4 load_chunk(Tensor t, uint kind, uint index) {
-    return CHUNK == 8 ? load_quad(t, index / 8) : load_raw4(t, kind, index);
+    return CHUNK == 8 ? load_quad(t, (HEADER + index) / 8) : load_raw4(t, kind, index);
 }
 
 // Puts one element into a chunk that began as zeros.
 void load_into(inout uvec4 chunk, uint position, Tensor t, uint kind, uint index) {
-    uint raw = load_raw(t, kind, index), word = is_wide(kind) ? position : position / 2;
+    uint raw = load_raw(t, kind, HEADER + index), word = is_wide(kind) ? position : position / 2;
     if (!is_wide(kind)) raw <<= 16 * (position % 2);
     chunk |= mix(uvec4(0), uvec4(raw), equal(uvec4(0, 1, 2, 3), uvec4(word)));
 }

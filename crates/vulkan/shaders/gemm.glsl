@@ -33,11 +33,11 @@ shared uvec4 tiles[SHARED_CHUNKS];
 
 Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
 #define SUMS(i, j) sums[(i) * FRAGMENTS_ACROSS + (j)]
+#define WEIGHT_KIND (REAL == F32 ? kind_of(weights) : REAL)
 
 #ifdef MATRICES
 
 #define TEAM gl_SubgroupID
-#define WEIGHT_KIND F16
 
 uint column_in_tile(uint weight_row) { return weight_row; }
 
@@ -58,7 +58,6 @@ void put_in_slab(Sums fragment, uint at) { coopMatStore(fragment, tiles, at, SLA
 #else
 
 #define TEAM THREAD
-#define WEIGHT_KIND (REAL == F16 ? F16 : kind_of(weights))
 
 // An invocation's four columns are neighbours in the result, and a bank apart in the tile.
 uint column_in_tile(uint weight_row) {
@@ -141,7 +140,7 @@ bool find_source(uint i, uvec3 tap, out uint index) {
 
 // Under F32 only the launch knows their kind, and the same two loads must serve every kind.
 uvec4 load_weights(uint row, uint k) {
-    if (REAL == F16 || !CHUNKED) return load_from_row(weights, WEIGHT_KIND, row, k, depth);
+    if (REAL != F32 || !CHUNKED) return load_from_row(weights, WEIGHT_KIND, row, k, depth);
     uint more = uint(is_wide(WEIGHT_KIND)), first = (row + min(k, depth - 4)) / 4 << more;
     return uvec4(load_pair(weights, first), load_pair(weights, first + more));
 }
@@ -169,8 +168,11 @@ void put_in_stage(uint stage) {
     EACH(i, WEIGHT_LOADS) tiles[at + (ROWS + i * ROWS_AT_ONCE) * STRIDE] = for_tile(WEIGHT_KIND, weight_chunks[i]);
 }
 
+// What the sums are multiples of.
+float unit;
+
 vec4 from_slab(uint row, uint column) {
-    vec4 x = uintBitsToFloat(tiles[row * SLAB_STRIDE + column / 4]);
+    vec4 x = uintBitsToFloat(tiles[row * SLAB_STRIDE + column / 4]) * unit;
     return LANES == 4 ? x : vec4(x[column % 4]);
 }
 
@@ -233,6 +235,7 @@ void main() {
         REPEAT(i, SLICE / TK, multiply(stage + i * TK / CHUNK, down, across))
     }
 
+    unit = unit_of(source) * unit_of(weights);
     // Fragments have no known layout, so they reach the epilogue through shared memory.
     [[dont_unroll]] for (uint slab = 0; slab < FRAGMENTS_DOWN; slab++) {
         if (LANES == 4 && present(residual)) fetch_residuals(first_row + slab * SLAB_ROWS, first_column, part);

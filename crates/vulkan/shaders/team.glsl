@@ -3,6 +3,10 @@
 
 layout(constant_id = 5) const uint TEAM = 32;
 
+// For shaders in which each team takes a row.
+#define TEAM_ROW (INVOCATION / TEAM)
+#define EACH_COLUMN(c, end) for (uint c = THREAD % TEAM * LANES; c < (end); c += TEAM * LANES)
+
 shared float team_values[THREADS];
 
 float combined(float a, float b, bool is_maximum) { return is_maximum ? max(a, b) : a + b; }

@@ -9,7 +9,7 @@ layout(local_size_x_id = 0) in;
 const uint THREADS = gl_WorkGroupSize.x;
 // A page has 2^PAGE_BITS bytes. It is 0 unless some operand is too large for one buffer.
 layout(constant_id = 1) const uint PAGE_BITS = 0;
-// How the graph's real values are stored: F32 or F16.
+// How the graph's real values are stored: F32, F16 or BF16.
 layout(constant_id = 2) const uint REAL = 0;
 // The elements in one access: 4, or 1 where they are not aligned. Then only x of a vector counts.
 layout(constant_id = 3) const uint LANES = 4;
@@ -24,6 +24,8 @@ layout(constant_id = 4) const bool UNROLLS = true;
 // The address of the first element, or of a table of pages, with flags in its low bits.
 #define Tensor uvec2
 const uint F32 = 0, F16 = 1, BF16 = 2, I32 = 3, PAGED = 4;
+// The room for its unit that comes before the elements of a scaled value; see src/scaled.rs.
+const uint SCALED_HEADER = 8;
 
 // The first push constants. A long dispatch is cut up, so its workgroups may not start at 0.
 #define COMMON_ARGUMENTS uint first_group; uint count
@@ -89,17 +91,25 @@ uvec4 load_bits(Tensor t, uint kind, uint index) {
     return widen(kind, LANES == 4 ? load_raw4(t, kind, index) : uvec4(load_raw(t, kind, index), 0, 0, 0));
 }
 
-// BF16 is cut off, not rounded: it is only ever stored to move weights that were BF16.
+// Four f32 as bf16, rounded to the nearest with ties to even. A NaN must not carry into its sign.
+uvec2 to_bf16(uvec4 bits) {
+    bvec4 is_nan = greaterThan(bits & 0x7fffffffu, uvec4(0x7f800000u));
+    bits = mix(bits + 0x7fffu + (bits >> 16 & 1u), uvec4(0x7fc00000u), is_nan);
+    return bits.xz >> 16 | bits.yw & 0xffff0000u;
+}
+
+void store_word(Tensor t, uint index, uint word) { ACCESS(TargetWords, 2); view.at[index] = word; }
+
 void store_bits(Tensor t, uint kind, uint element, uvec4 bits) {
     uint index = element / LANES;
     if (LANES == 4) {
         if (is_wide(kind)) { ACCESS(TargetQuads, 4); view.at[index] = bits; }
         else if (kind == F16) { ACCESS(TargetHalfQuads, 3); view.at[index] = f16vec4(uintBitsToFloat(bits)); }
-        else { ACCESS(TargetPairs, 3); view.at[index] = bits.xz >> 16 | bits.yw & 0xffff0000u; }
+        else { ACCESS(TargetPairs, 3); view.at[index] = to_bf16(bits); }
     } else {
-        if (is_wide(kind)) { ACCESS(TargetWords, 2); view.at[index] = bits.x; }
+        if (is_wide(kind)) store_word(t, index, bits.x);
         else if (kind == F16) { ACCESS(TargetHalves, 1); view.at[index] = float16_t(uintBitsToFloat(bits.x)); }
-        else { ACCESS(TargetShorts, 1); view.at[index] = uint16_t(bits.x >> 16); }
+        else { ACCESS(TargetShorts, 1); view.at[index] = uint16_t(to_bf16(bits).x); }
     }
 }
 

@@ -1,15 +1,20 @@
 use std::fmt;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use inkwash_ops::{Backend, DeviceValue, ParameterSource, Result, Tensor, WeightStore};
+use inkwash_ops::{
+    Backend, CompileOptions, DeviceValue, Encoding, ParameterSource, Result, Tensor, WeightStore,
+};
 
 use crate::Options;
 use crate::compute::{self, DeviceInfo, DeviceKind, Instance, Statistics};
 use crate::error::device_error;
 use crate::gpu::Gpu;
 use crate::scratch::Scratch;
+use crate::storage::Kind;
 use crate::store::Store;
 use crate::sync::lock;
+use crate::tiles::Factors;
 use crate::values::{self, Pooled};
 use crate::walk::Walk;
 
@@ -42,6 +47,16 @@ impl Vulkan {
         self.gpu.tiler.matrix_shape()
     }
 
+    /// Whether it multiplies bf16 on cooperative matrices of that type, and not on those of f16.
+    pub fn has_bf16_matrices(&self) -> bool {
+        self.gpu.tiler.factors(Kind::Bf16) == Factors::Bf16
+    }
+
+    /// How many ops of the graphs compiled so far have no shader, and so run slowly on the host.
+    pub fn host_ops(&self) -> u64 {
+        self.gpu.host_ops.load(Relaxed)
+    }
+
     /// What has been allocated, moved, compiled and recorded so far.
     pub fn statistics(&self) -> Statistics {
         self.gpu.device.statistics()
@@ -57,11 +72,13 @@ impl fmt::Debug for Vulkan {
 impl Backend for Vulkan {
     fn description(&self) -> String {
         let software = if self.info().kind == DeviceKind::Software { ", software" } else { "" };
-        let arithmetic = match (self.gpu.uses_half, self.matrix_shape()) {
-            (false, _) => "f32".into(),
-            (true, None) if self.info().features.matrix_shapes.is_empty() => "f16".into(),
-            (true, None) => "f16, matrices unused".into(),
-            (true, Some([m, n, k])) => format!("f16, {m}x{n}x{k} matrices"),
+        let real = if self.uses_half() { "f16" } else { "bf16" };
+        let types = if self.has_bf16_matrices() { " of f16 and bf16" } else { "" };
+        let arithmetic = match self.matrix_shape() {
+            _ if self.gpu.real == Kind::F32 => "f32".into(),
+            None if self.info().features.matrix_shapes.is_empty() => real.into(),
+            None => format!("{real}, matrices unused"),
+            Some([m, n, k]) => format!("{real}, {m}x{n}x{k} matrices{types}"),
         };
         format!("vulkan ({}{software}, {arithmetic})", self.info().name)
     }
@@ -73,7 +90,11 @@ impl Backend for Vulkan {
     }
 
     fn uses_half(&self) -> bool {
-        self.gpu.uses_half
+        self.gpu.real == Kind::F16
+    }
+
+    fn activations(&self, options: CompileOptions) -> Encoding {
+        self.gpu.real_for(options).encoding()
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
@@ -103,7 +124,7 @@ impl Backend for Vulkan {
     }
 
     fn poison_scratch(&self) -> Result<()> {
-        // All ones are NaN in f16 and in f32.
+        // All ones are NaN in every kind.
         let (scratch, pool) = (lock(&self.scratch), lock(&self.gpu.pool));
         let mut buffers = scratch.chunks.iter().chain(pool.iter().flat_map(|idle| &idle.pages));
         self.gpu.run_now(|recorder| {

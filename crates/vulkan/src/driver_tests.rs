@@ -1,6 +1,8 @@
 //! The back end on a driver, under validation. `cargo xtask test-all` runs these on the software
 //! drivers; `cargo test -p inkwash-vulkan -- --ignored` runs them on your first device.
 
+mod transformer;
+
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -52,8 +54,9 @@ fn conforms(options: Options, has_matrices: bool, groups: &[(&str, suite::Group)
     assert_eq!(gpu.matrix_shape().is_some(), has_matrices, "{gpu:?}");
     let mut failures = Vec::new();
     for (name, group) in groups {
-        let start = Instant::now();
+        let (start, host_ops) = (Instant::now(), gpu.host_ops());
         failures.extend(group(&gpu).err().map(|failure| format!("{name}: {failure}")));
+        assert_eq!(gpu.host_ops() > host_ops, *name == "custom_ops", "{name}: ops on the host");
         println!("{name}: {:.1?}, {} kernels", start.elapsed(), gpu.statistics().kernels);
     }
     drop(gpu);
@@ -75,12 +78,16 @@ configurations! {
     f32_plain: usual().full_precision(), false;
     f16_plain: usual().without_matrices(), false;
     f16_matrices: usual(), true;
+    bf16_plain: usual().wide_range().without_matrices(), false;
+    bf16_matrices: usual().wide_range(), true;
     small_f32_plain: small().full_precision(), false;
     small_f16_plain: small().without_matrices(), false;
     small_f16_matrices: small(), true;
+    small_bf16_matrices: small().wide_range(), true;
     slow_pages_of_16_kib: usual().executor(executor().max_buffer_bytes(16 << 10)), true;
     slow_wide_plain: like(Class::Wide, None).full_precision(), false;
     slow_wide_matrices: like(Class::Wide, None), true;
+    slow_wide_bf16_matrices: like(Class::Wide, None).wide_range(), true;
     slow_matrices_of_16: like(Class::Software, Some([16; 3])), true;
     slow_matrices_of_16_by_8: like(Class::Software, Some([16, 8, 16])), true;
     slow_narrow_plain: like(Class::Narrow, None).without_matrices(), false;

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 
-use inkwash_ops::Result;
 use inkwash_ops::scratch::BufferPool;
+use inkwash_ops::{CompileOptions, Result};
 
 use crate::call::{Call, Id};
 use crate::compute::{self, Device, DeviceKind, Dispatch, Kernel, Recorder, Shader};
@@ -24,11 +25,14 @@ const MAX_IDLE_VALUES: usize = 128;
 pub(crate) struct Gpu {
     pub device: Device,
     pub tiler: Tiler,
-    pub uses_half: bool,
+    /// How real values are stored, unless a graph asks for more.
+    pub real: Kind,
     /// The most work in one submission, in floating-point operations or their equal in traffic.
     pub submission_work: u64,
     /// The storage of values that were dropped.
     pub pool: Mutex<BufferPool<Storage>>,
+    /// The ops that compiled graphs have left to the host.
+    pub host_ops: AtomicU64,
     kernels: Mutex<HashMap<(&'static str, Vec<u32>), Kernel>>,
 }
 
@@ -45,7 +49,7 @@ impl Gpu {
             return Err(compute::Error::Unavailable(problem));
         }
         let wants_matrices = !options.full_precision && !options.avoids_matrices;
-        let tiler = Tiler::new(info, wants_matrices, options.tuning);
+        let tiler = Tiler::new(info, wants_matrices, !options.avoids_bf16_matrices, options.tuning);
         // A tenth of a second or so on the slowest of each kind; Windows resets after two.
         let submission_work = match (info.kind, tiler.matrix_shape()) {
             (DeviceKind::Discrete, Some(_)) => 200e9,
@@ -54,22 +58,39 @@ impl Gpu {
         };
         Ok(Self {
             tiler,
-            uses_half: !options.full_precision,
+            real: match (options.full_precision, options.prefers_bf16) {
+                (true, _) => Kind::F32,
+                (false, true) => Kind::Bf16,
+                (false, false) => Kind::F16,
+            },
             submission_work: options.submission_work.unwrap_or(submission_work as u64),
             pool: Mutex::new(BufferPool::with_limits(MAX_IDLE_BYTES, MAX_IDLE_VALUES)),
+            host_ops: AtomicU64::default(),
             kernels: Mutex::default(),
             device,
         })
+    }
+
+    /// How the real values of a graph with these options are stored.
+    pub(crate) fn real_for(&self, options: CompileOptions) -> Kind {
+        match self.real {
+            _ if !options.allows_bf16() => Kind::F32,
+            Kind::F16 if !options.allows_half() => Kind::Bf16,
+            real => real,
+        }
     }
 
     /// The ranges of a call's workgroups that each fit one dispatch and one submission, with
     /// their work.
     pub(crate) fn pieces(&self, call: &Call) -> impl Iterator<Item = (Range<u64>, u64)> + use<> {
         let (groups, each) = (call.groups, call.work.div_ceil(call.groups).max(1));
-        let most =
-            (self.submission_work / each).clamp(1, self.device.info().limits.groups[0].into());
+        // Workgroups that run side by side take no longer than one, so pieces are whole waves. Over
+        // 20,000 keys, a submission has room for only a wave or two of attention.
+        let wave = self.tiler.workgroups as u64;
+        let (waves, most) = (groups.div_ceil(wave), (self.submission_work / each / wave).max(1));
         // Even pieces, so that the last does not leave the device idle.
-        let size = groups.div_ceil(groups.div_ceil(most));
+        let size = wave * waves.div_ceil(waves.div_ceil(most));
+        let size = size.min(groups).min(self.device.info().limits.groups[0].into());
         let range = move |start| start..groups.min(start + size);
         (0..groups).step_by(size as usize).map(move |start| (range(start), size * each))
     }
@@ -106,9 +127,19 @@ impl Gpu {
         target: &Storage,
     ) -> Result<()> {
         let storage = |id| source.filter(|_| id == Id(1)).unwrap_or(target);
-        walk.copy(source.map(|_| Id(1)), Id(0)).iter().try_for_each(|call| {
+        self.record_all(recorder, &walk.copy(source.map(|_| Id(1)), Id(0)), storage)
+    }
+
+    /// Records calls outside any graph.
+    pub(crate) fn record_all<'a>(
+        &self,
+        recorder: &mut Recorder,
+        calls: &[Call],
+        storage: impl Fn(Id) -> &'a Storage,
+    ) -> Result<()> {
+        calls.iter().try_for_each(|call| {
             self.pieces(call)
-                .try_for_each(|(groups, _)| self.record(recorder, call, groups, storage))
+                .try_for_each(|(groups, _)| self.record(recorder, call, groups, &storage))
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod backend;
 mod call;
+mod chain;
 #[cfg(test)]
 mod driver_tests;
 mod error;
@@ -12,6 +13,7 @@ mod options;
 mod program;
 mod replay;
 mod rounding;
+mod scaled;
 mod scratch;
 mod storage;
 mod store;

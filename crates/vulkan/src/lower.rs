@@ -1,5 +1,6 @@
 //! Turns a graph's steps into calls.
 
+mod attention;
 mod context;
 mod elementwise;
 mod gemm;
@@ -11,9 +12,9 @@ use inkwash_ops::fusion::{self, Fusion, StepKind};
 use inkwash_ops::op::Operation;
 use inkwash_ops::{CompileOptions, Graph, Result, Value};
 
+use crate::chain;
 use crate::gpu::Gpu;
 use crate::program::{Action, Program, Step};
-use crate::storage::Kind;
 
 /// A norm or a concatenation inside a GEMM would be computed again for every tap and tile.
 /// Projections need no joining: with no barrier between them, they run side by side.
@@ -23,15 +24,18 @@ const FUSIONS: &[Fusion] = {
 };
 
 pub(crate) fn lower(gpu: &Gpu, graph: &Graph, options: CompileOptions) -> Result<Program> {
-    let real = if gpu.uses_half && options.allows_half() { Kind::F16 } else { Kind::F32 };
-    let mut lowering = Lowering::new(&gpu.tiler, graph, real);
-    for step in fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] }) {
+    let mut lowering = Lowering::new(&gpu.tiler, graph, gpu.real_for(options));
+    let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
+    for (step, chain) in chain::join(graph, steps, options.fuses()) {
         let action = match &step.kind {
             StepKind::Product(gemm) => Action::Calls(lowering.layers(gemm)?),
             StepKind::GroupNorm { source, output } => {
                 Action::Calls(lowering.group_norm(source, *output))
             }
-            StepKind::Single(value) => lowering.single(*value)?,
+            StepKind::Single(value) => match chain {
+                Some(chain) => Action::Calls(lowering.chain(&chain)?),
+                None => lowering.single(*value)?,
+            },
         };
         lowering.program.steps.push(Step { launch: step.launch(graph), action });
     }
@@ -47,7 +51,8 @@ impl Lowering<'_> {
         let operation = node.operation().ok_or_else(|| node.error("it has no op"))?;
         #[deny(clippy::wildcard_enum_match_arm, reason = "a new op must be answered here")]
         Ok(Action::Calls(match operation {
-            Operation::Attention(attention) => vec![self.attention(*attention, value)],
+            Operation::Attention(op) => self.attention(attention::grouped(*op), value),
+            Operation::GroupedAttention(op) => self.attention(*op, value),
             Operation::Binary(op) => self.map(value, (elementwise::binary(*op), 0.0)),
             Operation::Compare(op) => self.map(value, (elementwise::compare(*op), 0.0)),
             Operation::Unary(op) => self.map(value, elementwise::unary(*op)),
@@ -56,21 +61,20 @@ impl Lowering<'_> {
             Operation::Slice(slice) => self.slice(*slice, value),
             Operation::Permute(permute) => self.permute(permute, value),
             Operation::Gather(_) => vec![self.gather(value)],
-            Operation::LayerNorm(norm) => vec![self.rows(value, norm.epsilon)],
-            Operation::Softmax(_) => vec![self.rows(value, 0.0)],
+            Operation::Softmax(_) => vec![self.softmax(value)],
             Operation::MatMul(_) => self.matmul(value),
             Operation::Pool(pool) => vec![self.pool(*pool, value)],
             Operation::Reduce(reduce) => self.reduce(*reduce, value),
             Operation::Resize(_) => vec![self.resize(value)?],
             Operation::GaussianBlur(blur) => self.blur(*blur, value)?,
             Operation::DistanceTransform(op) => self.distance(op.threshold, value),
-            Operation::Custom(_)
-            | Operation::GroupedAttention(_)
-            | Operation::RmsNorm(_)
-            | Operation::Rotary(_) => return Ok(self.on_host(value)),
+            Operation::Custom(_) => return Ok(self.on_host(value)),
             Operation::Conv(_)
             | Operation::Linear(_)
             | Operation::GroupNorm(_)
+            | Operation::LayerNorm(_)
+            | Operation::RmsNorm(_)
+            | Operation::Rotary(_)
             | Operation::Reshape(_) => {
                 return Err(node.error("the fusion pass left it by itself"));
             }

@@ -8,7 +8,9 @@ use crate::tiles::Tuning;
 #[must_use]
 pub struct Options {
     pub(crate) full_precision: bool,
+    pub(crate) prefers_bf16: bool,
     pub(crate) avoids_matrices: bool,
+    pub(crate) avoids_bf16_matrices: bool,
     pub(crate) submission_work: Option<u64>,
     executor: Option<compute::Options>,
     /// Lets tests run another device's tiles.
@@ -19,6 +21,16 @@ impl Options {
     /// Rounds nothing below f32, which also rules out cooperative matrices.
     pub fn full_precision(self) -> Self {
         Self { full_precision: true, ..self }
+    }
+
+    /// Stores values in bf16 where it would use f16. Every device can.
+    pub fn wide_range(self) -> Self {
+        Self { prefers_bf16: true, ..self }
+    }
+
+    /// Multiplies bf16 values on cooperative matrices of f16, even if the device has those of bf16.
+    pub fn without_bf16_matrices(self) -> Self {
+        Self { avoids_bf16_matrices: true, ..self }
     }
 
     /// Multiplies on register and shared-memory tiles, even if the device has cooperative matrices.

@@ -1,7 +1,7 @@
 //! A value's memory on the device. One that is too large for a buffer is split into pages.
 
 use bytemuck::Pod;
-use inkwash_ops::{DType, Error, Result};
+use inkwash_ops::{DType, Encoding, Error, Result};
 
 use crate::compute::{Buffer, Device, Dispatch};
 use crate::error::device_error;
@@ -26,6 +26,15 @@ impl Kind {
     /// How a type is stored in a graph whose real values are of this kind.
     pub(crate) fn or_index(self, dtype: DType) -> Self {
         if dtype == DType::I32 { Self::I32 } else { self }
+    }
+
+    /// How real values of this kind are encoded.
+    pub(crate) fn encoding(self) -> Encoding {
+        match self {
+            Self::F16 => Encoding::F16,
+            Self::Bf16 => Encoding::Bf16,
+            Self::F32 | Self::I32 => Encoding::F32,
+        }
     }
 
     pub(crate) fn bytes(self, elements: usize) -> u64 {

@@ -1,3 +1,4 @@
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use inkwash_ops::{
@@ -8,7 +9,7 @@ use inkwash_ops::{
 use crate::executable::Compiled;
 use crate::gpu::Gpu;
 use crate::lower::lower;
-use crate::program::Program;
+use crate::program::{Action, Program};
 use crate::scratch::Scratch;
 use crate::storage::Kind;
 use crate::sync::lock;
@@ -48,6 +49,8 @@ impl WeightStore for Store {
 
     fn compile(&self, graph: &Graph, options: CompileOptions) -> Result<Box<dyn Executable>> {
         let (program, keys) = self.lower(graph, options)?;
+        let on_host = program.steps.iter().filter(|step| matches!(step.action, Action::Host(..)));
+        self.gpu.host_ops.fetch_add(on_host.count() as u64, Relaxed);
         let handles = lock(&self.cache).load(&keys, |weight| pack(&self.gpu, weight))?;
         let handles = program.parameters().map(|(id, _)| id).zip(handles).collect();
         let (gpu, scratch, cache) = (self.gpu.clone(), self.scratch.clone(), self.cache.clone());

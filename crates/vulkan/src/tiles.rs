@@ -26,6 +26,17 @@ impl Unit {
     }
 }
 
+/// What GEMMs and attention multiply.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Factors {
+    /// Values of any kind, widened to f32, with no matrices.
+    Plain,
+    F16,
+    Bf16,
+    /// Values of bf16, on matrices of f16; see [`crate::scaled`].
+    Scaled,
+}
+
 /// The class of a device, which limits the size of its tiles.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Class {
@@ -78,9 +89,11 @@ impl Class {
 pub(crate) struct Tiler {
     pub class: Class,
     matrices: Option<Unit>,
+    /// Whether those matrices also take bf16.
+    takes_bf16: bool,
     shared_bytes: u32,
     /// The number of workgroups that keeps the device busy.
-    workgroups: usize,
+    pub workgroups: usize,
 }
 
 /// A GEMM's sizes, with `groups` independent ones.
@@ -111,10 +124,17 @@ pub(crate) struct AttentionTile {
     pub rows: u32,
     keys: u32,
     pub dims: u32,
+    /// Whether the queries stay in registers, and leave their shared memory to more keys.
+    holds_queries: bool,
 }
 
 impl Tiler {
-    pub(crate) fn new(info: &DeviceInfo, wants_matrices: bool, tuning: Tuning) -> Self {
+    pub(crate) fn new(
+        info: &DeviceInfo,
+        wants_matrices: bool,
+        wants_bf16: bool,
+        tuning: Tuning,
+    ) -> Self {
         let class = Class::of(info);
         let workgroups = match info.kind {
             DeviceKind::Software => 1,
@@ -122,9 +142,12 @@ impl Tiler {
             _ => 2 * info.compute_units.unwrap_or(12),
         };
         let tuned = |unit: Unit| Unit { shape: tuning.matrix_shape.unwrap_or(unit.shape), ..unit };
+        let matrices = class.matrices(&info.features).filter(|_| wants_matrices).map(tuned);
+        let offers_bf16 = |unit: Unit| info.features.bf16_matrix_shapes.contains(&unit.shape);
         Self {
             class: tuning.class.unwrap_or(class),
-            matrices: class.matrices(&info.features).filter(|_| wants_matrices).map(tuned),
+            matrices,
+            takes_bf16: wants_bf16 && matrices.is_some_and(offers_bf16),
             shared_bytes: info.limits.shared_bytes,
             workgroups: tuning.workgroups.unwrap_or(workgroups) as usize,
         }
@@ -135,7 +158,16 @@ impl Tiler {
     }
 
     pub(crate) fn unit(&self, real: Kind) -> Unit {
-        self.matrices.filter(|_| real == Kind::F16).unwrap_or(PLAIN)
+        self.matrices.filter(|_| real != Kind::F32).unwrap_or(PLAIN)
+    }
+
+    pub(crate) fn factors(&self, real: Kind) -> Factors {
+        match real {
+            _ if self.unit(real) == PLAIN => Factors::Plain,
+            Kind::Bf16 if self.takes_bf16 => Factors::Bf16,
+            Kind::Bf16 => Factors::Scaled,
+            _ => Factors::F16,
+        }
     }
 
     /// The tile and the number of splits that should end soonest.
@@ -178,25 +210,30 @@ impl Tiler {
 
     /// The tile that does the least work for heads of this size.
     pub(crate) fn attention(&self, unit: Unit, size: usize) -> AttentionTile {
+        // No model has unaligned heads, so they share one kernel.
+        let aligned = size.is_multiple_of(unit.chunk() as usize);
+        let may_hold = aligned && unit != PLAIN && self.class != Class::Narrow;
+        let tile = |rows, keys, dims: u32| {
+            let holds_queries = may_hold && size <= dims as usize;
+            AttentionTile { unit, rows, keys, dims, holds_queries }
+        };
         if self.class == Class::Software {
-            let rows = if unit == PLAIN { 32 } else { 4 * unit.shape[0] };
-            return AttentionTile { unit, rows, keys: 32, dims: 32 };
+            return tile(if unit == PLAIN { 32 } else { 4 * unit.shape[0] }, 32, 32);
         }
         let (rows, keys, widest): (&[u32], &[u32], u32) = match (self.class, unit == PLAIN) {
             (Class::Narrow, false) => (&[64], &[32], 80),
             (Class::Narrow, true) if size > 64 => (&[32], &[32], 80),
             (_, false) => (&[4 * unit.shape[0]], &[64, 32], 128),
+            // With fewer rows, a whole head would load more than its pieces compute twice.
+            (_, true) if size == 128 => (&[64], &[32], 128),
             (_, true) => (&[64, 32], &[32], 80),
         };
-        // No model has unaligned heads, so they share one kernel.
-        let aligned = size.is_multiple_of(unit.chunk() as usize);
         let widths = [32, 48, 64, 80, 128]
             .into_iter()
             .filter(|&dims| dims <= widest && (aligned || dims == 32));
         let largest = |dims| {
-            let mut tiles = rows.iter().flat_map(|&rows| {
-                keys.iter().map(move |&keys| AttentionTile { unit, rows, keys, dims })
-            });
+            let mut tiles =
+                rows.iter().flat_map(|&rows| keys.iter().map(move |&keys| tile(rows, keys, dims)));
             tiles.find(|tile| tile.fits(self.shared_bytes))
         };
         // Each piece of the result computes all the scores.
@@ -204,7 +241,7 @@ impl Tiler {
             let pieces = size.div_ceil(tile.dims as usize);
             pieces * (pieces + 1) * tile.dims as usize
         };
-        let smallest = AttentionTile { unit, rows: rows[rows.len() - 1], keys: 64, dims: 32 };
+        let smallest = tile(rows[rows.len() - 1], 64, 32);
         widths.filter_map(largest).min_by_key(work).unwrap_or(smallest)
     }
 }
@@ -251,7 +288,8 @@ impl AttentionTile {
     }
 
     fn shared_chunks(self) -> u32 {
-        let operands = (self.rows + self.keys) * (self.dims / self.unit.chunk() + 1);
+        let tokens = self.keys + if self.holds_queries { 0 } else { self.rows };
+        let operands = tokens * (self.dims / self.unit.chunk() + 1);
         (operands + self.rows * (self.keys / 4 + 1)).max(self.rows * (self.dims / 4 + 1))
     }
 
@@ -262,7 +300,8 @@ impl AttentionTile {
     }
 
     pub(crate) fn constants(self) -> impl Iterator<Item = u32> {
-        self.unit.shape.into_iter().chain([self.rows, self.keys, self.dims, self.shared_chunks()])
+        let sizes = [self.rows, self.keys, self.dims, self.shared_chunks()];
+        self.unit.shape.into_iter().chain(sizes).chain([self.holds_queries.into()])
     }
 }
 
@@ -306,6 +345,7 @@ mod tests {
             [32, 48, 64].map(|kib| Tiler {
                 class,
                 matrices,
+                takes_bf16: false,
                 shared_bytes: kib << 10,
                 workgroups: 192,
             })
@@ -341,11 +381,18 @@ mod tests {
                 assert!(multiples.iter().all(|(a, b)| a % b == 0) && threads <= 256, "{tile:?}");
                 assert!(tile.shared_chunks() * CHUNK_BYTES <= tiler.shared_bytes, "{tile:?}");
             }
-            for head in [1, 8, 40, 64, 80, 160, 512] {
+            for head in [1, 8, 40, 64, 72, 80, 128, 160, 384, 512] {
                 let tile = tiler.attention(unit, head);
                 assert!(tile.fits(tiler.shared_bytes) && tile.threads() <= 256, "{tile:?}");
             }
         }
+    }
+
+    #[test]
+    fn a_head_of_128_is_one_piece_with_64_keys_in_48_kib() {
+        let tiler = tilers().nth(1).unwrap();
+        let tile = tiler.attention(tiler.unit(Kind::Bf16), 128);
+        assert_eq!((tile.rows, tile.keys, tile.dims, tile.holds_queries), (64, 64, 128, true));
     }
 
     #[test]

@@ -3,7 +3,9 @@
 use inkwash_ops::cache::{self, Support, Unpacked, WeightCache, WeightKey};
 use inkwash_ops::{Encoding, Result};
 
+use crate::call::Id;
 use crate::gpu::Gpu;
+use crate::scaled;
 use crate::storage::{Kind, Storage};
 use crate::walk::Walk;
 
@@ -13,6 +15,8 @@ pub(crate) struct Layout {
     pub kind: Option<Kind>,
     /// A kernel's outputs, channels and taps, if the last two are to be swapped.
     pub kernel: Option<[usize; 3]>,
+    /// Whether it is a [`scaled`] value, whose kind is f16.
+    pub is_scaled: bool,
 }
 
 pub(crate) type Key = WeightKey<Layout>;
@@ -32,14 +36,12 @@ impl cache::Layout for Layout {
         };
         match self.kind {
             None => for_any_kind,
-            Some(Kind::F16) => Support::Convert(Encoding::F16),
-            Some(Kind::Bf16) => Support::Convert(Encoding::Bf16),
-            Some(Kind::F32 | Kind::I32) => Support::Convert(Encoding::F32),
+            Some(kind) => Support::Convert(kind.encoding()),
         }
     }
 
     fn bytes(&self, elements: usize, encoding: Encoding) -> u64 {
-        kind_of(encoding).bytes(elements)
+        kind_of(encoding).bytes(elements + if self.is_scaled { scaled::HEADER } else { 0 })
     }
 }
 
@@ -56,9 +58,21 @@ pub(crate) fn pack(gpu: &Gpu, weight: &Unpacked<'_, Layout>) -> Result<Storage> 
     let (values, elements) = (weight.read_one_of(&NATIVE)?, weight.key().elements());
     let uploaded = Storage::new(&gpu.device, kind_of(values.parameter().encoding()), elements)?;
     uploaded.write(&gpu.device, values.parameter().bytes())?;
-    match (kind_of(weight.encoding()), weight.key().layout().kernel) {
-        (kind, None) if kind == uploaded.kind => Ok(uploaded),
-        (kind, None) => gpu.converted(&uploaded, kind, &Walk::dense(elements)),
-        (kind, Some(kernel)) => gpu.converted(&uploaded, kind, &Walk::transposing(kernel)),
-    }
+    let &Layout { kernel, is_scaled, .. } = weight.key().layout();
+    let kind = if is_scaled { uploaded.kind } else { kind_of(weight.encoding()) };
+    let arranged = match kernel {
+        None if kind == uploaded.kind => uploaded,
+        None => gpu.converted(&uploaded, kind, &Walk::dense(elements))?,
+        Some(kernel) => gpu.converted(&uploaded, kind, &Walk::transposing(kernel))?,
+    };
+    if is_scaled { scale(gpu, &arranged, elements) } else { Ok(arranged) }
+}
+
+fn scale(gpu: &Gpu, source: &Storage, elements: usize) -> Result<Storage> {
+    let new = |kind, elements| Storage::new(&gpu.device, kind, elements);
+    let target = new(Kind::F16, scaled::HEADER + elements)?;
+    let storages = [&target, source, &new(Kind::F32, scaled::MAXIMA)?, &new(Kind::F32, 1)?];
+    let calls = scaled::calls(elements, [Id(0), Id(1)], [Id(2), Id(3)]);
+    gpu.run_now(|recorder| gpu.record_all(recorder, &calls, |Id(id)| storages[id]))?;
+    Ok(target)
 }

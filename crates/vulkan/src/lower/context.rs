@@ -7,8 +7,10 @@ use inkwash_ops::{Graph, NodeKind, Value};
 
 use crate::call::{Call, Id, Shader};
 use crate::program::{Origin, Program, Slot};
+use crate::scaled;
 use crate::storage::Kind;
-use crate::tiles::Tiler;
+use crate::tiles::{Factors, Tiler};
+use crate::walk::Walk;
 use crate::weights::{Key, Layout};
 
 pub(super) struct Lowering<'a> {
@@ -17,25 +19,58 @@ pub(super) struct Lowering<'a> {
     /// How the graph's real values are stored.
     pub real: Kind,
     pub program: Program,
-    ids: HashMap<Value, Id>,
+    ids: HashMap<(Value, Kind), Id>,
+    /// The scaled copy of each slot that has one.
+    scaled: HashMap<Id, Id>,
 }
 
 impl<'a> Lowering<'a> {
     pub(super) fn new(tiler: &'a Tiler, graph: &'a Graph, real: Kind) -> Self {
-        Self { tiler, graph, real, program: Program::default(), ids: HashMap::new() }
+        let (program, ids, scaled) = Default::default();
+        Self { tiler, graph, real, program, ids, scaled }
     }
 
     /// The slot that holds a value, in the graph's own precision.
     pub(super) fn id(&mut self, value: Value) -> Id {
+        self.id_as(storage_of(self.graph, value), self.real)
+    }
+
+    /// A slot with a value in f32, which has lost no digit unless the graph computed it.
+    pub(super) fn unrounded(&mut self, value: Value, calls: &mut Vec<Call>) -> Id {
         let value = storage_of(self.graph, value);
-        if let Some(&id) = self.ids.get(&value) {
+        let (node, is_new) = (&self.graph[value], !self.ids.contains_key(&(value, Kind::F32)));
+        let id = self.id_as(value, Kind::F32);
+        if is_new && node.operation().is_some() {
+            calls.extend(Walk::dense(node.ty().elements()).copy(Some(self.id(value)), id));
+        }
+        id
+    }
+
+    /// A slot in the form in which GEMMs and attention multiply it.
+    pub(super) fn factor(&mut self, source: Id, calls: &mut Vec<Call>) -> Id {
+        if self.tiler.factors(self.real) != Factors::Scaled {
+            return source;
+        }
+        if let Some(&target) = self.scaled.get(&source) {
+            return target;
+        }
+        let elements = self.program.slots[source.0].elements;
+        let target = self.temporary(Kind::F16, scaled::HEADER + elements);
+        let maxima = [scaled::MAXIMA, 1].map(|words| self.temporary(Kind::F32, words));
+        calls.extend(scaled::calls(elements, [target, source], maxima));
+        self.scaled.insert(source, target);
+        target
+    }
+
+    fn id_as(&mut self, value: Value, real: Kind) -> Id {
+        if let Some(&id) = self.ids.get(&(value, real)) {
             return id;
         }
         let node = &self.graph[value];
-        let (kind, elements) = (self.real.or_index(node.ty().dtype()), node.ty().elements());
+        let (kind, elements) = (real.or_index(node.ty().dtype()), node.ty().elements());
         let origin = match node.kind() {
             NodeKind::Parameter(name) => {
-                let layout = Layout { kind: Some(kind), kernel: None };
+                let layout = Layout { kind: Some(kind), kernel: None, is_scaled: false };
                 Origin::Parameter(Key::new(name, elements, layout))
             }
             NodeKind::Constant(tensor) => Origin::Constant(tensor.clone()),
@@ -45,7 +80,7 @@ impl<'a> Lowering<'a> {
         if let NodeKind::Input(position) = node.kind() {
             self.program.inputs.push((*position, id));
         }
-        self.ids.insert(value, id);
+        self.ids.insert((value, real), id);
         id
     }
 

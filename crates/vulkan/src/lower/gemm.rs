@@ -1,9 +1,7 @@
-//! Convolutions, linear layers, matmuls and attention.
-
-use std::f32::consts::LOG2_E;
+//! Convolutions, linear layers and matmuls.
 
 use inkwash_ops::fusion::{Epilogue, Layer, Product};
-use inkwash_ops::op::{Attention, Conv};
+use inkwash_ops::op::Conv;
 use inkwash_ops::plan::storage_of;
 use inkwash_ops::{NodeKind, Result, Value};
 
@@ -12,7 +10,7 @@ use super::elementwise::{GEGLU, IDENTITY, unary};
 use crate::call::{Call, Id, shader};
 use crate::program::Origin;
 use crate::storage::Kind;
-use crate::tiles::GemmSize;
+use crate::tiles::{Factors, GemmSize};
 use crate::walk::Walk;
 use crate::weights::{Key, Layout};
 
@@ -97,16 +95,19 @@ impl Lowering<'_> {
         let (elements, kernel) =
             (shape.iter().product(), Some(shape).filter(|shape| !shape[1..].contains(&1)));
         if let NodeKind::Parameter(name) = self.graph[storage_of(self.graph, value)].kind() {
-            let kind = Some(self.real).filter(|&real| real == Kind::F16);
-            let key = Key::new(name, elements, Layout { kind, kernel });
+            let is_scaled = self.tiler.factors(self.real) == Factors::Scaled;
+            let kind = Some(if is_scaled { Kind::F16 } else { self.real });
+            let kind = kind.filter(|&kind| kind != Kind::F32);
+            let key = Key::new(name, elements, Layout { kind, kernel, is_scaled });
             return self.add(self.real, elements, Origin::Parameter(key));
         }
         let source = self.id(value);
-        kernel.map_or(source, |kernel| {
+        let arranged = kernel.map_or(source, |kernel| {
             let swapped = self.temporary(self.real, elements);
             calls.extend(Walk::transposing(kernel).copy(Some(source), swapped));
             swapped
-        })
+        });
+        self.factor(arranged, calls)
     }
 
     pub(super) fn matmul(&mut self, value: Value) -> Vec<Call> {
@@ -136,6 +137,8 @@ impl Lowering<'_> {
     fn convolution(&mut self, convolution: &Convolution) -> Vec<Call> {
         let &Convolution { mut ids, conv, kernel, source, target, steps, function, .. } =
             convolution;
+        let mut calls = Vec::new();
+        ids[1] = ids[1].map(|source| self.factor(source, &mut calls));
         let ([channels, columns], unit) = (convolution.channels, self.tiler.unit(self.real));
         let (rows, depth) = (target[..3].iter().product(), kernel[0] * kernel[1] * channels);
         let (chunked, is_geglu) =
@@ -171,8 +174,11 @@ impl Lowering<'_> {
             finish = Some(with_arguments(call, [ids[0], sums, None, ids[3], ids[4], ids[5]]));
             ids = [sums, ids[1], ids[2], None, None, None];
         }
-        let shader =
-            if unit.subgroup_size.is_some() { shader!("gemm_matrices") } else { shader!("gemm") };
+        let shader = match self.tiler.factors(self.real) {
+            Factors::Plain => shader!("gemm"),
+            Factors::F16 | Factors::Scaled => shader!("gemm_matrices"),
+            Factors::Bf16 => shader!("gemm_bf16"),
+        };
         let call = Call {
             threads: tile.threads(),
             subgroup_size: unit.subgroup_size,
@@ -183,36 +189,6 @@ impl Lowering<'_> {
         };
         let call =
             call.specialise(Vec::from_iter([chunked.into()].into_iter().chain(tile.constants())));
-        [with_arguments(call, ids)].into_iter().chain(finish).collect()
-    }
-
-    pub(super) fn attention(&mut self, attention: Attention, value: Value) -> Call {
-        let (ty, unit) = (self.graph[value].ty(), self.tiler.unit(self.real));
-        let (pictures, size) = (ty.shape()[0], ty.channels() / attention.heads);
-        let [queries, keys] = [value, self.operand(value, 1)]
-            .map(|value| self.graph[value].ty().elements() / (pictures * ty.channels()));
-        let (tile, chunked) =
-            (self.tiler.attention(unit, size), size.is_multiple_of(unit.chunk() as usize));
-        let (rows, dims) = (tile.rows as usize, tile.dims as usize);
-        let groups =
-            (pictures * attention.heads * size.div_ceil(dims) * queries.div_ceil(rows)) as u64;
-        let shader = if unit.subgroup_size.is_some() {
-            shader!("attention_matrices")
-        } else {
-            shader!("attention")
-        };
-        let call = Call {
-            threads: tile.threads(),
-            subgroup_size: unit.subgroup_size,
-            groups,
-            count: queries,
-            work: groups.saturating_mul((2 * rows * keys * (size + dims)) as u64),
-            ..Call::over(shader, self.real, ty.elements(), chunked)
-        };
-        call.specialise(Vec::from_iter([chunked.into()].into_iter().chain(tile.constants())))
-            .operands(self.ids::<4>(value))
-            .words([keys, attention.heads, size])
-            .float(attention.scale * LOG2_E)
-            .words([attention.causal.into()])
+        calls.into_iter().chain([with_arguments(call, ids)]).chain(finish).collect()
     }
 }

@@ -12,12 +12,16 @@ const SIDE: usize = 9;
 const WIDTH: usize = 40;
 
 pub(super) fn run(backend: &dyn Backend) -> Result<()> {
+    run_with(backend, CompileOptions::default())
+}
+
+pub(super) fn run_with(backend: &dyn Backend, options: CompileOptions) -> Result<()> {
     let graph = layers()?;
     let mut parameters = Parameters::new();
     for (name, shape) in graph.parameters() {
         parameters.insert(name, &pattern(shape)?)?;
     }
-    let (input, options) = (pattern(graph.inputs()[0].ty().shape())?, CompileOptions::default());
+    let input = pattern(graph.inputs()[0].ty().shape())?;
     let outputs = graph.run_once(backend, options, Arc::new(parameters), &[&input])?;
     let (found, wanted) = (outputs[0].to_f64(), evaluate(&graph)?);
 

@@ -3,7 +3,7 @@
 use std::env;
 use std::sync::Arc;
 
-use inkwash_ops::Backend;
+use inkwash_ops::{Backend, CompileOptions};
 use inkwash_vulkan::compute::{self, DeviceKind, Instance};
 use inkwash_vulkan::{Options, Vulkan};
 
@@ -26,17 +26,22 @@ pub(super) fn find() -> Vec<Found> {
 }
 
 pub(super) fn open(index: usize, precision: Precision) -> Result<Arc<dyn Backend>> {
-    let mut options = Options::default();
-    if matches!(precision, Precision::F32 | Precision::Bf16) {
-        options = options.full_precision();
-    }
+    let mut options = match precision {
+        Precision::F32 => Options::default().full_precision(),
+        Precision::Bf16 => Options::default().wide_range(),
+        Precision::Auto | Precision::F16 => Options::default(),
+    };
     if is_set(PLAIN) {
         options = options.without_matrices();
     }
     let opened = || -> compute::Result<Vulkan> {
         let instance = instance()?;
-        let vulkan = Vulkan::new(&instance, index, options.clone())?;
+        let mut vulkan = Vulkan::new(&instance, index, options.clone())?;
         // Drivers for cooperative matrices are young, and the GPU is still of use without them.
+        let wide = CompileOptions::default().wide_range();
+        if vulkan.has_bf16_matrices() && self_test::run_with(&vulkan, wide).is_err() {
+            vulkan = Vulkan::new(&instance, index, options.clone().without_bf16_matrices())?;
+        }
         let is_in_doubt =
             vulkan.matrix_shape().is_some() && vulkan.info().kind != DeviceKind::Software;
         if is_in_doubt && self_test::run(&vulkan).is_err() {
@@ -67,7 +72,7 @@ mod tests {
     #[test]
     #[ignore = "needs a Vulkan driver"]
     fn a_sound_driver_passes_the_self_test() {
-        for precision in [Precision::F16, Precision::F32] {
+        for precision in [Precision::F16, Precision::Bf16, Precision::F32] {
             self_test::run(&*open(0, precision).unwrap()).unwrap();
         }
     }
