@@ -9,6 +9,12 @@ use crate::parsers::{named, set};
 
 #[derive(Args)]
 pub(crate) struct Editing {
+    /// A picture for an editing model to read, or a folder of them. Repeat it for several
+    #[arg(long, help_heading = "Editing", value_name = "PICTURE")]
+    reference_image: Vec<PathBuf>,
+    /// Resize each reference to about the area of a square with this side [default: the model's]
+    #[arg(long, help_heading = "Editing", value_name = "PIXELS")]
+    reference_size: Option<usize>,
     /// A picture to start from, or a folder of them
     #[arg(long, help_heading = "Editing", value_name = "PICTURE")]
     init_image: Option<PathBuf>,
@@ -48,6 +54,8 @@ pub(crate) struct Editing {
 
 impl Editing {
     pub(crate) fn add_to(&self, mut request: Request) -> Request {
+        request = self.reference_image.iter().fold(request, Request::reference_image_file);
+        request = set(request, self.reference_size, Request::reference_size);
         request = set(request, self.init_image.clone(), Request::init_image_file);
         request = set(request, self.strength, Request::strength);
         request = set(request, self.mask.clone(), Request::mask_file);

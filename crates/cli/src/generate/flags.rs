@@ -40,6 +40,9 @@ pub(crate) struct Generate {
     /// 7.5; 5 for SDXL; 8 for LCM; 0 for Z-Image-Turbo; 4 for Z-Image]
     #[arg(long, help_heading = "Sampling")]
     guidance: Option<f32>,
+    /// For FLUX.1: above 1, it is also steered away from the negative prompt [default: 1]
+    #[arg(long, help_heading = "Sampling", value_name = "GUIDANCE")]
+    true_guidance: Option<f32>,
     /// From 0 to 1: how far the contrast that guidance adds is undone [default: 0]
     #[arg(long, help_heading = "Sampling", value_name = "SHARE")]
     guidance_rescale: Option<f32>,
@@ -119,6 +122,7 @@ impl Generate {
         request = set(request, self.height, Request::height);
         request = set(request, self.steps, Request::steps);
         request = set(request, self.guidance, Request::guidance);
+        request = set(request, self.true_guidance, Request::true_guidance);
         request = set(request, self.guidance_rescale, Request::guidance_rescale);
         request = set(request, self.sampler, Request::sampler);
         request = set(request, self.schedule, Request::schedule);

@@ -29,5 +29,6 @@ pub use fixed_batch::FixedBatch;
 pub(crate) use inputs::Embedder;
 pub use inputs::{Inputs, Rows, TextEncoding};
 pub use names::{CONTEXT, GUIDANCE, LATENTS, POOLED, SIZES, TIMESTEP, residual_name};
+pub(crate) use names::{NEXT_TIMESTEP, REFERENCES};
 pub(crate) use standalone::predict;
 pub use standalone::{Denoiser, DenoiserOptions};

@@ -15,6 +15,11 @@ pub const POOLED: &str = "pooled";
 /// height and width. Or their embeddings, `[rows, 6 · width]`.
 pub const SIZES: &str = "sizes";
 
+/// For a flow map, the timestep at which the step ends.
+pub(crate) const NEXT_TIMESTEP: &str = "next timestep";
+/// For an editing model, the latents of all reference pictures, `[1, latents, channels]`.
+pub(crate) const REFERENCES: &str = "references";
+
 pub(super) const RESIDUAL: &str = "residual.";
 
 /// The input that is added to skip connection `index`; the one after the last skip connection's is

@@ -28,7 +28,12 @@ pub(super) struct Index<'a> {
 
 impl<'a> Index<'a> {
     pub(super) fn read(model: &'a Model, other_vae: Option<&'a Model>) -> Result<Self> {
-        Ok(Self { model, other_vae, config: Config::read(model, "", "model_index.json")? })
+        let config = match Config::read_optional(model, "", "model_index.json")? {
+            Some(config) => config,
+            None => Config::read_optional(model, "", "modular_model_index.json")?
+                .map_or_else(|| Config::read(model, "", "model_index.json"), Ok)?,
+        };
+        Ok(Self { model, other_vae, config })
     }
 
     /// The class that the index gives for a part, if it has that part.

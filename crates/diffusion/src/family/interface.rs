@@ -3,11 +3,12 @@
 use inkwash_ops::{CompileOptions, Graph};
 use inkwash_weights::{LoraTarget, Model, Tensors};
 
+use super::editing::Editing;
 use super::guidance::Guidance;
 use super::index::Index;
 use crate::denoiser::{DenoiserOptions, Embedder};
-use crate::model::controlnet::{Branch, ControlNetConfig};
-use crate::model::{Autoencoder, Coverage};
+use crate::model::controlnet::ControlNetConfig;
+use crate::model::{Autoencoder, Call, Coverage};
 use crate::sampler::NoiseSchedule;
 use crate::text::TextEncoder;
 use crate::{Error, Request, Result};
@@ -39,6 +40,8 @@ pub(crate) struct Architecture {
     pub schedule: NoiseSchedule,
     pub guidance: Guidance,
     pub defaults: Defaults,
+    /// `None` for a model that takes no reference pictures.
+    pub editing: Option<Editing>,
 }
 
 impl Architecture {
@@ -100,6 +103,10 @@ pub(crate) struct LatentFormat {
     pub scale_factor: usize,
     /// How many latents one of the backbone's tokens stands for, along each side.
     pub patch: usize,
+    /// What a picture's sides must be a multiple of, in pixels.
+    pub size_multiple: usize,
+    /// Whether an init image's latents are the encoder's means. Otherwise they are drawn around those.
+    pub starts_from_mean: bool,
 }
 
 /// What a request gets where it says nothing.
@@ -109,6 +116,8 @@ pub(crate) struct Defaults {
     pub size: Option<[usize; 2]>,
     /// `None` leaves it to the sampler.
     pub steps: Option<usize>,
+    /// For a request that gives no guidance either, where the default guidance needs one.
+    pub negative_prompt: Option<&'static str>,
     /// What had to be assumed about the model.
     pub assumptions: Vec<Assumption>,
 }
@@ -117,20 +126,6 @@ pub(crate) struct Defaults {
 pub(crate) struct Assumption {
     pub applies: fn(&Request) -> bool,
     pub note: String,
-}
-
-/// The shape of one call of the backbone.
-#[derive(Clone, Copy)]
-pub(crate) struct Call<'a> {
-    pub pictures: usize,
-    /// In latents.
-    pub height: usize,
-    pub width: usize,
-    /// How many prompts each picture is predicted for: 2 only if [`Backbone::pairs_prompts`].
-    pub prompts: usize,
-    /// The length of each prompt's encoding.
-    pub tokens: usize,
-    pub controls: &'a [Branch<'a>],
 }
 
 /// The network that denoises: a UNet or a transformer.
@@ -144,15 +139,20 @@ pub(crate) trait Backbone: Send + Sync {
     /// One step. Its output has a prediction for each prompt of each picture.
     fn step_graph(&self, call: Call<'_>) -> Result<Graph>;
 
-    /// The work on the text encoding that is the same in every step. Each output is the input of
-    /// `step` with its name.
-    fn text_graph(&self, call: Call<'_>, step: &Graph) -> Result<Graph>;
+    /// The work on the text encoding and the references that is the same in every step. Each
+    /// output is the input of `step` with its name.
+    fn condition_graph(&self, call: Call<'_>, step: &Graph) -> Result<Graph>;
 
     /// How the timestep, and any other input of plain numbers, is embedded.
     fn embedders(&self) -> Vec<Embedder>;
 
     /// Whether one call can predict for the negative prompt and the prompt together.
     fn pairs_prompts(&self) -> bool {
+        false
+    }
+
+    /// Whether it predicts the mean velocity over a whole step, whose end it is told.
+    fn is_flow_map(&self) -> bool {
         false
     }
 
@@ -163,7 +163,10 @@ pub(crate) trait Backbone: Send + Sync {
 
     /// The config of a ControlNet, if that fits this model, which is called `host`.
     fn controlnet(&self, _controlnet: &Model, host: &str) -> Result<ControlNetConfig> {
-        let problem = format!("{host} takes no ControlNet; start from an init image instead");
+        let problem = format!(
+            "{host} takes no ControlNet; give the drawing to an editing model as the setting \
+             `reference-image`, or start from it with the setting `init-image`"
+        );
         Err(Error::setting("controlnet", problem))
     }
 

@@ -8,7 +8,13 @@ use crate::Result;
 
 /// The first that recognises a model runs it.
 const FAMILIES: &[&dyn Family] = &[
+    &super::qwen_image_2::QwenImage2,
     &super::z_image::ZImage,
+    &super::krea::Krea,
+    &super::qwen_image::QwenImage,
+    &super::flux3::Flux3,
+    &super::flux2::Flux2,
+    &super::flux::Flux,
     &super::sdxl::Sdxl,
     &super::ddpm::Ddpm,
     &super::stable_diffusion::StableDiffusion,

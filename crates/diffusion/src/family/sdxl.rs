@@ -38,7 +38,7 @@ impl Family for Sdxl {
         }
         model.read_clip(2, READING, index.config.get("force_zeros_for_empty_prompt", true)?)?;
         model.read_vae(true)?;
-        Ok(model.finish(Guidance { rule: Rule::FromNegative, scale: 5.0 }))
+        Ok(model.finish(Guidance::new(Rule::FromNegative, 5.0)))
     }
 
     fn facts(&self, index: &Index<'_>) -> Result<Vec<(&'static str, String)>> {

@@ -28,7 +28,7 @@ impl Family for StableDiffusion {
         model.read_clip(1, READING, false)?;
         model.read_vae(false)?;
         correct_early_configs(&mut model)?;
-        Ok(model.finish(Guidance { rule: Rule::FromNegative, scale: 7.5 }))
+        Ok(model.finish(Guidance::new(Rule::FromNegative, 7.5)))
     }
 
     fn facts(&self, index: &Index<'_>) -> Result<Vec<(&'static str, String)>> {

@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::guidance::{Guidance, Rule};
 use super::index::Index;
 use super::interface::{
-    Architecture, Assumption, Backbone, Call, Defaults, LatentFormat, Part, ValueRange,
+    Architecture, Assumption, Backbone, Defaults, LatentFormat, Part, ValueRange,
 };
 use crate::denoiser::{DenoiserOptions, Embedder, GUIDANCE, SIZES, TIMESTEP};
+use crate::model::Call;
 use crate::model::clip::ClipConfig;
 use crate::model::config::Config;
 use crate::model::controlnet::ControlNetConfig;
@@ -21,7 +22,7 @@ use crate::text::clip::{Clip, Encoder, Reading, Tokenizer};
 use crate::{Error, Result};
 
 /// For a model that takes the guidance as an input (LCM).
-const EMBEDDED_GUIDANCE: Guidance = Guidance { rule: Rule::Embedded, scale: 8.0 };
+const EMBEDDED_GUIDANCE: Guidance = Guidance::new(Rule::Embedded, 8.0);
 
 type LoraNames = fn(&Tensors) -> LoraTarget<'_>;
 
@@ -167,7 +168,13 @@ impl<'a> Unet<'a> {
             backbone_part: Part { lora_names, ..Part::new("unet", config.clone()) },
             text: text.map(|(clip, parts)| (Box::new(clip) as _, parts)),
             vae,
-            latent: LatentFormat { channels: config.out_channels, scale_factor, patch: 1 },
+            latent: LatentFormat {
+                channels: config.out_channels,
+                scale_factor,
+                patch: 1,
+                size_multiple: scale_factor,
+                starts_from_mean: false,
+            },
             schedule: NoiseSchedule::Discrete(scheduler),
             guidance: if config.guidance_width.is_some() { EMBEDDED_GUIDANCE } else { guidance },
             defaults: Defaults {
@@ -175,8 +182,10 @@ impl<'a> Unet<'a> {
                     .sample_size
                     .map(|[height, width]| [width, height].map(|side| side * scale_factor)),
                 steps: None,
+                negative_prompt: None,
                 assumptions: Vec::from_iter(assumed),
             },
+            editing: None,
             backbone: Box::new(UnetBackbone { config, scale_factor }),
         }
     }
@@ -193,7 +202,7 @@ impl Backbone for UnetBackbone {
     }
 
     fn step_graph(&self, call: Call<'_>) -> Result<Graph> {
-        let Call { pictures: rows, height, width, prompts, tokens, controls } = call;
+        let Call { pictures: rows, height, width, prompts, tokens, controls, .. } = call;
         let text = TextInput::Projected { prompts };
         unet::graph(
             &self.config,
@@ -202,7 +211,7 @@ impl Backbone for UnetBackbone {
         )
     }
 
-    fn text_graph(&self, call: Call<'_>, step: &Graph) -> Result<Graph> {
+    fn condition_graph(&self, call: Call<'_>, step: &Graph) -> Result<Graph> {
         keys_and_values(step, [call.prompts, call.tokens, self.config.context_width.unwrap_or(0)])
     }
 

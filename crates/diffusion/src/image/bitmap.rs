@@ -48,7 +48,8 @@ impl Bitmap {
         Self { size, pixels: rows.into_iter().flat_map(row).collect() }
     }
 
-    pub(crate) fn over_white(&self) -> Self {
+    #[cfg(test)]
+    fn over_white(&self) -> Self {
         Self { size: self.size, pixels: self.pixels.iter().copied().map(over_white).collect() }
     }
 

@@ -48,13 +48,7 @@ impl Frame {
 
     /// What fitting does to `picture`, if anything.
     pub(crate) fn note(self, picture: &InputPicture) -> Option<String> {
-        let (own, scaled) = (picture.size(), self.scaled(picture.size()));
-        let change = |verb: &str, from: [usize; 2], [width, height]: [usize; 2]| {
-            (from != [width, height]).then(|| format!("{verb} to {width}×{height}"))
-        };
-        let changes = [change("scaled", own, scaled), change("cropped", scaled, self.size)];
-        let changes = changes.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"))?;
-        Some(format!("{} is {}×{}, and is {changes}", picture.name(), own[0], own[1]))
+        picture.note_on_fitting(self.scaled(picture.size()), self.size)
     }
 
     /// The fitted picture's levels, from 0 to 1. `read` picks them from red, green, blue and alpha.

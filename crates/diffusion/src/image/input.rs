@@ -91,6 +91,20 @@ impl InputPicture {
         [self.width(), self.height()]
     }
 
+    /// Says that it is scaled and then cropped to these sizes, unless that leaves it as it is.
+    pub(crate) fn note_on_fitting(
+        &self,
+        scaled: [usize; 2],
+        cropped: [usize; 2],
+    ) -> Option<String> {
+        let change = |verb: &str, from: [usize; 2], [width, height]: [usize; 2]| {
+            (from != [width, height]).then(|| format!("{verb} to {width}×{height}"))
+        };
+        let changes = [change("scaled", self.size(), scaled), change("cropped", scaled, cropped)];
+        let changes = changes.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"))?;
+        Some(format!("{} is {}×{}, and is {changes}", self.name, self.width(), self.height()))
+    }
+
     /// All pixels, a few at a time, since even one row may be huge.
     pub(super) fn spans(&self) -> impl Iterator<Item = Vec<[f32; 4]>> {
         const SPAN: usize = 4096;

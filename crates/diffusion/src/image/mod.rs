@@ -1,6 +1,5 @@
 //! Reading, fitting and writing pictures.
 
-#[allow(dead_code)] // PENDING
 mod bitmap;
 mod compare;
 mod contact_sheet;
@@ -16,7 +15,6 @@ mod output_names;
 mod picture;
 mod read;
 
-#[allow(unused_imports)] // PENDING
 pub(crate) use bitmap::Bitmap;
 pub use contact_sheet::ContactSheet;
 pub(crate) use fit::Frame;

@@ -35,6 +35,17 @@ impl Picture {
         Self { width, height, rgb, alpha, settings }
     }
 
+    /// Its middle part, of a `size` that is no larger.
+    pub(crate) fn cropped(self, [width, height]: [usize; 2]) -> Self {
+        let (left, top) = ((self.width - width) / 2, (self.height - height) / 2);
+        let crop = |levels: &[u8], channels: usize| {
+            let rows = levels.chunks(self.width * channels).skip(top).take(height);
+            Vec::from_iter(rows.map(|row| &row[left * channels..][..width * channels])).concat()
+        };
+        let (rgb, alpha) = (crop(&self.rgb, 3), self.alpha.as_deref().map(|alpha| crop(alpha, 1)));
+        Self { width, height, rgb, alpha, ..self }
+    }
+
     /// Mixes in `under`, whose levels are 0 to 1. A pixel of weight 0 is `under`'s alone.
     pub(crate) fn lay_over(&mut self, under: &[[f32; 4]], weights: &[f32]) {
         let mix = |level: u8, under: f32, weight: f32| {

@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use inkwash_ops::Graph;
+use inkwash_ops::{Footprint, Graph};
 
 use crate::Result;
 use crate::runtime::Store;
@@ -44,16 +44,13 @@ pub(crate) struct Phase {
 }
 
 impl Phase {
-    /// Of graphs that have no weight in common.
+    /// Of graphs that run one after another.
     pub(crate) fn of<'a>(
         store: &Store,
         graphs: impl IntoIterator<Item = &'a Graph>,
     ) -> Result<Self> {
-        graphs.into_iter().try_fold(Self::default(), |sum, graph| {
-            let footprint = store.footprint(graph)?;
-            let scratch = sum.scratch.max(footprint.scratch);
-            Ok(Self { weights: sum.weights + footprint.weights, scratch, host: 0 })
-        })
+        let Footprint { weights, scratch } = store.joint_footprint(graphs)?;
+        Ok(Self { weights, scratch, host: 0 })
     }
 }
 

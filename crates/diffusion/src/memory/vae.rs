@@ -23,28 +23,38 @@ impl VaeRun {
         Self { graph, stage, split: None }
     }
 
-    /// Adds both halves to `estimate`, and splits each that does not fit whole. `vae` is empty.
+    /// Adds the runs to `estimate`, and splits each that does not fit whole. `vae` is empty.
     pub(crate) fn fit(
-        encoder: Option<&mut Self>,
+        encoders: &mut [Self],
         decoder: &mut Self,
         vae: &Store,
         estimate: &mut Estimate,
         budget: &Budget,
     ) -> Result<()> {
-        let whole_encode = Phase::of(vae, encoder.iter().map(|encoder| &encoder.graph))?;
-        (estimate.encode, estimate.decode) = (whole_encode, Phase::of(vae, [&decoder.graph])?);
+        estimate.encode = Phase::of(vae, encoders.iter().map(|encoder| &encoder.graph))?;
+        estimate.decode = Phase::of(vae, [&decoder.graph])?;
         if budget.excess(&estimate.peaks()) == 0 {
             return Ok(());
         }
-        let Some(encoder) = encoder else { return decoder.split_to_fit(vae, estimate, budget) };
         // The decoder runs for every picture, so it chooses first, as if the encoder took its least.
-        let least = encoder.with_strips(estimate, encoder.strips(vae, |_| false)?.needs);
-        if budget.excess(&least.peaks()) <= budget.excess(&estimate.peaks()) {
-            *estimate = least;
+        if let Some(largest) =
+            encoders.iter().max_by_key(|one| one.graph.inputs()[0].ty().elements())
+        {
+            let least = largest.with_strips(estimate, largest.strips(vae, |_| false)?.needs);
+            if budget.excess(&least.peaks()) <= budget.excess(&estimate.peaks()) {
+                *estimate = least;
+            }
         }
         decoder.split_to_fit(vae, estimate, budget)?;
-        estimate.encode = whole_encode;
-        encoder.split_to_fit(vae, estimate, budget)
+        let mut most = Phase::default();
+        for encoder in encoders {
+            estimate.encode = Phase::of(vae, [&encoder.graph])?;
+            encoder.split_to_fit(vae, estimate, budget)?;
+            let Phase { weights, scratch, host } = estimate.encode;
+            most = Phase { weights, scratch: scratch.max(most.scratch), host: host.max(most.host) };
+        }
+        estimate.encode = most;
+        Ok(())
     }
 
     fn split_to_fit(

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 use inkwash_ops::op::{Conv, GroupNorm, Unary};
-use inkwash_ops::{Graph, GraphBuilder, Tensor, TensorType, Value};
+use inkwash_ops::{Graph, GraphBuilder, TensorType, Value};
 
 use crate::Result;
 use crate::model::config::Config;
@@ -113,14 +113,6 @@ impl Net {
             let [gain, shift] = net.affine(x);
             net.layer_norm(x, gain, shift, epsilon)
         })
-    }
-
-    /// A layer norm with no weights.
-    pub(super) fn norm_layer_plain(&mut self, x: Value, epsilon: f32) -> Result<Value> {
-        let width = self.channels(x);
-        let gain = self.constant(Tensor::from_f32(&[width], &vec![1.0; width])?);
-        let shift = self.constant(Tensor::from_f32(&[width], &vec![0.0; width])?);
-        Ok(self.layer_norm(x, gain, shift, epsilon))
     }
 
     /// An RMS norm over each run of `size` channels.

@@ -2,6 +2,7 @@
 //! and sequences are `[n, tokens, channels]`.
 
 mod autoencoder;
+mod call;
 pub(crate) mod clip;
 pub(crate) mod config;
 pub(crate) mod controlnet;
@@ -13,17 +14,17 @@ pub(crate) mod qwen;
 mod rope;
 mod shuffle;
 pub(crate) mod sinusoid;
-#[allow(dead_code)] // PENDING
 pub(crate) mod t5;
 pub(crate) mod taesd;
+pub(crate) mod transformer;
 pub(crate) mod unet;
 mod unet_blocks;
 mod unet_config;
 pub(crate) mod vae;
 mod wan_vae;
-pub(crate) mod z_image;
 
 pub(crate) use autoencoder::Autoencoder;
+pub(crate) use call::Call;
 pub(crate) use coverage::Coverage;
 pub(crate) use cross_attention::keys_and_values;
 pub(crate) use unet_config::{Added, UnetConfig};

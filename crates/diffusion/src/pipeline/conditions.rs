@@ -43,7 +43,7 @@ impl InitLatents {
         let mut encode = |pixels: &[[f32; 4]]| -> Result<Encoded> {
             let values = signed_values(pixels, architecture.picture_channels());
             let (Some((vae, _)), Some(network), Some(encoder)) =
-                (&architecture.vae, &job.model.vae, &plan.encoder)
+                (&architecture.vae, &job.model.vae, plan.encoders.last())
             else {
                 return Ok(Encoded { mean: values, deviation: None });
             };
@@ -53,6 +53,7 @@ impl InitLatents {
                 stores,
                 monitor,
             )?);
+            let deviation = deviation.filter(|_| !architecture.latent.starts_from_mean);
             Ok(Encoded { mean, deviation })
         };
         let mask = fitted.mask.as_ref().map(|mask| mask.blocks(architecture.latent.scale_factor));
@@ -71,10 +72,31 @@ impl InitLatents {
     }
 }
 
-/// For each of the plan's calls, the backbone's work on its `prompts`, and the control hints.
+/// The latents of all references, one after another, if there are any.
+pub(super) fn encode_references(
+    (job, plan): (&Job<'_>, &Plan),
+    stores: &mut Stores,
+    monitor: &mut Monitor<'_>,
+) -> Result<Option<Tensor>> {
+    let architecture = &job.model.architecture;
+    let Some(((vae, _), network)) = architecture.vae.as_ref().zip(job.model.vae.as_ref()) else {
+        return Ok(None);
+    };
+    let mut latents = Vec::new();
+    for (reference, encoder) in job.references.placed.iter().zip(&plan.encoders) {
+        let values = signed_values(&reference.pixels, vae.picture_channels());
+        let encoded = encoder.run(&Adapted::plain(network), &values, stores, monitor)?;
+        latents.extend(vae.distribution(encoded).0);
+    }
+    let channels = architecture.latent.channels;
+    let shape = [1, latents.len() / channels, channels];
+    Ok((!latents.is_empty()).then(|| Tensor::from_f32(&shape, &latents)).transpose()?)
+}
+
+/// For each of the plan's calls, the backbone's work on its `prompts` and the `references`, and the control hints.
 pub(super) fn steady_values(
     plan: &Plan,
-    prompts: &[TextEncoding],
+    (prompts, references): (&[TextEncoding], Option<Tensor>),
     fitted: &Fitted,
     stores: &mut Stores,
     monitor: &mut Monitor<'_>,
@@ -83,9 +105,10 @@ pub(super) fn steady_values(
     let store = stores.get(&plan.backbone, monitor)?;
     let mut calls = vec![SteadyValues::new(); plan.calls.len()];
     for (call, values) in plan.calls.iter().zip(&mut calls) {
-        let Some(graph) = &call.text else { continue };
+        let Some(graph) = &call.condition else { continue };
         let TextEncoding { context, pooled } = TextEncoding::stack(&prompts[call.prompts.clone()])?;
-        let outputs = store.run(graph, &[context.to_tensor()?], Stage::Prompt, monitor)?;
+        let inputs = Vec::from_iter([context.to_tensor()?].into_iter().chain(references.clone()));
+        let outputs = store.run(graph, &inputs, Stage::Prompt, monitor)?;
         values.extend(graph.outputs().iter().map(|slot| slot.name().to_owned()).zip(outputs));
         if let Some(pooled) = pooled {
             values.push((POOLED.into(), backend.upload(&pooled.to_tensor()?)?));

@@ -8,7 +8,7 @@ use crate::{InputPicture, Schedule, Settings};
 
 pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
     let (request, model, pass) = (&job.request, job.model, &job.passes[0]);
-    let [width, height] = pass.frame.size;
+    let [width, height] = pass.kept;
     let prompt = request.prompt.as_deref().unwrap_or_default();
     let settings = Settings::new(prompt, request.negative_prompt.as_deref())
         .with("Steps", pass.sampling.steps)
@@ -16,6 +16,7 @@ pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
         .with_optional("Schedule type", pass.sampling.schedule.map(Schedule::label))
         .with_optional("Shift", request.shift)
         .with_optional("CFG scale", job.text.as_ref().map(|_| job.guidance.scale))
+        .with_optional("True CFG scale", request.true_guidance)
         .with_optional("CFG rescale", request.guidance_rescale)
         .with("Seed", job.seed_of(picture))
         .with("Size", format_args!("{width}x{height}"))
@@ -57,8 +58,9 @@ fn with_pictures(job: &Job<'_>, settings: Settings) -> Settings {
     let (init, mask) = (job.init_image.as_ref(), pass.region.as_ref().map(|region| &region.mask));
     let strength = if let Start::Picture { strength } = pass.start { Some(strength) } else { None };
     // A picture is only cropped when it sets the size, and is scaled when the same size is given.
-    let sets_size =
-        (init.is_some() || !job.controls.is_empty()) && request.width.or(request.height).is_none();
+    let references = &job.references.pictures;
+    let has_picture = init.is_some() || !job.controls.is_empty() || !references.is_empty();
+    let sets_size = has_picture && request.width.or(request.height).is_none();
     let mut settings = settings
         .with_optional("Size from", sets_size.then_some("picture"))
         .with_optional("Denoising strength", strength)
@@ -67,7 +69,13 @@ fn with_pictures(job: &Job<'_>, settings: Settings) -> Settings {
         .with_optional("Mask", mask.map(InputPicture::name))
         .with_optional("Mask hash", mask.map(InputPicture::fingerprint))
         .with_optional("Mask grow", request.mask_grow)
-        .with_optional("Mask blur", request.mask_feather);
+        .with_optional("Mask blur", request.mask_feather)
+        .with_optional("Reference size", request.reference_size);
+    for (number, picture) in (1..).zip(references) {
+        let key = format!("Reference image {number}");
+        settings = settings.with(&key, picture.name());
+        settings = settings.with(&format!("{key} hash"), picture.fingerprint());
+    }
     // The form of AUTOMATIC1111's ControlNet extension: pairs inside one value.
     for (i, (control, net)) in job.controls.iter().enumerate() {
         let pairs = Settings::new("", None)

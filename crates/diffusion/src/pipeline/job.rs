@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::adapters::{Adapters, ControlNet, Loras};
 use super::loaded::Loaded;
 use super::pass::Pass;
+use super::references::References;
 use super::settled::Settled;
 use crate::family::Guidance;
 use crate::model::controlnet::Branch;
@@ -18,6 +19,7 @@ pub(super) struct Job<'a> {
     /// At least one. Each picture goes through all of them.
     pub passes: Vec<Pass>,
     pub init_image: Option<InputPicture>,
+    pub references: References,
     pub controls: Vec<(Control, Arc<ControlNet>)>,
     /// `None` for a model that takes no text. The negative prompt, if it runs, comes first.
     pub text: Option<Tokenized>,
@@ -36,7 +38,17 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let settled =
             Settled::new(&model.architecture, [&model.name, &model.fingerprint], request)?;
-        let Settled { request, pass, init_image, controls, text, guidance, tags, notes } = settled;
+        let Settled {
+            request,
+            pass,
+            init_image,
+            references,
+            controls,
+            text,
+            guidance,
+            tags,
+            notes,
+        } = settled;
         model.check_meant_by(&request)?;
         let loras = adapters.loras(model, &request, &tags)?;
         let with_net =
@@ -45,6 +57,7 @@ impl<'a> Job<'a> {
             model,
             passes: vec![pass],
             init_image,
+            references,
             controls: controls.into_iter().map(with_net).collect::<Result<_>>()?,
             text,
             guidance,

@@ -11,6 +11,7 @@ mod job;
 mod loaded;
 mod pass;
 mod plan;
+mod references;
 mod run;
 mod sample;
 mod settled;

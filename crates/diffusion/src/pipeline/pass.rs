@@ -1,10 +1,10 @@
 //! One run of the sampler over a picture. A job is a list of these.
 
-use crate::family::Architecture;
+use crate::family::{Architecture, Placement};
 use crate::image::Frame;
 use crate::request::limits::{LONGEST_SIDE, require_multiple, require_range};
 use crate::sampler::{Choices, Sampling};
-use crate::{Error, InputPicture, Request, Result};
+use crate::{Error, InputPicture, Request, Result, Sampler};
 
 /// A picture that sets the size of a latent model's result is scaled down only past this area.
 const ROOMY_AREA: usize = 768 * 768;
@@ -15,6 +15,8 @@ pub(super) struct Pass {
     pub region: Option<Region>,
     /// The size, and how pictures are fitted to it.
     pub frame: Frame,
+    /// The size of the middle part that is kept. The rest continued a reference's mirror image.
+    pub kept: [usize; 2],
     /// One picture's sample: height, width and channels.
     pub latent: [usize; 3],
     pub sampling: Sampling,
@@ -38,13 +40,20 @@ pub(super) struct Region {
 }
 
 impl Pass {
-    /// `leading` is the picture whose shape the result takes, if the request gives no size.
+    /// `leading` is the picture whose shape the result takes, if the request gives no size. With
+    /// none, that is the `reference`.
     pub(super) fn new(
         architecture: &Architecture,
         request: &Request,
         leading: Option<&InputPicture>,
+        reference: Option<Placement>,
     ) -> Result<Self> {
-        let frame = frame(architecture, request, leading)?;
+        let reference = reference.filter(|_| leading.is_none());
+        let frame = frame(architecture, request, leading, reference)?;
+        let kept = match reference.filter(|_| request.width.or(request.height).is_none()) {
+            Some(Placement { scaled, .. }) => [0, 1].map(|i| scaled[i].min(frame.size[i])),
+            None => frame.size,
+        };
         let (format, strength) = (architecture.latent, request.init_strength());
         let [width, height] = frame.size.map(|side| side / format.scale_factor);
         let sampling = architecture.schedule.sampling(Choices {
@@ -56,12 +65,17 @@ impl Pass {
             shift: request.shift,
             tokens: width * height / format.patch.pow(2),
         })?;
+        if architecture.backbone.is_flow_map() && sampling.sampler != Sampler::Euler {
+            let problem = "this model was distilled to predict whole steps of euler; give that";
+            return Err(Error::setting("sampler", problem));
+        }
         let [grow, feather] = [request.mask_grow, request.mask_feather].map(|by| by.unwrap_or(0.0));
         let mask = request.mask.as_ref().map(|mask| mask.open()).transpose()?;
         Ok(Self {
             start: strength.map_or(Start::Noise, |strength| Start::Picture { strength }),
             region: mask.map(|mask| Region { mask, grow, feather }),
             frame,
+            kept,
             latent: [height, width, format.channels],
             sampling,
         })
@@ -76,14 +90,15 @@ impl Pass {
     }
 }
 
-/// The size as given, or else from the leading picture, or else the model's.
+/// The size as given, or else from the leading picture or the reference, or else the model's.
 fn frame(
     architecture: &Architecture,
     request: &Request,
     leading: Option<&InputPicture>,
+    reference: Option<Placement>,
 ) -> Result<Frame> {
-    let multiple = architecture.latent.scale_factor * architecture.latent.patch;
-    let own = architecture.defaults.size;
+    let multiple = architecture.latent.size_multiple;
+    let own = reference.map(|placement| placement.canvas).or(architecture.defaults.size);
     let mut sides = [request.width, request.height];
     let mut fitted = None;
     if let Some(picture) = leading {

@@ -7,8 +7,8 @@ use inkwash_ops::Graph;
 
 use super::job::Job;
 use super::pass::{Pass, Start};
-use crate::family::Call;
 use crate::memory::{Budget, Estimate, Phase, Residency, Usage, VaeRun};
+use crate::model::Call;
 use crate::model::controlnet::Branch;
 use crate::request::limits::MOST_POSITIONS;
 use crate::runtime::{Adapted, Network, Stage, Store, Stores};
@@ -34,7 +34,8 @@ pub(super) struct Plan {
     pub calls: Vec<PlannedCall>,
     /// For each of [`Job::branches`].
     pub hint_encoders: Vec<Graph>,
-    pub encoder: Option<VaeRun>,
+    /// For each reference, and then for the picture that the pass starts from.
+    pub encoders: Vec<VaeRun>,
     pub decoder: Option<VaeRun>,
     pub memory: Estimate,
     /// With as much of its LoRAs kept merged as there is room for.
@@ -46,8 +47,8 @@ pub(super) struct Plan {
 /// One of the backbone's calls in each step.
 pub(super) struct PlannedCall {
     pub prompts: Range<usize>,
-    /// The work on these prompts that all steps share.
-    pub text: Option<Graph>,
+    /// The work on these prompts and the references that all steps share.
+    pub condition: Option<Graph>,
     /// The largest step: for a whole group, with every ControlNet that acts in any.
     pub step: Graph,
 }
@@ -84,7 +85,7 @@ impl Planner<'_> {
                 let mut plan = self.graphs(pass, rows)?;
                 plan.memory = Estimate {
                     text: text.clone(),
-                    denoise: plan.backbone_phase(&unmerged)?,
+                    denoise: Phase::of(&unmerged, plan.backbone_graphs())?,
                     residency,
                     several_groups: plan.group < job.count || !self.one_shot,
                     initial_scratch: stores.scratch,
@@ -92,7 +93,7 @@ impl Planner<'_> {
                     ..Estimate::default()
                 };
                 if let Some((vae, decoder)) = vae.as_ref().zip(plan.decoder.as_mut()) {
-                    VaeRun::fit(plan.encoder.as_mut(), decoder, vae, &mut plan.memory, budget)?;
+                    VaeRun::fit(&mut plan.encoders, decoder, vae, &mut plan.memory, budget)?;
                 }
                 if budget.excess(&plan.memory.peaks()) > 0 {
                     refused.push(plan.memory.peaks());
@@ -148,15 +149,18 @@ impl Planner<'_> {
             let prompts = first..first + together;
             let call = call_shape(job, pass, group, &prompts, &controls);
             let step = architecture.backbone.step_graph(call)?;
-            let text = job.text.as_ref().map(|_| architecture.backbone.text_graph(call, &step));
-            Ok(PlannedCall { prompts, text: text.transpose()?, step })
+            let condition =
+                job.text.as_ref().map(|_| architecture.backbone.condition_graph(call, &step));
+            Ok(PlannedCall { prompts, condition: condition.transpose()?, step })
         };
         let calls = (0..job.prompts()).step_by(together).map(call).collect::<Result<_>>()?;
 
         let ([width, height], vae) =
             (pass.frame.size, architecture.vae.as_ref().map(|(vae, _)| vae));
-        let encoder =
-            vae.filter(|_| pass.start != Start::Noise).map(|vae| vae.encoder(height, width));
+        let references = job.references.placed.iter().map(|reference| reference.size);
+        let encoded = references.chain((pass.start != Start::Noise).then_some([width, height]));
+        let encoders =
+            encoded.filter_map(|[width, height]| vae.map(|vae| vae.encoder(height, width)));
         let decoder = vae.map(|vae| vae.decoder(pass.latent[0], pass.latent[1]));
         Ok(Plan {
             group,
@@ -165,7 +169,9 @@ impl Planner<'_> {
                 .iter()
                 .map(|net| net.hint_encoder(height, width))
                 .collect::<Result<_>>()?,
-            encoder: encoder.transpose()?.map(|graph| VaeRun::whole(graph, Stage::Encode)),
+            encoders: encoders
+                .map(|graph| Ok(VaeRun::whole(graph?, Stage::Encode)))
+                .collect::<Result<_>>()?,
             decoder: decoder.transpose()?.map(|graph| VaeRun::whole(graph, Stage::Decode)),
             memory: Estimate::default(),
             backbone: job.loras.backbone.clone(),
@@ -184,7 +190,13 @@ impl Planner<'_> {
         // A weight is in memory twice while it is packed.
         let weights =
             steps().flat_map(Graph::parameters).map(|(_, shape)| shape.iter().product::<usize>());
-        let values = inputs
+        let references = self.job.references.placed.iter().map(|one| 4 * one.pixels.len() as u64);
+        // What the condition graph makes for the step never comes to the host.
+        let conditions =
+            plan.calls.iter().flat_map(|call| &call.condition).flat_map(Graph::outputs);
+        let on_device = conditions.map(|slot| slot.ty().elements() as u64).sum::<u64>();
+        let values = inputs.saturating_sub(on_device)
+            + 2 * references.sum::<u64>()
             + weights.max().unwrap_or(0) as u64
             + HOST_COPIES * (samples + picture)
             + fitted * picture;
@@ -199,7 +211,8 @@ impl Planner<'_> {
         let (mut used, keeps_all) =
             (plan.memory.peak_with_denoiser(), plan.memory.residency == Residency::All);
         if plan.backbone.patches.names().len() > 0 {
-            let merged = plan.backbone_phase(&Store::new(&self.stores.backend, &plan.backbone)?)?;
+            let merged = Store::new(&self.stores.backend, &plan.backbone)?;
+            let merged = Phase::of(&merged, plan.backbone_graphs())?;
             let wanted = merged.weights.saturating_sub(plan.memory.denoise.weights);
             let former = self.stores.merging_limit(&plan.backbone.network).filter(|_| keeps_all);
             let limit = self.budget.merging_limit(used, wanted, former);
@@ -212,16 +225,8 @@ impl Planner<'_> {
 }
 
 impl Plan {
-    /// Graphs that between them use each of the backbone's weights once.
     fn backbone_graphs(&self) -> impl Iterator<Item = &Graph> {
-        self.hint_encoders.iter().chain(self.calls[0].graphs())
-    }
-
-    fn backbone_phase(&self, store: &Store) -> Result<Phase> {
-        // The other calls use the same weights, and may need more work space.
-        let others = Phase::of(store, self.calls[1..].iter().flat_map(PlannedCall::graphs))?;
-        let phase = Phase::of(store, self.backbone_graphs())?;
-        Ok(Phase { scratch: phase.scratch.max(others.scratch), ..phase })
+        self.hint_encoders.iter().chain(self.calls.iter().flat_map(PlannedCall::graphs))
     }
 
     /// The networks that the pass needs on the device, but for text encoders, with their graphs.
@@ -230,7 +235,7 @@ impl Plan {
         job: &'a Job<'_>,
     ) -> Vec<(&'a Arc<Network>, Vec<&'a Graph>)> {
         let halves =
-            Vec::from_iter(self.encoder.iter().chain(&self.decoder).map(|half| &half.graph));
+            Vec::from_iter(self.encoders.iter().chain(&self.decoder).map(|half| &half.graph));
         let vae = job.model.vae.as_ref().map(|vae| (vae, halves));
         [(&self.backbone.network, self.backbone_graphs().collect())]
             .into_iter()
@@ -240,7 +245,7 @@ impl Plan {
 
     /// How many times its unsplit arithmetic the harder half of the VAE takes.
     fn work_factor(&self) -> Result<f64> {
-        self.encoder
+        self.encoders
             .iter()
             .chain(&self.decoder)
             .try_fold(1.0, |most, half| Ok(half.work_factor()?.max(most)))
@@ -249,12 +254,12 @@ impl Plan {
 
 impl PlannedCall {
     fn graphs(&self) -> impl Iterator<Item = &Graph> {
-        self.text.iter().chain([&self.step])
+        self.condition.iter().chain([&self.step])
     }
 }
 
 pub(super) fn call_shape<'a>(
-    job: &Job<'_>,
+    job: &'a Job<'_>,
     pass: &Pass,
     pictures: usize,
     prompts: &Range<usize>,
@@ -262,5 +267,15 @@ pub(super) fn call_shape<'a>(
 ) -> Call<'a> {
     let [height, width, _] = pass.latent;
     let tokens = job.text.as_ref().map_or(0, |text| text.lengths[prompts.start]);
-    Call { pictures, height, width, prompts: prompts.len(), tokens, controls }
+    let spans = job.text.as_ref().and_then(|text| text.reference_spans.get(prompts.start));
+    Call {
+        pictures,
+        height,
+        width,
+        prompts: prompts.len(),
+        tokens,
+        references: &job.references.latents,
+        reference_spans: spans.map_or(&[], Vec::as_slice),
+        controls,
+    }
 }

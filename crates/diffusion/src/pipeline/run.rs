@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use inkwash_ops::Tensor;
 
-use super::conditions::{InitLatents, steady_values};
+use super::conditions::{InitLatents, encode_references, steady_values};
 use super::describe;
 use super::fitted::Fitted;
 use super::job::Job;
@@ -91,9 +91,11 @@ impl Runner<'_, '_> {
             self.monitor.start(job.seed, calls as u64 * job.count as u64)?;
         }
         let init = InitLatents::encode((job, pass, plan), &fitted, self.stores, self.monitor)?;
+        let references = encode_references((job, plan), self.stores, self.monitor)?;
         self.evict_if(residency != Residency::All, &job.model.vae);
         let prompts = self.encode_prompts(residency)?;
-        let steady = steady_values(plan, &prompts, &fitted, self.stores, self.monitor)?;
+        let steady =
+            steady_values(plan, (&prompts, references), &fitted, self.stores, self.monitor)?;
         let sampler = Sampler { job, pass, plan, init, steady };
 
         for start in pictures.clone().step_by(plan.group) {
@@ -172,7 +174,7 @@ impl Runner<'_, '_> {
             None => sample,
         };
         let ([width, height], settings) = (pass.frame.size, describe::settings(self.job, index));
-        Ok(Picture::from_values(width, height, &values, settings.to_string()))
+        Ok(Picture::from_values(width, height, &values, settings.to_string()).cropped(pass.kept))
     }
 }
 
@@ -199,8 +201,9 @@ mod tests {
         let expected = [0, 1].map(|i| pipeline.generate(&second(&small[i], 5 + i as u64)).unwrap());
 
         let mut job = Job::new(&pipeline.model, &mut pipeline.adapters, &first).unwrap();
-        job.passes
-            .push(Pass::new(&pipeline.model.architecture, &second(&small[0], 0), None).unwrap());
+        job.passes.push(
+            Pass::new(&pipeline.model.architecture, &second(&small[0], 0), None, None).unwrap(),
+        );
         let (mut found, mut progress) = (Vec::new(), (0, 0));
         let mut watch = |event| {
             match event {

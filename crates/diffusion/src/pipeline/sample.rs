@@ -10,7 +10,7 @@ use super::pass::Pass;
 use super::plan::{Plan, call_shape};
 use super::trajectory::Trajectory;
 use crate::Result;
-use crate::denoiser::{GUIDANCE, Inputs, LATENTS, Rows, SIZES, TIMESTEP, predict};
+use crate::denoiser::{GUIDANCE, Inputs, LATENTS, NEXT_TIMESTEP, Rows, SIZES, TIMESTEP, predict};
 use crate::error::require_finite;
 use crate::model::controlnet::Branch;
 use crate::runtime::{Monitor, Stage, Stores};
@@ -63,8 +63,12 @@ impl Sampler<'_> {
                     )?;
                     let mut predictions = vec![Vec::new(); pictures];
                     for (graph, steady) in &calls {
-                        let inputs = (steady.clone().with(LATENTS, latents.clone()))
+                        let mut inputs = (steady.clone().with(LATENTS, latents.clone()))
                             .with(TIMESTEP, Rows::new([1], vec![timesteps[i]])?);
+                        if backbone.is_flow_map() {
+                            let next = timesteps.get(i + 1).copied().unwrap_or(0.0);
+                            inputs = inputs.with(NEXT_TIMESTEP, Rows::new([1], vec![next])?);
+                        }
                         let executable = store.executable(graph, monitor)?;
                         let outputs = predict(&*backend, executable, &embedders, inputs, monitor)?;
                         let (noun, step) = (backbone.noun(), i - first + 1);
@@ -90,11 +94,14 @@ impl Sampler<'_> {
             return predictions;
         }
         let (negative, positive) = predictions.split_at(predictions.len() / 2);
-        self.job.guidance.apply(
-            negative,
-            positive,
-            self.job.request.guidance_rescale.unwrap_or(0.0),
-        )
+        let ([_, width, channels], patch) =
+            (self.pass.latent, self.job.model.architecture.latent.patch);
+        let token_of = |index: usize| {
+            let (row, column) = (index / channels / width, index / channels % width);
+            row / patch * (width / patch) + column / patch
+        };
+        let rescale = self.job.request.guidance_rescale.unwrap_or(0.0);
+        self.job.guidance.apply([negative, positive], token_of, rescale)
     }
 
     /// The graph of each call in a step, with its inputs that no step changes.

@@ -2,6 +2,7 @@
 //! before they are downloaded.
 
 use super::pass::Pass;
+use super::references::References;
 use crate::family::{Architecture, Guidance};
 use crate::request::Texts;
 use crate::text::{Prompts, Text, Tokenized};
@@ -11,6 +12,7 @@ pub(super) struct Settled {
     pub request: Request,
     pub pass: Pass,
     pub init_image: Option<InputPicture>,
+    pub references: References,
     pub controls: Vec<Control>,
     pub text: Option<Tokenized>,
     pub guidance: Guidance,
@@ -65,6 +67,10 @@ impl Settled {
     }
 
     fn exactly(architecture: &Architecture, name: &str, request: &Request) -> Result<Self> {
+        let mut request = request.clone();
+        if request.guidance.is_none() && request.negative_prompt.is_none() {
+            request.negative_prompt = architecture.defaults.negative_prompt.map(String::from);
+        }
         let texts = request.check_for_any_model()?;
         if architecture.backbone.reads_mask() && request.mask.is_none() {
             let problem = format!("{name} is an inpainting model; give an init image and a mask");
@@ -73,19 +79,20 @@ impl Settled {
         let init_image = request.init_image.as_ref().map(|source| source.open()).transpose()?;
         let controls = request.controls()?;
         let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));
-        let pass = Pass::new(architecture, request, leading)?;
+        let references = References::new(architecture, name, &request)?;
+        let pass = Pass::new(architecture, &request, leading, references.leading)?;
 
-        let mut notes = pass.sampling.notes.clone();
-        let scale = request.guidance.unwrap_or(architecture.guidance.scale);
-        let guidance = Guidance { scale, ..architecture.guidance };
-        let text = tokenize(architecture, request, &texts, guidance, &mut notes)?;
+        let mut notes = [&pass.sampling.notes[..], &references.notes].concat();
+        let guidance = architecture.guidance.of(&request)?;
+        let text = tokenize(architecture, &request, (&texts, &references), guidance, &mut notes)?;
         if let (None, Some(setting)) = (&text, request.text_setting()) {
             return Err(takes_no_text(name, setting));
         }
         Ok(Self {
-            request: request.clone(),
+            request,
             pass,
             init_image,
+            references,
             controls,
             text,
             guidance,
@@ -106,7 +113,7 @@ pub(super) fn takes_no_text(model: &str, setting: &'static str) -> Error {
 fn tokenize(
     architecture: &Architecture,
     request: &Request,
-    texts: &Texts,
+    (texts, references): (&Texts, &References),
     guidance: Guidance,
     notes: &mut Vec<String>,
 ) -> Result<Option<Tokenized>> {
@@ -115,19 +122,14 @@ fn tokenize(
         Text { setting: "negative-prompt", text: texts.negative.as_deref() },
         Text { setting: "prompt", text: Some(&texts.prompt) },
     ];
-    if let Some(why) = guidance.skips_negative() {
-        if rows.remove(0).text.is_some_and(|text| !text.is_empty()) {
-            notes.push(format!("the negative prompt has no effect {why}"));
-        }
-        if request.guidance_rescale.is_some_and(|share| share > 0.0) {
-            notes.push(format!("the guidance rescale has no effect {why}"));
-        }
+    if !guidance.runs_negative(request, notes) {
+        rows.remove(0);
     }
     let prompts = Prompts {
         texts: &rows,
         clip_skip: request.clip_skip,
         embeddings: &request.embedding,
-        references: &[],
+        references: &references.placed,
     };
     encoder.tokenize(prompts, notes).map(Some)
 }

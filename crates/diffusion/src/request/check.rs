@@ -50,6 +50,7 @@ impl Request {
             return Err(Error::setting("clip-skip", "the last layer is 1; give 1 or more"));
         }
         require_scale("guidance", self.guidance.unwrap_or(1.0))?;
+        require_scale("true-guidance", self.true_guidance.unwrap_or(1.0))?;
         require_range("guidance-rescale", self.guidance_rescale.unwrap_or(0.0), [0.0, 1.0])?;
         let texts = self.texts()?;
         require_few("lora", self.lora.len() + texts.loras.len(), limits::MOST_LORAS)?;
@@ -75,11 +76,13 @@ impl Request {
 
     fn check_editing(&self) -> Result<()> {
         let (init, mask) = (self.init_image.is_some(), self.mask.is_some());
+        let references = self.reference_image.len();
         for (name, given, needed, present) in [
             ("strength", self.strength.is_some(), "an init image", init),
             ("mask", mask, "an init image", init),
             ("mask-grow", self.mask_grow.is_some(), "a mask", mask),
             ("mask-feather", self.mask_feather.is_some(), "a mask", mask),
+            ("reference-size", self.reference_size.is_some(), "a reference image", references > 0),
         ] {
             if given && !present {
                 let problem = format!("this needs {needed}; give one, or leave this out");
@@ -88,6 +91,10 @@ impl Request {
         }
         for (name, pixels) in [("mask-grow", self.mask_grow), ("mask-feather", self.mask_feather)] {
             require_range(name, pixels.unwrap_or(0.0), [0.0, LONGEST_SIDE as f32])?;
+        }
+        require_few("reference-image", references, limits::MOST_REFERENCES)?;
+        if let Some(side) = self.reference_size {
+            require_range("reference-size", side, limits::REFERENCE_SIZES)?;
         }
         require_range("strength", self.strength.unwrap_or(1.0), [0.0, 1.0])
     }

@@ -21,6 +21,10 @@ pub(crate) const MOST_THREADS: usize = 1024;
 pub(crate) const MOST_LORAS: usize = 100;
 pub(crate) const MOST_EMBEDDINGS: usize = 1000;
 pub(crate) const MOST_CONTROLS: usize = 16;
+/// Makers support up to 10.
+pub(crate) const MOST_REFERENCES: usize = 16;
+/// The least and the most side of a square with a reference's area.
+pub(crate) const REFERENCE_SIZES: [usize; 2] = [32, 4096];
 /// Of guidance, a LoRA or a ControlNet, in either direction.
 const STRONGEST: f32 = 1000.0;
 

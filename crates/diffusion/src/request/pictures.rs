@@ -7,14 +7,17 @@ use crate::{Control, InputPicture, Request, Result};
 
 impl Request {
     /// The pictures that are still to be read from a path, each with its setting: the init image,
-    /// the control images and the mask.
+    /// the references, the control images and the mask.
     pub fn picture_files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         let init = self.init_image.iter().map(|source| ("init-image", source));
         let controls = self.control_image.iter().map(|source| ("control-image", source));
         let mask = self.mask.iter().map(|source| ("mask", source));
-        init.chain(controls).chain(mask).filter_map(|(setting, source)| match source {
-            PictureSource::File(path) => Some((setting, path.as_path())),
-            PictureSource::Pixels(_) => None,
+        let references = self.reference_image.iter().map(|source| ("reference-image", source));
+        init.chain(references).chain(controls).chain(mask).filter_map(|(setting, source)| {
+            match source {
+                PictureSource::File(path) => Some((setting, path.as_path())),
+                PictureSource::Pixels(_) => None,
+            }
         })
     }
 
@@ -23,9 +26,8 @@ impl Request {
         mut self,
         mut open: impl FnMut(&Path) -> Result<InputPicture>,
     ) -> Result<Self> {
-        for source in
-            self.init_image.iter_mut().chain(&mut self.mask).chain(&mut self.control_image)
-        {
+        let lists = self.reference_image.iter_mut().chain(&mut self.control_image);
+        for source in self.init_image.iter_mut().chain(&mut self.mask).chain(lists) {
             if let PictureSource::File(path) = source {
                 *source = PictureSource::Pixels(open(path)?);
             }

@@ -39,20 +39,44 @@ impl Request {
         Self { negative_prompt: Some(text.into()), ..self }
     }
 
-    /// In pixels, up to 16,384: a multiple of 8, or of 16 for Z-Image.
+    /// In pixels, up to 16,384: a multiple of 8, or of 16 or 32 for a transformer.
     pub fn width(self, width: usize) -> Self {
         Self { width: Some(width), ..self }
     }
 
-    /// In pixels, up to 16,384: a multiple of 8, or of 16 for Z-Image.
+    /// In pixels, up to 16,384: a multiple of 8, or of 16 or 32 for a transformer.
     pub fn height(self, height: usize) -> Self {
         Self { height: Some(height), ..self }
     }
 
-    /// How strongly the prompt steers; by default as the model's family recommends. At 1 or less (0
-    /// or less for Z-Image) the negative prompt is not run, which halves the work.
+    /// How strongly the prompt steers; by default as the model's makers recommend. At 1 or less (0
+    /// or less for Z-Image and Krea 2) the negative prompt is not run, which halves the work.
     pub fn guidance(self, guidance: f32) -> Self {
         Self { guidance: Some(guidance), ..self }
+    }
+
+    /// For FLUX.1, whose guidance is built in: above 1, it is also steered away from the negative
+    /// prompt, which doubles the work.
+    pub fn true_guidance(self, guidance: f32) -> Self {
+        Self { true_guidance: Some(guidance), ..self }
+    }
+
+    /// Adds a picture for an editing model to read. References give the result its size, unless
+    /// that is set.
+    pub fn reference_image(mut self, picture: InputPicture) -> Self {
+        self.reference_image.push(PictureSource::Pixels(picture));
+        self
+    }
+
+    /// As [`reference_image`](Self::reference_image), for a file that is read when the request runs.
+    pub fn reference_image_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.reference_image.push(PictureSource::File(path.into()));
+        self
+    }
+
+    /// Resizes each reference to about the area of a square with this side, in pixels.
+    pub fn reference_size(self, side: usize) -> Self {
+        Self { reference_size: Some(side), ..self }
     }
 
     /// From 0, the default, to 1: how far guidance's gain in contrast is undone.

@@ -1,6 +1,6 @@
 //! One network on the device: its packed weights, and the executables that it last ran.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use inkwash_ops::{
@@ -71,6 +71,26 @@ impl Store {
         Ok(self.weights.footprint(graph, self.adapted.network.options())?)
     }
 
+    /// As [`Self::footprint`], for graphs that run one after another. A weight that several use is
+    /// counted once, by its share of the later graph's elements.
+    pub(crate) fn joint_footprint<'a>(
+        &self,
+        graphs: impl IntoIterator<Item = &'a Graph>,
+    ) -> Result<Footprint> {
+        let (mut seen, mut joint) = (HashSet::new(), Footprint::default());
+        for graph in graphs {
+            let (own, mut all, mut new) = (self.footprint(graph)?, 0, 0);
+            for (name, shape) in graph.parameters() {
+                let elements = shape.iter().product::<usize>() as u128;
+                all += elements;
+                new += if seen.insert(name) { elements } else { 0 };
+            }
+            joint.weights += (u128::from(own.weights) * new / all.max(1)) as u64;
+            joint.scratch = joint.scratch.max(own.scratch);
+        }
+        Ok(joint)
+    }
+
     /// A note if the device cannot use the encoding of these graphs' weights, and holds them wider.
     /// That always happens to a few small ones, such as biases, which are not worth a note.
     pub(crate) fn widening<'a>(
@@ -82,6 +102,8 @@ impl Store {
             let conversions = self.weights.conversions(graph, network.options())?;
             widened.extend(conversions.into_iter().filter(Conversion::widens));
         }
+        widened.sort_by(|a, b| a.name.cmp(&b.name));
+        widened.dedup_by(|a, b| a.name == b.name);
         let growth = |one: &Conversion| one.packed_bytes.saturating_sub(one.stored_bytes);
         let total: u64 = widened.iter().map(growth).sum();
         let largest = widened.iter().max_by_key(|one| growth(one));
@@ -101,13 +123,12 @@ impl Store {
         self.weights.resident_bytes().unwrap_or(self.compiled_bytes)
     }
 
-    /// The part of [`Self::bytes`] that none of `graphs` uses. They have no weight in common.
+    /// The part of [`Self::bytes`] that none of `graphs` uses.
     pub(super) fn bytes_besides(&self, graphs: &[&Graph]) -> Result<u64> {
         let empty = Self::new(&self.backend, &self.adapted)?;
-        graphs.iter().try_fold(self.bytes(), |rest, graph| {
-            let (all, missing) = (empty.footprint(graph)?.weights, self.footprint(graph)?.weights);
-            Ok(rest.saturating_sub(all.saturating_sub(missing)))
-        })
+        let weights = |store: &Self| store.joint_footprint(graphs.iter().copied());
+        let (all, missing) = (weights(&empty)?.weights, weights(self)?.weights);
+        Ok(self.bytes().saturating_sub(all.saturating_sub(missing)))
     }
 
     /// How many attached files it has packed that none of `graphs` uses.

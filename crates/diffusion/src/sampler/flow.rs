@@ -33,7 +33,6 @@ pub(crate) struct Flow {
 
 /// The logarithm of the shift, where the config has `use_dynamic_shifting`.
 #[derive(Clone, Copy, Debug)]
-#[allow(dead_code)] // PENDING
 pub(crate) enum Mu {
     /// A line through two points of the config, by the picture's tokens.
     BySize,
@@ -48,7 +47,6 @@ impl Flow {
     }
 
     /// With the `sample_sigmas` of a model's `index`, if it has any.
-    #[allow(dead_code)] // PENDING
     pub(crate) fn with_sample_sigmas(self, index: &Config) -> Result<Self> {
         const KEY: &str = "sample_sigmas";
         let Some(sigmas) = index.optional::<Vec<f64>>(KEY)? else { return Ok(self) };

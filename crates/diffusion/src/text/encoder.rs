@@ -81,7 +81,6 @@ pub(crate) struct Tokenized {
     pub lengths: Vec<usize>,
     /// For each prompt, the tokens of its encoding that stand for each reference. An encoder that
     /// sees no pictures has none.
-    #[allow(dead_code)] // PENDING
     pub reference_spans: Vec<Vec<Range<usize>>>,
     pub finish: Finish,
     pub recorded: Recorded,

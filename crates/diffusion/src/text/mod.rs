@@ -3,7 +3,6 @@
 mod cache;
 pub(crate) mod clip;
 mod encoder;
-#[allow(dead_code)] // PENDING
 mod flux;
 mod merges;
 mod qwen;
@@ -13,7 +12,6 @@ mod tokens;
 pub(crate) use cache::EmbeddingCache;
 pub(crate) use encoder::{Prompts, Run, Text, TextEncoder, Tokenized};
 pub(crate) use qwen::{QwenEncoder, Reading};
-#[allow(unused_imports)] // PENDING
 pub(crate) use {
     encoder::Reference,
     flux::FluxEncoder,

@@ -36,6 +36,8 @@ pub struct Recipe {
     pub init_image: Option<NamedFile>,
     /// What was repainted.
     pub mask: Option<NamedFile>,
+    /// The pictures that an editing model read.
+    pub reference_images: Vec<NamedFile>,
     /// Its ControlNets.
     pub controls: Vec<NamedControl>,
     /// Each setting that cannot be honoured, as a sentence.

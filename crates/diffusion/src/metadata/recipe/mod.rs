@@ -17,7 +17,7 @@ use crate::image::UNNAMED;
 use crate::request::PictureSource;
 use crate::{Error, InputPicture, Precision, Request, Result, Settings};
 
-/// Of LoRAs, of embeddings and of ControlNets. Each is searched for, and opened.
+/// Of each kind that a picture can list. Each file is searched for, and opened.
 const MOST_FILES: usize = 100;
 
 impl Recipe {
@@ -48,6 +48,7 @@ impl Recipe {
         let counts = [
             ("lora", self.loras.len()),
             ("embedding", self.embeddings.len()),
+            ("reference-image", self.reference_images.len()),
             ("controlnet", self.controls.len()),
         ];
         counts.into_iter().find(|(_, count)| *count > MOST_FILES).map_or(
@@ -114,8 +115,8 @@ impl Recipe {
 
     /// Gives `request` the picture's value for each setting that it leaves open, the model too.
     ///
-    /// A file that the request replaces is not looked for. Its LoRAs or embeddings replace the
-    /// picture's whole list. Its ControlNets keep the picture's other values if they are as many.
+    /// A file that the request replaces is not looked for. Its LoRAs, embeddings or references
+    /// replace the picture's whole list. Its ControlNets keep the picture's other values if they are as many.
     pub fn fill_in(&self, mut request: Request) -> Result<Request> {
         request.model = self.find_unless(request.model, &self.model, |path| path)?;
         request.vae = self.find_unless(request.vae, &self.vae, |path| path)?;
@@ -131,6 +132,9 @@ impl Recipe {
             "sampler" => take_if_same(&mut request.sampler, &self.request.sampler),
             "schedule" => take_if_same(&mut request.schedule, &self.request.schedule),
             "shift" => take_if_same(&mut request.shift, &self.request.shift),
+            "true-guidance" => {
+                take_if_same(&mut request.true_guidance, &self.request.true_guidance)
+            }
             "clip-skip" => take_if_same(&mut request.clip_skip, &self.request.clip_skip),
             _ => false,
         }
@@ -174,6 +178,9 @@ impl Recipe {
         }
         for embedding in self.embeddings.iter().filter(|_| request.embedding.is_empty()) {
             own = own.embedding(self.find(embedding)?);
+        }
+        for picture in self.reference_images.iter().filter(|_| request.reference_image.is_empty()) {
+            own = own.reference_image_file(self.find(picture)?);
         }
         if own.text_setting().is_some() {
             // An empty prompt still asks for a model that takes text.

@@ -61,10 +61,16 @@ pub(super) fn recipe(settings: &Settings) -> Recipe {
 /// Every file that the settings name, the prompt's LoRAs too.
 pub(super) fn files(settings: &Settings) -> Vec<NamedFile> {
     let mut reader = Reader::new(settings);
-    let Recipe { model, vae, embeddings, init_image, mask, controls, .. } = reader.files();
+    let Recipe { model, vae, embeddings, init_image, mask, reference_images, controls, .. } =
+        reader.files();
     let controls = controls.into_iter().flat_map(|control| [control.model, control.picture]);
     let single = [model, vae, init_image, mask].into_iter().flatten();
-    single.chain(embeddings).chain(controls).chain(reader.hashed("Lora hashes", "lora")).collect()
+    single
+        .chain(reference_images)
+        .chain(embeddings)
+        .chain(controls)
+        .chain(reader.hashed("Lora hashes", "lora"))
+        .collect()
 }
 
 impl<'a> Reader<'a> {
@@ -94,6 +100,7 @@ impl<'a> Reader<'a> {
         (request.sampler, request.schedule) = self.sampler();
         request.shift = self.parsed("Shift");
         request.guidance = self.parsed("CFG scale");
+        request.true_guidance = self.parsed("True CFG scale");
         request.guidance_rescale = self.parsed("CFG rescale");
         request.seed = self.parsed("Seed");
         request.clip_skip = self.parsed("Clip skip");
@@ -106,6 +113,9 @@ impl<'a> Reader<'a> {
         }
         if files.init_image.is_some() {
             request.strength = self.parsed("Denoising strength");
+        }
+        if !files.reference_images.is_empty() {
+            request.reference_size = self.parsed("Reference size");
         }
         if files.mask.is_some() {
             request.mask_grow = self.parsed("Mask grow");
@@ -147,6 +157,9 @@ impl<'a> Reader<'a> {
             embeddings: self.hashed("TI hashes", "embedding"),
             init_image: self.file("Init image", "init-image"),
             mask: self.file("Mask", "mask"),
+            reference_images: (1..)
+                .map_while(|i| self.file(&format!("Reference image {i}"), "reference-image"))
+                .collect(),
             controls: numbered.filter_map(|key| self.take(key, control)).collect(),
             ..Recipe::default()
         }

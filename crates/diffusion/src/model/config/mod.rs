@@ -37,7 +37,7 @@ impl Config {
     }
 
     /// From a JSON object, for a part that has no file.
-    #[allow(dead_code)] // PENDING
+    #[cfg(test)]
     pub(crate) fn of(values: Value) -> Self {
         Self { path: "config.json".into(), values: values.as_object().cloned().unwrap_or_default() }
     }

@@ -70,12 +70,12 @@ impl QwenEncoder {
     }
 
     /// Refuses an encoder that does not give the `width` that the transformer's config has under `key`.
-    pub(crate) fn require_width(&self, width: usize, key: &str) -> Result<()> {
+    pub(crate) fn require_width(&self, width: usize) -> Result<()> {
         if self.width() == width {
             return Ok(());
         }
         let expected = format!(
-            "{}, to fit the transformer's {key}; use the text encoder that it was made for",
+            "{}, to fit the transformer; use the text encoder that it was made for",
             width as f64 / self.taps.layers.len() as f64
         );
         Err(self.config.file.invalid("hidden_size", &expected))

@@ -25,13 +25,11 @@ pub(crate) struct Reading<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Dropped {
     Tokens(usize),
-    #[allow(dead_code)] // PENDING
     SystemTurn,
 }
 
 /// Padding that the denoiser reads. It sees the prompt and no other padding.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code)] // PENDING
 pub(crate) enum Padding {
     None,
     /// Up to the most tokens, at the positions that follow the prompt's.
@@ -55,7 +53,6 @@ impl Reading<'_> {
     };
 
     /// The chat of Qwen-Image, which Krea 2 took over.
-    #[allow(dead_code)] // PENDING
     pub(crate) const DESCRIBING: Self = Self {
         template: "<|im_start|>system\nDescribe the image by detailing the color, shape, size, \
             texture, quantity, text, spatial relationships of the objects and background:<|im_end|>\n\

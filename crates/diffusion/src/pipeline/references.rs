@@ -1,0 +1,66 @@
+//! The pictures that an editing model reads, as its family wants them.
+
+use crate::family::{Architecture, Given, Placement};
+use crate::image::Bitmap;
+use crate::request::limits::LONGEST_SIDE;
+use crate::text::Reference;
+use crate::{Error, InputPicture, Request, Result};
+
+#[derive(Default)]
+pub(super) struct References {
+    /// As they were given.
+    pub pictures: Vec<InputPicture>,
+    /// As the model sees them.
+    pub placed: Vec<Reference>,
+    /// The height and the width of each, in latents.
+    pub latents: Vec<[usize; 2]>,
+    /// Of the one that gives the result its size, where nothing else does.
+    pub leading: Option<Placement>,
+    pub notes: Vec<String>,
+}
+
+impl References {
+    /// `model` is the model's name.
+    pub(super) fn new(architecture: &Architecture, model: &str, request: &Request) -> Result<Self> {
+        let mut references = Self::default();
+        for source in &request.reference_image {
+            let Some(editing) = architecture.editing else {
+                let problem = format!(
+                    "{model} does not edit from references; use Qwen-Image 2.1, FLUX.2 klein or \
+                     FLUX 3 klein, or give the picture as the setting `init-image`"
+                );
+                return Err(Error::setting("reference-image", problem));
+            };
+            let (picture, format) = (source.open()?, architecture.latent);
+            let placement @ Placement { scaled, canvas } = (editing.place)(Given {
+                size: picture.size(),
+                side: request.reference_size,
+                is_alone: request.reference_image.len() == 1,
+                multiple: format.size_multiple,
+            });
+            if !canvas.iter().all(|side| (1..=LONGEST_SIDE).contains(side)) {
+                let [width, height] = canvas;
+                let problem = format!(
+                    "would be {width}×{height} as a reference; give a larger or a squarer picture"
+                );
+                return Err(Error::input(picture.name(), problem));
+            }
+            if editing.follows_last || references.leading.is_none() {
+                references.leading = Some(placement);
+            }
+            let resized = Bitmap::resized(&picture, scaled, architecture.picture_channels() == 4);
+            references
+                .placed
+                .push(Reference { size: canvas, pixels: resized.framed(canvas).levels() });
+            references.latents.push([canvas[1], canvas[0]].map(|side| side / format.scale_factor));
+            references.notes.extend(note(&picture, placement));
+            references.pictures.push(picture);
+        }
+        Ok(references)
+    }
+}
+
+/// What the model does not see of `picture` as it is. Mirroring adds to it, and loses nothing.
+fn note(picture: &InputPicture, Placement { scaled, canvas }: Placement) -> Option<String> {
+    picture.note_on_fitting(scaled, [0, 1].map(|axis| scaled[axis].min(canvas[axis])))
+}
