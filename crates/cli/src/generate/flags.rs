@@ -23,21 +23,21 @@ pub(crate) struct Generate {
     /// What to steer away from
     #[arg(short, long, value_name = "TEXT")]
     negative_prompt: Option<String>,
-    /// A multiple of 8, or of 16 for Z-Image [default: the init or control image's, else the model's]
+    /// A multiple of 8, or of 16 or 32 for a transformer [default: an input picture's, else the model's]
     #[arg(short = 'W', long)]
     width: Option<usize>,
-    /// A multiple of 8, or of 16 for Z-Image [default: the init or control image's, else the model's]
+    /// A multiple of 8, or of 16 or 32 for a transformer [default: an input picture's, else the model's]
     #[arg(short = 'H', long)]
     height: Option<usize>,
     /// Take the settings that a PNG carries; other flags override them
     #[arg(long, value_name = "PICTURE")]
     pub from: Option<PathBuf>,
 
-    /// How many denoising steps [default: 20; 4 for LCM; 8 for Z-Image-Turbo; 50 for Z-Image]
+    /// How many denoising steps [default: 20; 4 for LCM; for a transformer, its makers']
     #[arg(long, help_heading = "Sampling")]
     steps: Option<usize>,
-    /// How strongly the prompt steers; 1 or less (0 for Z-Image) runs no negative prompt [default:
-    /// 7.5; 5 for SDXL; 8 for LCM; 0 for Z-Image-Turbo; 4 for Z-Image]
+    /// How strongly the prompt steers; 1 or less (0 for Z-Image and Krea 2) runs no negative prompt
+    /// [default: 7.5; 5 for SDXL; 8 for LCM; for a transformer, its makers']
     #[arg(long, help_heading = "Sampling")]
     guidance: Option<f32>,
     /// For FLUX.1: above 1, it is also steered away from the negative prompt [default: 1]
