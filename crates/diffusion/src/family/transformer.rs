@@ -66,11 +66,9 @@ impl<T: Transformer> FlowModel<T> {
     pub(super) fn finish(self, index: &Index<'_>) -> Result<Architecture> {
         let Self { transformer, text, vae: vae_class, flow, variant, assumption, editing } = self;
         let channels = transformer.latent_channels();
-        let (vae, vae_file) = index.vae_of(vae_class, channels)?;
-        let vae_part = Part {
-            range: ValueRange::f32_if(vae_file.get("force_upcast", false)?),
-            ..Part::new("vae", vae.clone())
-        };
+        // Its `force_upcast` is about f16, which no part of these models runs in.
+        let (vae, _) = index.vae_of(vae_class, channels)?;
+        let vae_part = Part::new("vae", vae.clone());
         let scale_factor = vae.scale_factor();
         Ok(Architecture {
             backbone_part: Part {
