@@ -28,11 +28,16 @@ PARITY, KIT = HERE / "parity", HERE / "reference"
 MOUNTED_DRIVER = Path("/usr/local/nvidia/share/vulkan/icd.d/nvidia_icd.json")
 QUICK_CASES = ["sd1/plain", "sdxl/plain", "controlnet/plain", "z-image/negative", "lineart/edt"]
 # All but trained/, which needs the network.
-GROUPS = "sd1 sd2 sdxl lcm z-image sampler schedule prompt adapter edit controlnet lineart"
+GROUPS = "sd1 sd2 sdxl lcm sampler schedule prompt adapter edit controlnet lineart"
 # The kit's full/ also needs minutes.
-KIT_GROUPS = "core xl zimage sampler family prompt adapter edit control lineart"
+KIT_GROUPS = "core xl sampler family prompt adapter edit control lineart"
 # No parity case overflows f16, so these run early too.
 QUICK_KIT_CASES = ["core/*", "xl/overflowing-vae", "control/plain", "adapter/two", "lineart/edt"]
+# One picture of each family of transformers.
+BF16_KIT_CASES = ["zimage/overflowing", "klein/edit", "flux/plain", "flux3/edit", "qwen/plain"]
+BF16_KIT_CASES += ["qwen2/edit", "krea/plain"]
+# Groups of both the kit and the parity cases. The two spell Z-Image's differently.
+TRANSFORMERS = "klein flux flux3 qwen qwen2 krea"
 BASELINE = "step, PyTorch eager"
 
 
@@ -139,13 +144,19 @@ def plan(devices: list[str], scratch: Path) -> list[Task]:
 
     everything = [f"{group}/*" for group in GROUPS.split()]
     of_the_kit = [f"{group}/*" for group in KIT_GROUPS.split()]
+    transformers = [f"{group}/*" for group in TRANSFORMERS.split()]
+    own_wide, kit_wide = ["z-image/*", *transformers], ["zimage/*", *transformers]
     return [
         *conformance("f16", 20),
+        *conformance("bf16", 20),
         Task("writing the synthetic SD 1.5", [CHECK, "model", model], 90),
         *pictures("step", "--json"),
         pytorch(BASELINE, "eager", 60),
         *(Task(f"layers, f16, {d}", [CHECK, "layers", d, "f16"], 60) for d in devices),
         pytorch("large products, PyTorch", "products", 30),
+        *(Task(f"transformers, bf16, {d}", [CHECK, "transformer", d, "bf16"], 60) for d in devices),
+        pytorch("long attention, PyTorch", "attention", 30),
+        *cases("some of the kit's cases", KIT, BF16_KIT_CASES, "bf16"),
         *cases("some parity cases", PARITY, QUICK_CASES, "f16"),
         *cases("some of the kit's cases", KIT, QUICK_KIT_CASES, "f16"),
         *pictures("profile", "--profile"),
@@ -156,9 +167,12 @@ def plan(devices: list[str], scratch: Path) -> list[Task]:
         *(sanitized(d) for d in devices if d.startswith("cuda")),
         *cases("all parity cases", PARITY, everything, "f16"),
         *cases("the reference kit's cases", KIT, of_the_kit, "f16"),
+        *cases("all parity cases", PARITY, own_wide, "bf16"),
+        *cases("the reference kit's cases", KIT, kit_wide, "bf16"),
         *conformance("f16", 100),
-        *cases("all parity cases", PARITY, everything, "f32"),
-        *cases("the reference kit's cases", KIT, of_the_kit, "f32"),
+        *conformance("bf16", 100),
+        *cases("all parity cases", PARITY, everything + own_wide, "f32"),
+        *cases("the reference kit's cases", KIT, of_the_kit + kit_wide, "f32"),
         *conformance("f32", 100),
     ]
 

@@ -1,4 +1,4 @@
-"""PyTorch's times in f16 on its first GPU: torch_times.py eager|compiled|products
+"""PyTorch's times on its first GPU: torch_times.py eager|compiled|products|attention
 
 The step is Stable Diffusion 1.5's UNet on two rows at 512x512, with random weights. It is written
 here in plain PyTorch, since a GPU machine may not have diffusers.
@@ -121,6 +121,15 @@ def product(size: int) -> None:
     print(f"gemm {size}x{size} to {size} {1e3 * seconds:9.3f} ms {rate:9.2f} TFLOP/s")
 
 
+def attention(queries: int, keys: int, heads: int) -> None:
+    shapes = [[1, heads, tokens, 128] for tokens in (queries, keys, keys)]
+    q, k, v = (torch.randn(shape, dtype=torch.bfloat16, device="cuda") for shape in shapes)
+    seconds = median_seconds(lambda: F.scaled_dot_product_attention(q, k, v))
+    rate = 4 * queries * keys * heads * 128 / seconds / 1e12
+    shape = f"1x{queries} on {keys}, {heads} heads of 128"
+    print(f"attention {shape}, bf16 {1e3 * seconds:9.3f} ms {rate:9.2f} TFLOP/s")
+
+
 def main(mode: str) -> None:
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
@@ -128,6 +137,11 @@ def main(mode: str) -> None:
     if mode == "products":
         for size in 4096, 8192:
             product(size)
+        return
+    if mode == "attention":
+        # The same as in check.rs.
+        for shape in (4096, 4096, 30), (4096, 12_800, 24), (20_000, 20_000, 6):
+            attention(*shape)
         return
     unet, inputs = prepared_step("cuda")
     step = torch.compile(unet.__call__, mode="reduce-overhead") if mode == "compiled" else unet

@@ -1,4 +1,4 @@
-//! Single layers of Stable Diffusion 1.5 at 512×512 and of Z-Image, with f16 weights, on the CPU.
+//! Single layers of Stable Diffusion 1.5 at 512×512 and of Z-Image, with f16 weights.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,6 +31,8 @@ pub enum Layer {
     Swiglu(usize, usize, usize),
     /// Tokens, channels and the length of the gain.
     RmsNorm(usize, usize, usize),
+    /// Tokens and channels: a layer norm, its modulation, and a gated residual.
+    Modulation(usize, usize),
     /// Tokens, heads, head size and pairing.
     Rotary(usize, usize, usize, Pairing),
 }
@@ -58,13 +60,14 @@ pub const LAYERS: &[Layer] = &[
     Layer::Attention(1, 4096, 4096, 1, 512),
 ];
 
-/// The shapes of Z-Image and its Qwen3 encoder. Only the CPU has kernels for all of them.
+/// The shapes of Z-Image and its Qwen3 encoder.
 pub const TRANSFORMER_LAYERS: &[Layer] = &[
     Layer::Attention(1, 4096, 4096, 30, 128),
     Layer::GroupedAttention(512, 32, 8, 128),
     Layer::Swiglu(1024, 3840, 10240),
     Layer::RmsNorm(4096, 3840, 3840),
     Layer::RmsNorm(4096, 3840, 128),
+    Layer::Modulation(4096, 3840),
     Layer::Rotary(4096, 30, 128, Pairing::Interleaved),
     Layer::Rotary(512, 32, 128, Pairing::SplitHalves),
 ];
@@ -85,6 +88,7 @@ impl Layer {
             }
             Self::Swiglu(m, k, n) => ("gemm", format!("{m}x{k} to 2x{n}, SwiGLU")),
             Self::RmsNorm(m, c, size) => ("rms_norm", format!("{m}x{c} in runs of {size}")),
+            Self::Modulation(m, c) => ("modulate", format!("{m}x{c}, normed and gated")),
             Self::Rotary(tokens, heads, size, pairing) => {
                 ("rotary", format!("{tokens}, {heads} heads of {size}, {pairing:?}"))
             }
@@ -146,6 +150,14 @@ impl Layer {
                 let (x, gain) = (input("x", &[1, m, c]), input("gain", &[size]));
                 g.rms_norm(x, gain, 1e-5)
             }
+            Self::Modulation(m, c) => {
+                let (x, all) = (input("x", &[1, m, c]), input("modulation", &[1, 1, 3 * c]));
+                let [gain, bias] = ["gain", "bias"].map(|name| input(name, &[c]));
+                let [shift, scale, gate] = [0, 1, 2].map(|i| g.slice(all, 2, i * c..(i + 1) * c));
+                let h = g.layer_norm(x, gain, bias, 1e-6);
+                let h = g.modulate(h, scale, Some(shift));
+                g.gated_add(x, gate, h)
+            }
             Self::Rotary(tokens, heads, size, pairing) => {
                 let x = input("x", &[1, tokens, heads * size]);
                 let [cos, sin] = ["cos", "sin"].map(|name| input(name, &[tokens, size / 2]));
@@ -194,6 +206,11 @@ pub struct Prepared {
 }
 
 impl Prepared {
+    /// Runs it once, and gives its result.
+    pub fn result(&mut self, backend: &dyn Backend) -> Result<Tensor> {
+        backend.download(&self.executable.run(&Vec::from_iter(&self.inputs), &mut ())?[0])
+    }
+
     /// Runs it once, and gives the time of its launches, without the copying out of its result.
     pub fn time(&mut self) -> Result<Duration> {
         struct Total(Duration);

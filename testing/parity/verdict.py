@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-LEAST_PSNR = {"f32": 60.0, "f16": 48.0}
+LEAST_PSNR = {"f32": 60.0, "f16": 48.0, "bf16": 42.0}
 MAP_TOLERANCE = 1e-4
 
 

@@ -1,15 +1,16 @@
-// Flash attention on tensor cores, in half precision with f32 sums, for a positive scale.
+// Flash attention on tensor cores, in f16 or bf16 with f32 sums, for a positive scale.
 // The host defines:
 //   HEAD          the head size, a multiple of 8
 //   COLUMNS       the columns of the result that a block computes; it divides HEAD
 //   KEYS          the keys of a tile, a multiple of 16
 //   ROW_TILES     the tiles of 16 queries that a warp computes
+//   BIASED        whether there is a bias, which would cost the others registers
 //   SHARED_BYTES  the dynamic shared memory of a block
 // The next keys arrive while the values are multiplied, and the values while the keys are.
 #include "attention.cuh"
 
 constexpr int QUERIES = 16 * ROW_TILES * THREADS / WARP;
-// A chunk is 8 halves: a row of a matrix of load_matrices.
+// A chunk is 8 numbers: a row of a matrix of load_matrices.
 constexpr int HEAD_CHUNKS = HEAD / 8, COLUMN_CHUNKS = COLUMNS / 8, DEPTH = (HEAD_CHUNKS + 1) / 2;
 // With an odd number of chunks to a row, eight rows lie in different banks.
 constexpr int HEAD_PITCH = 8 * (HEAD_CHUNKS | 1), COLUMN_PITCH = 8 * (COLUMN_CHUNKS | 1);
@@ -17,14 +18,14 @@ constexpr int HEAD_PITCH = 8 * (HEAD_CHUNKS | 1), COLUMN_PITCH = 8 * (COLUMN_CHU
 constexpr bool KEEPS_QUERIES = HEAD * ROW_TILES <= 128;
 
 struct Shared {
-    Half q[QUERIES][HEAD_PITCH], k[KEYS][HEAD_PITCH], v[KEYS][COLUMN_PITCH];
+    Real q[QUERIES][HEAD_PITCH], k[KEYS][HEAD_PITCH], v[KEYS][COLUMN_PITCH];
 };
 
 static_assert(sizeof(Shared) == SHARED_BYTES, "the host asks for another size");
 
 // Starts copying the rows from `first` on, with zeros for those from `end` on.
 template <int CHUNKS, int ROWS, int PITCH>
-__device__ inline void fetch(Half (&tile)[ROWS][PITCH], const Half* source, unsigned stride,
+__device__ inline void fetch(Real (&tile)[ROWS][PITCH], const Real* source, unsigned stride,
                              unsigned first, unsigned end) {
     // A thread keeps to one column, so that it needs only one address.
     constexpr int AT_ONCE = THREADS / CHUNKS;
@@ -79,35 +80,42 @@ struct Rows {
                 load_matrices(k, &shared.k[16 * n + lane / 16 * 8 + lane % 8][column]);
                 UNROLLED(t, ROW_TILES) UNROLLED(j, 2) {
                     if (2 * pair + 1 < HEAD_CHUNKS) {
-                        mma16(scores[t][2 * n + j], q[t], k[2 * j], k[2 * j + 1]);
+                        mma16<Real>(scores[t][2 * n + j], q[t], k[2 * j], k[2 * j + 1]);
                     } else {
-                        mma8(scores[t][2 * n + j], q[t][0], q[t][1], k[2 * j]);
+                        mma8<Real>(scores[t][2 * n + j], q[t][0], q[t][1], k[2 * j]);
                     }
                 }
             }
         }
     }
 
-    __device__ void hide(const Problem& p, unsigned first_query, unsigned first_key) {
+    // With a bias, this also scales the scores.
+    __device__ void mask(const Problem& p, const Tile& tile, unsigned first_key) {
         UNROLLED(t, ROW_TILES) UNROLLED(n, KEYS / 8) UNROLLED(i, 4) {
+            unsigned query = tile.first_query + row(t, i / 2);
             unsigned key = first_key + 8 * n + lane % 4 * 2 + i % 2;
-            if (is_hidden(p, first_query + row(t, i / 2), key)) scores[t][n][i] = -infinity();
+            float& score = scores[t][n][i];
+            if (BIASED) score = score * p.scale + bias_of(p, tile, query, key);
+            if (is_hidden(p, tile, query, key)) score = -infinity();
         }
     }
 
     // Turns scores into powers below 1, and rescales what was summed under an earlier maximum.
-    __device__ void exponentiate(float factor) {
+    __device__ void exponentiate(float scale) {
+        // A bias may be near the least float, so it goes to base 2 only after the shift.
+        const float factor = BIASED ? 1.0f : scale * LOG2_E, after = BIASED ? LOG2_E : 1.0f;
         UNROLLED(t, ROW_TILES) UNROLLED(lower, 2) {
             float most = -infinity();
             UNROLLED(n, KEYS / 8) UNROLLED(i, 2) most = fmaxf(most, scores[t][n][2 * lower + i]);
             most = fmaxf(largest[t][lower], max_of_lanes<4>(most) * factor);
-            float decay = fast_exp2(largest[t][lower] - most);
+            float shift = BIASED ? shift_for(most) : most;
+            float decay = fast_exp2((largest[t][lower] - shift) * after);
             largest[t][lower] = most;
             total[t][lower] *= decay;
             UNROLLED(c, COLUMN_CHUNKS) UNROLLED(i, 2) sums[t][c][2 * lower + i] *= decay;
             UNROLLED(n, KEYS / 8) UNROLLED(i, 2) {
                 float& score = scores[t][n][2 * lower + i];
-                score = fast_exp2(score * factor - most);
+                score = fast_exp2((score * factor - shift) * after);
                 total[t][lower] += score;
             }
         }
@@ -119,28 +127,29 @@ struct Rows {
             unsigned powers[ROW_TILES][4];
             UNROLLED(t, ROW_TILES) UNROLLED(i, 4) {
                 const float* two = &scores[t][2 * n + i / 2][i % 2 * 2];
-                powers[t][i] = to_half_pair(two[0], two[1]);
+                powers[t][i] = to_pair<Real>(two[0], two[1]);
             }
             UNROLLED(pair, (COLUMN_CHUNKS + 1) / 2) {
                 unsigned v[4], column = column_of<COLUMN_CHUNKS>(pair, lane / 16);
                 load_matrices_transposed(v, &shared.v[16 * n + lane % 16][column]);
                 UNROLLED(t, ROW_TILES) UNROLLED(j, 2) {
                     int c = 2 * pair + j;
-                    if (c < COLUMN_CHUNKS) mma16(sums[t][c], powers[t], v[2 * j], v[2 * j + 1]);
+                    if (c >= COLUMN_CHUNKS) break;
+                    mma16<Real>(sums[t][c], powers[t], v[2 * j], v[2 * j + 1]);
                 }
             }
         }
     }
 
     // Goes through the warp's own rows of shared.q, so that each store is of 16 bytes.
-    __device__ void write(Half* result, unsigned stride, unsigned end) {
+    __device__ void write(Real* result, unsigned stride, unsigned end) {
         __syncwarp();
         UNROLLED(t, ROW_TILES) UNROLLED(lower, 2) {
-            float share = 1.0f / sum_of_lanes<4>(total[t][lower]);
+            float share = share_of(sum_of_lanes<4>(total[t][lower]));
             unsigned* pairs = reinterpret_cast<unsigned*>(shared.q[row(t, lower)]) + lane % 4;
             UNROLLED(c, COLUMN_CHUNKS) {
                 const float* two = &sums[t][c][2 * lower];
-                pairs[4 * c] = to_half_pair(two[0] * share, two[1] * share);
+                pairs[4 * c] = to_pair<Real>(two[0] * share, two[1] * share);
             }
         }
         __syncwarp();
@@ -153,11 +162,12 @@ struct Rows {
     }
 };
 
-KERNEL attention_mma(const Half* q, const Half* k, const Half* v, Half* result, Problem p) {
+KERNEL attention_mma(const Real* q, const Real* k, const Real* v, const float* bias,
+                     const int* lengths, Real* result, Problem p) {
     Shared& shared = *static_cast<Shared*>(dynamic_shared());
-    Tile tile = own_tile<QUERIES>(q, k, v, result, p);
+    Tile tile = own_tile<QUERIES>(q, k, v, bias, lengths, result, p);
     fetch<HEAD_CHUNKS>(shared.q, tile.q, p.strides[0], 0, p.queries - tile.first_query);
-    fetch<HEAD_CHUNKS>(shared.k, tile.k, p.strides[1], 0, p.keys);
+    if (tile.keys) fetch<HEAD_CHUNKS>(shared.k, tile.k, p.strides[1], 0, tile.keys);
     finish_copies();
     __syncthreads();
     Rows rows(shared);
@@ -166,15 +176,15 @@ KERNEL attention_mma(const Half* q, const Half* k, const Half* v, Half* result, 
     }
 #pragma unroll 1
     for (unsigned key = 0; key < tile.key_end; key += KEYS) {
-        fetch<COLUMN_CHUNKS>(shared.v, tile.v, p.strides[2], key, p.keys);
+        fetch<COLUMN_CHUNKS>(shared.v, tile.v, p.strides[2], key, tile.keys);
         rows.multiply_keys();
-        if (p.causal || key + KEYS > p.keys) rows.hide(p, tile.first_query, key);
+        if (BIASED || p.causal || key + KEYS > tile.keys) rows.mask(p, tile, key);
         finish_copies();
         __syncthreads();
         if (key + KEYS < tile.key_end) {
-            fetch<HEAD_CHUNKS>(shared.k, tile.k, p.strides[1], key + KEYS, p.keys);
+            fetch<HEAD_CHUNKS>(shared.k, tile.k, p.strides[1], key + KEYS, tile.keys);
         }
-        rows.exponentiate(p.scale * LOG2_E);
+        rows.exponentiate(p.scale);
         rows.multiply_values();
         finish_copies();
         __syncthreads();

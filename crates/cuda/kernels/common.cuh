@@ -1,5 +1,5 @@
 // What all kernels share. The host defines:
-//   Real     how values are stored: float or Half. Arithmetic is always in float.
+//   Real     how values are stored: float, Half or Bfloat. Arithmetic is always in float.
 //   WIDTH    the neighbouring values that a thread handles at once: 1, or 16 bytes of them.
 //   THREADS  the threads of a block. Grids and blocks have one axis.
 // No value has 2^31 elements, so positions are 32 bits.
@@ -9,7 +9,7 @@
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
 #define UNROLLED(index, count) _Pragma("unroll") for (int index = 0; index < (count); ++index)
 
-constexpr bool IS_HALF = sizeof(Real) == 2;
+constexpr bool IS_NARROW = sizeof(Real) == 2;
 constexpr unsigned WARP = 32, WHOLE_WARP = 0xffffffff;
 constexpr float LOG2_E = 1.4426950408889634f;
 
@@ -19,6 +19,7 @@ __device__ inline unsigned thread_index() { return blockIdx.x * THREADS + thread
 __device__ inline float widen(float x) { return x; }
 __device__ inline void put(float& place, float x) { place = x; }
 __device__ inline void put(Half& place, float x) { place = to_half(x); }
+__device__ inline void put(Bfloat& place, float x) { place = to_bfloat(x); }
 
 // WIDTH values as they are stored, which one instruction moves.
 struct alignas(sizeof(Real) * WIDTH) Stored {
@@ -64,9 +65,9 @@ __device__ inline float max_of_lanes(float x) {
 __device__ inline float smaller(float a, float b) { return a < b || a != a ? a : b; }
 __device__ inline float larger(float a, float b) { return a > b || a != a ? a : b; }
 
-// The approximate instructions are far more exact than a half.
+// The approximate instructions are far more exact than 16 bits.
 __device__ inline float sigmoid(float x) {
-    return IS_HALF ? fast_reciprocal(1.0f + fast_exp2(-LOG2_E * x)) : 1.0f / (1.0f + expf(-x));
+    return IS_NARROW ? fast_reciprocal(1.0f + fast_exp2(-LOG2_E * x)) : 1.0f / (1.0f + expf(-x));
 }
 
 __device__ inline float gelu(float x) { return 0.5f * x * (1.0f + erff(0.70710678118654752f * x)); }

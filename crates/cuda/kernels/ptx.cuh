@@ -2,6 +2,13 @@
 #pragma once
 
 struct Half {
+    static constexpr bool IS_BFLOAT = false;
+    unsigned short bits;
+};
+
+// Any card can store one, and products need Ampere.
+struct Bfloat {
+    static constexpr bool IS_BFLOAT = true;
     unsigned short bits;
 };
 
@@ -17,13 +24,32 @@ __device__ inline Half to_half(float x) {
     return narrow;
 }
 
-// Two halves in one register; `low` comes first in memory.
-__device__ inline unsigned to_half_pair(float low, float high) {
+__device__ inline float widen(Bfloat x) { return __int_as_float(unsigned(x.bits) << 16); }
+
+__device__ inline Bfloat to_bfloat(float x) {
+    Bfloat narrow;
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(x));
+#else
+    unsigned bits = __float_as_uint(x);
+    narrow.bits = x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+    return narrow;
+}
+
+// Two numbers of type T in one register; `low` comes first in memory.
+template <typename T>
+__device__ inline unsigned to_pair(float low, float high) {
 #if __CUDA_ARCH__ >= 800
     unsigned pair;
-    asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    if constexpr (T::IS_BFLOAT) {
+        asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    } else {
+        asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    }
     return pair;
 #else
+    static_assert(!T::IS_BFLOAT, "this card has no bf16");
     return to_half(low).bits | unsigned(to_half(high).bits) << 16;
 #endif
 }
@@ -70,9 +96,9 @@ __device__ inline void finish_copies() {
 #endif
 }
 
-// Loads four 8×8 matrices of halves: lane 8m + r names row r of matrix m. Of each matrix, lane
+// Loads four 8×8 matrices of 16 bits: lane 8m + r names row r of matrix m. Of each matrix, lane
 // 4r + c gets columns 2c and 2c + 1 of row r.
-__device__ inline void load_matrices(unsigned (&m)[4], const Half* row) {
+__device__ inline void load_matrices(unsigned (&m)[4], const void* row) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])
                  : "r"(shared_address(row))
@@ -80,33 +106,47 @@ __device__ inline void load_matrices(unsigned (&m)[4], const Half* row) {
 }
 
 // The same, but lane 4c + r gets rows 2r and 2r + 1 of column c.
-__device__ inline void load_matrices_transposed(unsigned (&m)[4], const Half* row) {
+__device__ inline void load_matrices_transposed(unsigned (&m)[4], const void* row) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                  : "=r"(m[0]), "=r"(m[1]), "=r"(m[2]), "=r"(m[3])
                  : "r"(shared_address(row))
                  : "memory");
 }
 
-// Adds a 16×8 by 8×8 product to `sums`. Lane 4g + t holds columns 2t and 2t + 1 of rows g and
-// g + 8 of both A and the sums, and rows 2t and 2t + 1 of column g of B.
+// Adds a 16×8 by 8×8 product of numbers of type T to `sums`. Lane 4g + t holds columns 2t and
+// 2t + 1 of rows g and g + 8 of both A and the sums, and rows 2t and 2t + 1 of column g of B.
+template <typename T>
 __device__ inline void mma8(float (&sums)[4], unsigned a0, unsigned a1, unsigned b) {
-    asm volatile(
-        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a0), "r"(a1), "r"(b));
+#define MMA(type)                                                                  \
+    asm volatile("mma.sync.aligned.m16n8k8.row.col.f32." type "." type ".f32 "     \
+                 "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"             \
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])      \
+                 : "r"(a0), "r"(a1), "r"(b))
+    if constexpr (T::IS_BFLOAT) {
+        MMA("bf16");
+    } else {
+        MMA("f16");
+    }
+#undef MMA
 }
 
 // Two of those at once.
+template <typename T>
 __device__ inline void mma16(float (&sums)[4], const unsigned (&a)[4], unsigned b0, unsigned b1) {
 #if __CUDA_ARCH__ >= 800
-    asm volatile(
-        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
-        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#define MMA(type)                                                                  \
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "    \
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+                 : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])      \
+                 : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+    if constexpr (T::IS_BFLOAT) {
+        MMA("bf16");
+    } else {
+        MMA("f16");
+    }
+#undef MMA
 #else
-    mma8(sums, a[0], a[1], b0);
-    mma8(sums, a[2], a[3], b1);
+    mma8<T>(sums, a[0], a[1], b0);
+    mma8<T>(sums, a[2], a[3], b1);
 #endif
 }

@@ -29,14 +29,14 @@ KERNEL transfer(Moves all) {
     float values[EACH];
     UNROLLED(i, EACH) {
         unsigned at = min(first + i * THREADS, move.count - 1);
-        values[i] = move.conversion == WIDEN ? widen(static_cast<const Half*>(move.from)[at])
+        values[i] = move.conversion == WIDEN ? widen(static_cast<const Real*>(move.from)[at])
                                              : static_cast<const float*>(move.from)[at];
     }
     UNROLLED(i, EACH) {
         unsigned at = first + i * THREADS;
         if (at >= move.count) return;
         if (move.conversion == NARROW) {
-            static_cast<Half*>(move.to)[at] = to_half(values[i]);
+            put(static_cast<Real*>(move.to)[at], values[i]);
         } else {
             static_cast<float*>(move.to)[at] = values[i];
         }

@@ -1,4 +1,4 @@
-// Converts a parameter from its file's encoding. A filter goes from [outputs, inputs, taps] to
+// Converts from a file's encoding, or any other. A filter goes from [outputs, inputs, taps] to
 // [outputs, taps, inputs]; anything else has one tap.
 #include "common.cuh"
 
@@ -11,6 +11,6 @@ KERNEL unpack(const void* __restrict__ file, Real* __restrict__ result, unsigned
     unsigned within = position % (inputs * taps);
     unsigned source = position - within + within % inputs * taps + within / inputs;
     if (encoding == F32) return put(result[position], static_cast<const float*>(file)[source]);
-    Half narrow = static_cast<const Half*>(file)[source];
-    put(result[position], encoding == F16 ? widen(narrow) : __int_as_float(narrow.bits << 16));
+    unsigned short bits = static_cast<const unsigned short*>(file)[source];
+    put(result[position], encoding == F16 ? widen(Half{bits}) : widen(Bfloat{bits}));
 }

@@ -2,10 +2,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use inkwash_cuda_sys::{Buffer, Device, Element};
-use inkwash_ops::{Backend, DeviceValue, ParameterSource, Result, Tensor, WeightStore};
+use inkwash_ops::{
+    Backend, CompileOptions, DeviceValue, Encoding, ParameterSource, Result, Tensor, WeightStore,
+};
 
 use crate::error::Error;
 use crate::gpu::Gpu;
+use crate::precision::Precision;
+use crate::program::encoding_of;
 use crate::state::{SharedState, State};
 use crate::store::Store;
 use crate::values;
@@ -14,7 +18,8 @@ use crate::values;
 #[derive(Clone)]
 pub struct Cuda {
     device: Arc<Device>,
-    uses_half: bool,
+    /// The type of graphs that ask for nothing.
+    usual: Element,
     state: SharedState,
 }
 
@@ -24,18 +29,29 @@ impl Cuda {
         Ok(Device::count().map_err(Error::from)?)
     }
 
-    /// The GPU with this index, which stores values in half precision wherever a graph allows.
+    /// The GPU with this index, which stores values in f16 wherever a graph allows.
     /// Fails, with the remedy, if the driver, a library or that GPU is missing.
     pub fn new(index: usize) -> Result<Self> {
         let device = Device::new(index).map_err(Error::from)?;
         let state = SharedState::new(&device)?;
-        Ok(Self { device: Arc::new(device), uses_half: true, state })
+        Ok(Self { device: Arc::new(device), usual: Element::F16, state })
     }
 
-    /// Rounds nothing below `f32`, and so uses neither half precision nor TF32.
+    /// Computes every graph as if it asked for [`CompileOptions::wide_range`]: in bf16, or before
+    /// Ampere in `f32` on bf16 matrices.
+    #[must_use]
+    pub fn wide_range(self) -> Self {
+        Self { usual: Element::Bf16, ..self }
+    }
+
+    /// Rounds nothing below `f32`, and so uses neither 16 bits nor TF32.
     #[must_use]
     pub fn full_precision(self) -> Self {
-        Self { uses_half: false, ..self }
+        Self { usual: Element::F32, ..self }
+    }
+
+    fn precision(&self, options: CompileOptions) -> Precision {
+        Precision::new(self.usual, options, self.device.architecture())
     }
 
     /// Locks the stream, so that no work of `run` lands in another thread's capture.
@@ -57,8 +73,14 @@ impl fmt::Debug for Cuda {
 
 impl Backend for Cuda {
     fn description(&self) -> String {
-        let precision = if self.uses_half { "f16" } else { "f32" };
-        format!("cuda ({}, {precision})", self.device.name())
+        let wide = self.precision(CompileOptions::default().wide_range());
+        let wide = match (wide.real, wide.matrices) {
+            (Element::Bf16, _) => "bf16",
+            (_, Element::Bf16) => "f32 on bf16 weights",
+            _ => "f32",
+        };
+        let narrow = if self.uses_half() { "f16 or " } else { "" };
+        format!("cuda ({}, {narrow}{wide})", self.device.name())
     }
 
     fn free_memory(&self) -> Option<u64> {
@@ -69,7 +91,11 @@ impl Backend for Cuda {
     }
 
     fn uses_half(&self) -> bool {
-        self.uses_half
+        self.usual == Element::F16
+    }
+
+    fn activations(&self, options: CompileOptions) -> Encoding {
+        encoding_of(self.precision(options).matrices)
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
@@ -103,11 +129,11 @@ impl Backend for Cuda {
     }
 
     fn weight_store(&self, source: Arc<dyn ParameterSource>) -> Result<Box<dyn WeightStore>> {
-        Ok(Box::new(Store::new(self.device.clone(), self.uses_half, self.state.clone(), source)))
+        Ok(Box::new(Store::new(self.device.clone(), self.usual, self.state.clone(), source)))
     }
 
     fn poison_scratch(&self) -> Result<()> {
-        // All ones are NaN in both precisions.
+        // All ones are NaN in every precision.
         let state = self.state.lock();
         Ok(Self::scratch(&state).try_for_each(|buffer| buffer.fill(0xff)).map_err(Error::from)?)
     }

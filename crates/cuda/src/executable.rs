@@ -47,15 +47,13 @@ impl Compiled {
         let placed = Placed { plan: &self.plan, arena: &recording.arena };
 
         let mut moves = Vec::new();
-        for (input, region) in inputs.iter().zip(&program.inputs) {
-            let (from, ty) = ((gpu.pool.buffer(input)?.clone(), Element::F32), input.ty());
-            if let Some(region) = region {
-                let to = (placed.buffer(*region)?, element_of(ty, *real));
-                moves.push(Move { from, to, count: ty.elements() });
-            }
+        for &(position, region, element) in &program.inputs {
+            let (input, to) = (inputs[position], (placed.buffer(region)?, element));
+            let from = (gpu.pool.buffer(input)?.clone(), Element::F32);
+            moves.push(Move { from, to, count: input.ty().elements() });
         }
         check_cancelled(observer)?;
-        transfer(&mut gpu.modules, &moves)?;
+        transfer(&mut gpu.modules, *real, &moves)?;
         match &recording.graph {
             Some(graph) if !observer.wants_timings() => graph.launch()?,
             _ => self.one_by_one(recording, gpu, observer)?,
@@ -68,7 +66,7 @@ impl Compiled {
             moves.push(Move { from, to: (buffer, Element::F32), count: slot.ty().elements() });
             outputs.push(value);
         }
-        transfer(&mut gpu.modules, &moves)?;
+        transfer(&mut gpu.modules, *real, &moves)?;
         gpu.stream.synchronize()?;
         self.check_indices(placed).map(|()| outputs)
     }

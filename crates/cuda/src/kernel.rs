@@ -10,9 +10,10 @@ macro_rules! source {
     };
 }
 
-pub(crate) const HEADERS: [Source<'static>; 5] = [
+pub(crate) const HEADERS: [Source<'static>; 6] = [
     source!("attention.cuh"),
     source!("common.cuh"),
+    source!("function.cuh"),
     source!("group_norm.cuh"),
     source!("ptx.cuh"),
     source!("walk.cuh"),
@@ -51,6 +52,7 @@ names! {
     Binary = "binary",
     Blur = "blur",
     Cast = "cast",
+    Chain = "chain",
     ChannelMoments = "channel_moments",
     Copy = "copy_strided",
     DistanceAcross = "distance_across",
@@ -60,7 +62,6 @@ names! {
     Geglu = "geglu",
     GroupApply = "group_apply",
     GroupScales = "group_scales",
-    LayerNorm = "layer_norm",
     Pool = "pool",
     Resize = "resize",
     Softmax = "softmax",
@@ -72,6 +73,9 @@ pub(crate) const WARP: usize = 32;
 
 /// The first architecture with `mma.sync` and `ldmatrix`, and the oldest of CUDA 13.
 pub(crate) const TURING: usize = 75;
+
+/// The first architecture with bf16.
+pub(crate) const AMPERE: usize = 80;
 
 /// The bytes that one instruction loads.
 const VECTOR_BYTES: usize = 16;
@@ -90,21 +94,22 @@ enum Variant {
 pub(crate) struct MmaTiles {
     head: usize,
     row_tiles: usize,
+    is_biased: bool,
 }
 
 impl MmaTiles {
     const WARPS: usize = 4;
 
     /// The tiles that suit a head size, the smaller first. The larger halves the reads of shared
-    /// memory, but only small heads leave it the registers.
-    pub(crate) fn for_head(head: usize) -> impl Iterator<Item = Self> {
+    /// memory, but only heads up to 128 with no bias leave it the registers.
+    pub(crate) fn for_head(head: usize, is_biased: bool) -> impl Iterator<Item = Self> {
         let most = match head {
             _ if !head.is_multiple_of(8) => 0,
-            ..=64 => 2,
-            65..=160 | 512 => 1,
+            ..=64 | 128 if !is_biased => 2,
+            ..=160 | 384 | 512 => 1,
             _ => 0,
         };
-        (1..=most).map(move |row_tiles| Self { head, row_tiles })
+        (1..=most).map(move |row_tiles| Self { head, row_tiles, is_biased })
     }
 
     fn queries(self) -> usize {
@@ -112,12 +117,12 @@ impl MmaTiles {
     }
 
     fn columns(self) -> usize {
-        self.head.min(256)
+        if self.head > 256 { self.head / 2 } else { self.head }
     }
 
-    /// Short for the widest head, which then fits the 99 KiB of a desktop card.
+    /// Short for the widest heads, which then fit the registers and the 99 KiB of a desktop card.
     fn keys(self) -> usize {
-        match self.head {
+        match self.head * self.row_tiles {
             ..=128 => 64,
             129..=256 => 32,
             _ => 16,
@@ -157,8 +162,8 @@ impl Kernel {
         Self { name: Name::AttentionPlain, element, variant }
     }
 
-    pub(crate) fn mma_attention(tiles: MmaTiles) -> Self {
-        Self { name: Name::AttentionMma, element: Element::F16, variant: Variant::Mma(tiles) }
+    pub(crate) fn mma_attention(element: Element, tiles: MmaTiles) -> Self {
+        Self { name: Name::AttentionMma, element, variant: Variant::Mma(tiles) }
     }
 
     /// The elements in a thread's vector.
@@ -206,10 +211,15 @@ impl Kernel {
                 ("COLUMNS", tiles.columns()),
                 ("KEYS", tiles.keys()),
                 ("ROW_TILES", tiles.row_tiles),
+                ("BIASED", tiles.is_biased.into()),
                 ("SHARED_BYTES", tiles.shared_bytes()),
             ]),
         }
-        let real = if self.element == Element::F16 { "Half" } else { "float" };
+        let real = match self.element {
+            Element::F16 => "Half",
+            Element::Bf16 => "Bfloat",
+            _ => "float",
+        };
         let defines = numbers.into_iter().map(|(name, number)| format!("-D{name}={number}"));
         // Older releases take a generic lambda for host code unless they are told otherwise.
         let language = ["--std=c++17", "-default-device"].map(String::from);

@@ -12,6 +12,7 @@ mod kernel;
 mod libraries;
 mod lower;
 mod modules;
+mod precision;
 mod program;
 mod state;
 mod store;

@@ -1,17 +1,22 @@
 //! Turns a graph into a [`Program`]. It needs no device, and allocates nothing.
 
 mod attention;
+mod chain;
 mod context;
 mod gemm;
 mod layout;
 mod norm;
+mod schedule;
 mod simple;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use context::Target;
 use context::{Lowering, Single, check_count};
-use inkwash_ops::fusion::{self, Fusion, StepKind};
+use inkwash_ops::fusion::StepKind;
 use inkwash_ops::op::Operation;
 use inkwash_ops::{CompileOptions, Graph, Value};
+use schedule::Task;
 
 use crate::error::Result;
 use crate::program::{Program, Stage, Work};
@@ -24,20 +29,35 @@ pub(crate) fn lower<'a>(
     for node in graph.nodes() {
         check_count(node.ty().elements()).map_err(|error| node.error(error.0))?;
     }
-    // The libraries read plain tensors, so nothing can be fused in front of a GEMM.
-    let fusions = {
-        use Fusion::*;
-        [NormSilu, PictureBias, Residual, Activation, Geglu, Qkv]
-    };
     let mut lowering = Lowering::new(graph, target);
-    for step in fusion::fuse(graph, if options.fuses() { &fusions } else { &[] }) {
-        match &step.kind {
-            StepKind::Product(gemm) => lowering.gemm(gemm)?,
-            StepKind::GroupNorm { source, output } => lowering.group_norm(source, *output),
-            StepKind::Single(value) => lowering.single(*value)?,
-        }
+    for task in schedule::schedule(graph, options.fuses()) {
+        let launch = match task {
+            Task::View(slice, start) => {
+                lowering.view(slice, start);
+                continue;
+            }
+            Task::Chain(step, chain) => {
+                lowering.chain(&chain)?;
+                let (mut launch, touched) = (step.launch(graph), chain.strided_reads());
+                let elements = touched.chain([chain.output]).map(|value| lowering.elements(value));
+                launch.cost.bytes = (elements.sum::<usize>() * size_of::<f32>()) as u64;
+                launch
+            }
+            Task::Attention(step, op) => {
+                lowering.attention(step.nodes[0], &op);
+                step.launch(graph)
+            }
+            Task::Step(step) => {
+                match &step.kind {
+                    StepKind::Product(gemm) => lowering.gemm(gemm)?,
+                    StepKind::GroupNorm { source, output } => lowering.group_norm(source, *output),
+                    StepKind::Single(value) => lowering.single(*value)?,
+                }
+                step.launch(graph)
+            }
+        };
         let work = std::mem::take(&mut lowering.work);
-        lowering.program.stages.push(Stage { launch: step.launch(graph), work });
+        lowering.program.stages.push(Stage { launch, work });
     }
     lowering.finish()
 }
@@ -51,7 +71,6 @@ impl Lowering<'_> {
         let single = Single { value, operands: node.operands(), regions: &regions };
         #[deny(clippy::wildcard_enum_match_arm, reason = "a new op must be answered here")]
         match operation {
-            Operation::Attention(op) => self.attention(single, op),
             Operation::Binary(op) => self.binary(single, simple::arithmetic(*op))?,
             Operation::Cast(_) => self.cast(single)?,
             Operation::Compare(op) => self.binary(single, simple::comparison(*op))?,
@@ -59,7 +78,6 @@ impl Lowering<'_> {
             Operation::DistanceTransform(op) => self.distance(single, op),
             Operation::Gather(_) => self.gather(single),
             Operation::GaussianBlur(op) => self.blur(single, op),
-            Operation::LayerNorm(op) => self.layer_norm(single, op),
             Operation::MatMul(_) => self.matmul(single),
             Operation::Permute(op) => self.permute(single, op)?,
             Operation::Pool(op) => self.pool(single, op),
@@ -68,15 +86,17 @@ impl Lowering<'_> {
             Operation::Slice(op) => self.slice(single, op)?,
             Operation::Softmax(_) => self.softmax(single),
             Operation::Unary(function) => self.unary(single, *function),
-            Operation::Custom(_)
+            Operation::Custom(_) => self.work.push(Work::Host(value, regions.clone())),
+            Operation::Attention(_)
+            | Operation::Conv(_)
             | Operation::GroupedAttention(_)
+            | Operation::LayerNorm(_)
             | Operation::RmsNorm(_)
-            | Operation::Rotary(_) => self.work.push(Work::Host(value, regions.clone())),
-            Operation::Conv(_)
+            | Operation::Rotary(_)
             | Operation::GroupNorm(_)
             | Operation::Linear(_)
             | Operation::Reshape(_) => {
-                return Err(node.error("this op is never a step by itself").into());
+                return Err(node.error("this op is never a plain step").into());
             }
             _ => self.work.push(Work::Host(value, regions.clone())),
         }

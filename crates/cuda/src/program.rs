@@ -1,7 +1,7 @@
 //! A lowered graph: a plain list of launches on regions of memory that is not allocated yet.
 
 use inkwash_cuda_sys::Element;
-use inkwash_ops::{DType, Launch, TensorType, Value};
+use inkwash_ops::{DType, Encoding, Launch, TensorType, Value};
 
 use crate::kernel::Kernel;
 
@@ -13,8 +13,8 @@ pub(crate) struct Program {
     pub arena_bytes: usize,
     pub weights: Vec<Weight>,
     pub constants: Vec<Vec<u8>>,
-    /// Where each input is copied to, if anything reads it.
-    pub inputs: Vec<Option<Region>>,
+    /// The position of an input, where it is copied to, and as what. One may have several copies.
+    pub inputs: Vec<(usize, Region, Element)>,
     pub outputs: Vec<Region>,
     /// Each gather, and where it leaves an index that is out of range.
     pub faults: Vec<(Value, Region)>,
@@ -171,6 +171,21 @@ pub(crate) struct MatmulShape {
 /// How a value is stored where reals are `real`. Indices are only ever moved, as `f32` bits.
 pub(crate) fn element_of(ty: &TensorType, real: Element) -> Element {
     if ty.dtype() == DType::I32 { Element::F32 } else { real }
+}
+
+pub(crate) fn encoding_of(element: Element) -> Encoding {
+    match element {
+        Element::F16 => Encoding::F16,
+        Element::Bf16 => Encoding::Bf16,
+        _ => Encoding::F32,
+    }
+}
+
+/// What the kernel `unpack` reads, in the order of its `Encoding`.
+pub(crate) const UNPACKED: [Encoding; 3] = [Encoding::F32, Encoding::F16, Encoding::Bf16];
+
+pub(crate) fn unpack_code(encoding: Encoding) -> usize {
+    UNPACKED.iter().position(|&known| known == encoding).unwrap_or_default()
 }
 
 impl Program {

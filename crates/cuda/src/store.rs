@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::executable::Compiled;
 use crate::kernel::{Kernel, Name};
 use crate::lower::{Target, lower};
+use crate::precision::Precision;
 use crate::program::{Program, Weight};
 use crate::state::SharedState;
 use crate::transfer;
@@ -19,7 +20,7 @@ use crate::weights::{self, Cache, Key, upload};
 
 pub(crate) struct Store {
     device: Arc<Device>,
-    uses_half: bool,
+    usual: Element,
     state: SharedState,
     /// Lock it before the state.
     cache: Mutex<Cache>,
@@ -53,18 +54,18 @@ fn allocate_together(pool: &Pool, sizes: &[usize]) -> Result<Vec<Buffer>> {
 
 /// Parameters pass through the arena on their way in, as `f32` at the widest.
 fn arena_bytes(program: &Program, missing: &[&Weight]) -> usize {
-    let staged = missing.iter().map(|weight| weight.elements * size_of::<f32>());
+    let staged = missing.iter().map(|weight| weights::staged_elements(weight) * size_of::<f32>());
     staged.fold(program.arena_bytes, usize::max)
 }
 
 impl Store {
     pub(crate) fn new(
         device: Arc<Device>,
-        uses_half: bool,
+        usual: Element,
         state: SharedState,
         source: Arc<dyn ParameterSource>,
     ) -> Self {
-        Self { device, uses_half, state, cache: Mutex::new(Cache::new(source)) }
+        Self { device, usual, state, cache: Mutex::new(Cache::new(source)) }
     }
 
     /// The cache only gains or loses whole weights, so it is still usable after a panic.
@@ -72,16 +73,17 @@ impl Store {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// How a graph's reals are stored.
-    fn real(&self, options: CompileOptions) -> Element {
-        if self.uses_half && options.allows_half() { Element::F16 } else { Element::F32 }
+    fn precision(&self, options: CompileOptions) -> Precision {
+        Precision::new(self.usual, options, self.device.architecture())
     }
 
     fn lower(&self, graph: &Graph, options: CompileOptions) -> Result<Program> {
         graph.check_parameters(self.cache().source())?;
         let mut state = self.state.lock();
+        let Precision { real, matrices } = self.precision(options);
         let target = Target {
-            real: self.real(options),
+            real,
+            matrices,
             architecture: self.device.architecture(),
             shared_memory: self.device.shared_memory(),
             workspace: &mut |shape| state.gpu.libraries.workspace(shape),
@@ -90,9 +92,9 @@ impl Store {
     }
 
     fn plan(&self, graph: &Graph, options: CompileOptions) -> Result<Plan> {
-        let (program, real) = (self.lower(graph, options)?, self.real(options));
+        let (program, real) = (self.lower(graph, options)?, self.precision(options).real);
         let (mut cache, mut state) = (self.cache(), self.state.lock());
-        let others = [transfer::kernel(), Kernel::scalar(Name::Unpack, real)];
+        let others = [transfer::kernel(real), Kernel::scalar(Name::Unpack, real)];
         state.gpu.modules.load(program.kernels().chain(others))?;
 
         let (keys, missing) = (keys(&program), missing(&cache, &program));

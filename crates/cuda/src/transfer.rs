@@ -12,18 +12,19 @@ const MAX_MOVES: usize = 64;
 const MOVE_WORDS: usize = 6;
 const EACH: usize = 8;
 
-pub(crate) fn kernel() -> Kernel {
-    Kernel::scalar(Name::Transfer, Element::F32)
+pub(crate) fn kernel(real: Element) -> Kernel {
+    Kernel::scalar(Name::Transfer, real)
 }
 
-/// So many elements, from one buffer to another. At most one of them is in half precision.
+/// So many elements, from one buffer to another. At most one of them is not `f32`, and is then in
+/// the graph's type.
 pub(crate) struct Move {
     pub from: (Buffer, Element),
     pub to: (Buffer, Element),
     pub count: usize,
 }
 
-pub(crate) fn transfer(modules: &mut Modules, moves: &[Move]) -> Result<()> {
+pub(crate) fn transfer(modules: &mut Modules, real: Element, moves: &[Move]) -> Result<()> {
     for moves in moves.chunks(MAX_MOVES) {
         let (mut words, mut starts, mut blocks) = (Vec::new(), Vec::new(), 0);
         for Move { from, to, count } in moves {
@@ -31,18 +32,18 @@ pub(crate) fn transfer(modules: &mut Modules, moves: &[Move]) -> Result<()> {
                 words.extend([address as u32, (address >> 32) as u32]);
             }
             let conversion = match (from.1, to.1) {
-                (_, Element::F16) => 1,
-                (Element::F16, _) => 2,
-                _ => 0,
+                (Element::F32, Element::F32) => 0,
+                (Element::F32, _) => 1,
+                _ => 2,
             };
             words.extend([*count as u32, conversion]);
             starts.push(blocks as u32);
-            blocks += count.div_ceil(EACH * kernel().threads());
+            blocks += count.div_ceil(EACH * kernel(real).threads());
         }
         words.resize(MAX_MOVES * MOVE_WORDS, 0);
         starts.resize(MAX_MOVES, u32::MAX);
         let arguments = vec![Argument::Words([words, starts].concat())];
-        modules.bind(kernel(), blocks, arguments)?.launch()?;
+        modules.bind(kernel(real), blocks, arguments)?.launch()?;
     }
     Ok(())
 }

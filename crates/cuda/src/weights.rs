@@ -1,12 +1,12 @@
 //! Parameters on the device. A patch is written over them in place, so captured graphs stay valid.
 
-use inkwash_cuda_sys::{Argument, Buffer, Element};
+use inkwash_cuda_sys::{Argument, Buffer};
 use inkwash_ops::Encoding;
 use inkwash_ops::cache::{self, Support, Unpacked, WeightCache, WeightKey};
 
 use crate::error::Result;
 use crate::kernel::{Kernel, Name};
-use crate::program::Weight;
+use crate::program::{UNPACKED, Weight, encoding_of, unpack_code};
 use crate::state::State;
 
 /// One of the parameters that lie in a weight's buffer.
@@ -20,8 +20,12 @@ pub(crate) type Key = WeightKey<Layout>;
 /// Every part of a weight is cached as the whole weight's buffer.
 pub(crate) type Cache = WeightCache<Layout, Buffer>;
 
-/// What the kernel `unpack` reads, in the order of its `Encoding`.
-const NATIVE: [Encoding; 3] = [Encoding::F32, Encoding::F16, Encoding::Bf16];
+/// How many of a weight's elements are converted at once, so that an embedding table does not need
+/// gigabytes of the arena. A filter is cut between its outputs.
+pub(crate) fn staged_elements(weight: &Weight) -> usize {
+    const PIECE: usize = 4 << 20;
+    PIECE.next_multiple_of(weight.swapped[0] * weight.swapped[1]).min(weight.elements)
+}
 
 pub(crate) fn keys(weight: &Weight) -> impl Iterator<Item = Key> {
     weight.names.iter().enumerate().map(|(part, name)| {
@@ -33,7 +37,7 @@ impl cache::Layout for Layout {
     /// The libraries need one type for weights and activations, so a weight takes the graph's.
     fn support(&self, stored: Encoding) -> Support {
         use Encoding::{Bf16, F8E4M3, F8E5M2, F16, F32, F64};
-        let real = if self.weight.element == Element::F16 { F16 } else { F32 };
+        let real = encoding_of(self.weight.element);
         #[deny(clippy::wildcard_enum_match_arm, reason = "a new encoding must be answered here")]
         match stored {
             F64 | F32 | F16 | Bf16 | F8E4M3 | F8E5M2 => Support::Convert(real),
@@ -58,17 +62,21 @@ pub(crate) fn upload(
 ) -> Result<()> {
     let Layout { weight, part } = unpacked.key().layout();
     let bytes = weight.elements * weight.element.bytes();
-    let (target, values) = (buffer.slice(part * bytes, bytes)?, unpacked.read_one_of(&NATIVE)?);
+    let (target, values) = (buffer.slice(part * bytes, bytes)?, unpacked.read_one_of(&UNPACKED)?);
     let (file, encoding) = (values.parameter().bytes(), values.parameter().encoding());
     if encoding == unpacked.encoding() && weight.swapped.contains(&1) {
         return Ok(target.write(file)?);
     }
-    let (staged, kernel) = (state.arena(file.len())?, Kernel::scalar(Name::Unpack, weight.element));
-    staged.write(file)?;
-    let encoding = NATIVE.iter().position(|&native| native == encoding).unwrap_or_default();
-    let numbers = [weight.elements, weight.swapped[0], weight.swapped[1], encoding];
-    let numbers = numbers.map(|number| Argument::Words(vec![number as u32]));
-    let arguments = [staged, target].map(Argument::Buffer).into_iter().chain(numbers);
-    let blocks = weight.elements.div_ceil(kernel.threads());
-    state.gpu.modules.bind(kernel, blocks, arguments.collect())?.launch()
+    let (kernel, piece) = (Kernel::scalar(Name::Unpack, weight.element), staged_elements(weight));
+    for (index, file) in file.chunks(piece * encoding.block_bytes()).enumerate() {
+        let (staged, count) = (state.arena(file.len())?, file.len() / encoding.block_bytes());
+        staged.write(file)?;
+        let [start, bytes] = [index * piece, count].map(|count| count * weight.element.bytes());
+        let numbers = [count, weight.swapped[0], weight.swapped[1], unpack_code(encoding)];
+        let numbers = numbers.map(|number| Argument::Words(vec![number as u32]));
+        let buffers = [staged, target.slice(start, bytes)?].map(Argument::Buffer);
+        let arguments = buffers.into_iter().chain(numbers).collect();
+        state.gpu.modules.bind(kernel, count.div_ceil(kernel.threads()), arguments)?.launch()?;
+    }
+    Ok(())
 }

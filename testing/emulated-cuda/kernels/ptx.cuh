@@ -3,12 +3,26 @@
 #pragma once
 
 struct Half {
+    static constexpr bool IS_BFLOAT = false;
+    unsigned short bits;
+};
+
+struct Bfloat {
+    static constexpr bool IS_BFLOAT = true;
     unsigned short bits;
 };
 
 inline float widen(Half x) { return __builtin_bit_cast(_Float16, x); }
 inline Half to_half(float x) { return __builtin_bit_cast(Half, _Float16(x)); }
-inline unsigned to_half_pair(float low, float high) {
+inline float widen(Bfloat x) { return __builtin_bit_cast(float, unsigned(x.bits) << 16); }
+inline Bfloat to_bfloat(float x) {
+    unsigned bits = __builtin_bit_cast(unsigned, x);
+    bits = x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+    return {static_cast<unsigned short>(bits)};
+}
+template <typename T>
+inline unsigned to_pair(float low, float high) {
+    if (T::IS_BFLOAT) return to_bfloat(low).bits | unsigned(to_bfloat(high).bits) << 16;
     return to_half(low).bits | unsigned(to_half(high).bits) << 16;
 }
 inline float fast_exp2(float x) { return x < -126.0f ? 0.0f : exp2f(x); }
@@ -33,7 +47,7 @@ static struct {
 
 struct MatrixLane {
     unsigned* matrices;
-    const Half* row;
+    const void* row;
 };
 
 template <bool TRANSPOSED>
@@ -61,18 +75,24 @@ struct ProductLane {
 };
 
 // The manual's a_i and b_i are the halves of the registers, low first.
-template <int K>
+template <typename T, int K>
 void multiply(void* const* lanes) {
+    static_assert(!T::IS_BFLOAT || __CUDA_ARCH__ >= 800, "this card has no bf16 products");
     typedef float Row __attribute__((vector_size(32)));
     typedef short Halves __attribute__((vector_size(16)));
+    typedef unsigned Bits __attribute__((vector_size(32)));
+    auto widened = [](Halves x) {
+        if (!T::IS_BFLOAT) return __builtin_ia32_vcvtph2ps256(x);
+        return __builtin_bit_cast(Row, __builtin_convertvector(x, Bits) << 16);
+    };
     float a[16][K];
     Row b[K], c[16] = {};
     for (unsigned l = 0; l < 32; ++l) {
         const ProductLane& lane = *static_cast<ProductLane*>(lanes[l]);
         unsigned group = l >> 2, in_group = l % 4;
-        Row a_i = __builtin_ia32_vcvtph2ps256(__builtin_bit_cast(Halves, lane.a));
-        Row b_i = __builtin_ia32_vcvtph2ps256(Halves{short(lane.b[0]), short(lane.b[0] >> 16),
-                                                     short(lane.b[1]), short(lane.b[1] >> 16)});
+        Row a_i = widened(__builtin_bit_cast(Halves, lane.a));
+        Row b_i = widened(Halves{short(lane.b[0]), short(lane.b[0] >> 16),
+                                 short(lane.b[1]), short(lane.b[1] >> 16)});
 #pragma GCC unroll 8
         for (int i = 0; i < K / 2; ++i) {
             unsigned row = i < 2 || (4 <= i && i < 6) ? group : group + 8;
@@ -108,23 +128,25 @@ inline void finish_copies() {
     for (; own.count; --own.count) *own.targets[own.count - 1] = own.values[own.count - 1];
 }
 
-[[gnu::always_inline]] inline void load_matrices(unsigned (&m)[4], const Half* row) {
+[[gnu::always_inline]] inline void load_matrices(unsigned (&m)[4], const void* row) {
     emulated::MatrixLane own = {m, row};
     emulated::together(emulated::load_matrices<false>, &own);
 }
 
-[[gnu::always_inline]] inline void load_matrices_transposed(unsigned (&m)[4], const Half* row) {
+[[gnu::always_inline]] inline void load_matrices_transposed(unsigned (&m)[4], const void* row) {
     emulated::MatrixLane own = {m, row};
     emulated::together(emulated::load_matrices<true>, &own);
 }
 
+template <typename T>
 [[gnu::always_inline]] inline void mma8(float (&sums)[4], unsigned a0, unsigned a1, unsigned b) {
     emulated::ProductLane own = {sums, {a0, a1}, {b}};
-    emulated::together(emulated::multiply<8>, &own);
+    emulated::together(emulated::multiply<T, 8>, &own);
 }
 
+template <typename T>
 [[gnu::always_inline]] inline void mma16(float (&sums)[4], const unsigned (&a)[4], unsigned b0,
                                          unsigned b1) {
     emulated::ProductLane own = {sums, {a[0], a[1], a[2], a[3]}, {b0, b1}};
-    emulated::together(emulated::multiply<16>, &own);
+    emulated::together(emulated::multiply<T, 16>, &own);
 }

@@ -73,6 +73,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
                     NVRTC_ERROR_INVALID_OPTION);
         }
     }
+    // Cards that have the same instructions share what g++ makes of a kernel.
+    defines += target < "sm_80" ? "#define __CUDA_ARCH__ 700\n" : "#define __CUDA_ARCH__ 800\n";
     program->cubin = "// " + target + "\n" + defines;
     program->expand(program->source);
     return NVRTC_SUCCESS;

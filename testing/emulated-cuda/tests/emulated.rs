@@ -166,5 +166,7 @@ fn attention_is_plain_only_in_f32_and_on_old_cards() {
         |cuda: Cuda| calls([c"attention_mma", c"attention_plain"], || drop(block(&cuda, 2)));
     let card = |index| Cuda::new(index).unwrap();
     assert_eq!([0, 1, 2].map(card).map(kernels), [[1, 0], [1, 0], [0, 1]]);
+    let in_bf16 = [0, 1, 2].map(|index| kernels(card(index).wide_range()));
+    assert_eq!(in_bf16, [[1, 0], [0, 1], [0, 1]]);
     assert_eq!(kernels(card(0).full_precision()), [0, 1]);
 }

@@ -98,7 +98,7 @@ fn prepare(device: Device, binary: &Path) -> Result<(&'static str, Environment),
             let devices =
                 process::show(Command::new(binary).arg("devices").envs(environment.clone()))?;
             let works = |line: &String| {
-                line.starts_with("cuda:0 ") && line.ends_with(" cuda (Emulated sm_90, f16)")
+                line.starts_with("cuda:0 ") && line.ends_with(" cuda (Emulated sm_90, f16 or bf16)")
             };
             match devices.iter().any(works) {
                 true => Ok(("cuda", environment)),

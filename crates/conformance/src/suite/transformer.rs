@@ -132,6 +132,37 @@ pub fn transformer_blocks(backend: &dyn Backend) -> Result<(), Failure> {
         let gate = c.apply(Unary::Tanh, &[vector()]);
         c.build(|builder| builder.gated_add(x, gate, h))
     })?;
+    check(backend, "block on slices of one projection", 16, |c| {
+        let (x, heads, pairing) = (tokens(c), c.up_to(3), c.pick(&PAIRINGS));
+        let size = c.pick(&[16, 32, 24, 6]);
+        let (all, width) = (c.linear(x, 5 * heads * size), heads * size);
+        let [q, k, v, gate, up] = [0, 1, 2, 3, 4]
+            .map(|i| c.build(|builder| builder.slice(all, 2, i * width..(i + 1) * width)));
+        let normed = |x| c.rms_norm(x, c.pick(&[size, size, width]));
+        let [q, k] = [q, k].map(|x| rotate(c, normed(x), size, pairing));
+        c.build(|builder| {
+            let halves = [builder.attention([q, k, v], heads, false), builder.swiglu(gate, up)];
+            builder.concat(&halves, 2)
+        })
+    })?;
+    check(backend, "modulation of each picture, row or token", 32, |c| {
+        let shape = [c.up_to(3), c.up_to(3), c.size(9), c.pick(&[8, 24, 264, 5])];
+        let (x, channels) = (c.input(&shape), shape[3]);
+        let vector = || {
+            let [n, rows, columns] = [0, 1, 2].map(|axis| c.pick(&[1, shape[axis]]));
+            let (all, part) = (c.input(&[n, rows, columns, 3 * channels]), c.below(3));
+            c.build(|builder| builder.slice(all, 3, part * channels..(part + 1) * channels))
+        };
+        let [gain, bias] = [(); 2].map(|()| c.input(&[channels]));
+        let h = match c.below(3) {
+            0 => c.build(|builder| builder.layer_norm(x, gain, bias, 1e-6)),
+            1 => c.apply(Unary::Silu, &[c.rms_norm(x, c.divisor(channels))]),
+            _ => x,
+        };
+        let (scale, shift, gate) = (vector(), c.one_in(2).then(vector), vector());
+        let h = c.build(|builder| builder.modulate(h, scale, shift));
+        c.build(|builder| builder.gated_add(x, gate, h))
+    })?;
     // Large enough for threads to share one sequence.
     check(backend, "patches joined with text", 4, |c| {
         let (batch, side, channels, text) = (c.up_to(2), 24 + c.size(9), 16, c.size(40));

@@ -2,7 +2,9 @@ use super::*;
 use crate::modules::in_parallel;
 
 const ARCHITECTURES: [usize; 5] = [75, 80, 89, 90, 120];
-const MODELS_HEADS: [usize; 5] = [40, 64, 80, 160, 512];
+const MODELS_HEADS: [usize; 8] = [40, 64, 72, 80, 128, 160, 384, 512];
+/// T5 has a bias, and any transformer may have a mask.
+const BIASED_HEADS: [usize; 2] = [64, 128];
 
 /// Every variant of every kernel, with those of `attention_mma` for these head sizes.
 fn variants(heads: &[usize]) -> Vec<Kernel> {
@@ -10,25 +12,34 @@ fn variants(heads: &[usize]) -> Vec<Kernel> {
     let of = |name, element| match name {
         AttentionMma if element == Element::F32 => vec![],
         AttentionMma => {
-            let tiles = heads.iter().flat_map(|&head| MmaTiles::for_head(head));
-            tiles.map(Kernel::mma_attention).collect()
+            let biased = heads.iter().filter(|head| BIASED_HEADS.contains(head));
+            let tiles = heads.iter().flat_map(|&head| MmaTiles::for_head(head, false));
+            let tiles = tiles.chain(biased.flat_map(|&head| MmaTiles::for_head(head, true)));
+            tiles.map(|tiles| Kernel::mma_attention(element, tiles)).collect()
         }
         AttentionPlain => [1, 512].map(|head| Kernel::plain_attention(element, head)).into(),
-        Binary | ChannelMoments | Copy | Finish | Geglu | GroupApply | LayerNorm | Resize => {
+        Binary | Chain | ChannelMoments | Copy | Finish | Geglu | GroupApply | Resize => {
             vec![Kernel::scalar(name, element), Kernel::widest(name, element, &[])]
         }
         _ => vec![Kernel::scalar(name, element)],
     };
     Name::ALL
         .iter()
-        .flat_map(|&name| [of(name, Element::F32), of(name, Element::F16)])
+        .flat_map(|&name| {
+            [Element::F32, Element::F16, Element::Bf16].map(|element| of(name, element))
+        })
         .flatten()
         .collect()
+}
+
+fn runs_on(kernel: Kernel, architecture: usize) -> bool {
+    kernel.element != Element::Bf16 || kernel.name == Name::Unpack || architecture >= AMPERE
 }
 
 /// Fails on a warning, and on any use of local memory, of which a spill is one.
 fn compile_for(architectures: &[usize], kernels: &[Kernel]) {
     let jobs = kernels.iter().flat_map(|&kernel| architectures.iter().map(move |&a| (kernel, a)));
+    let jobs = jobs.filter(|&(kernel, architecture)| runs_on(kernel, architecture));
     let faults = in_parallel(&jobs.collect::<Vec<_>>(), |&(kernel, architecture)| {
         let log = match kernel.compile(architecture, &["--ptxas-options=-v"]) {
             Ok(compiled) => compiled.log,
@@ -52,8 +63,9 @@ fn every_kernel_compiles_for_every_card_without_spills() {
 #[test]
 #[ignore = "needs NVIDIA's libraries"]
 fn attention_compiles_for_other_head_sizes() {
-    let tiles = [8, 24, 128, 152].into_iter().flat_map(MmaTiles::for_head);
-    compile_for(&[90], &tiles.map(Kernel::mma_attention).collect::<Vec<_>>());
+    let tiles = [8, 24, 152].into_iter().flat_map(|head| MmaTiles::for_head(head, false));
+    let kernels = tiles.map(|tiles| Kernel::mma_attention(Element::F16, tiles));
+    compile_for(&[90], &kernels.collect::<Vec<_>>());
 }
 
 #[test]
@@ -61,7 +73,8 @@ fn attention_compiles_for_other_head_sizes() {
 fn cuda_12_compiles_for_cards_before_turing() {
     assert_eq!(nvrtc::version().unwrap()[0], 12);
     let errors = in_parallel(&variants(&[40]), |kernel| {
-        let architecture = if kernel.name == Name::AttentionMma { 90 } else { 70 };
+        let is_newer = kernel.name == Name::AttentionMma || !runs_on(*kernel, 70);
+        let architecture = if is_newer { 90 } else { 70 };
         kernel.compile(architecture, &[]).err()
     });
     assert_eq!(Vec::from_iter(errors.into_iter().flatten()), []);
@@ -70,7 +83,7 @@ fn cuda_12_compiles_for_cards_before_turing() {
 #[test]
 fn the_models_heads_fit_the_tensor_cores_of_a_desktop_card() {
     for head in MODELS_HEADS {
-        let bytes: Vec<_> = MmaTiles::for_head(head).map(MmaTiles::shared_bytes).collect();
+        let bytes: Vec<_> = MmaTiles::for_head(head, false).map(MmaTiles::shared_bytes).collect();
         assert!(!bytes.is_empty() && bytes.iter().all(|&bytes| bytes <= 99 << 10), "{head}");
     }
 }
@@ -78,7 +91,7 @@ fn the_models_heads_fit_the_tensor_cores_of_a_desktop_card() {
 #[test]
 #[ignore = "needs NVIDIA's libraries for CUDA 12"]
 fn cuda_12_gives_a_newer_card_the_tensor_cores_as_ptx() {
-    let kernel = Kernel::mma_attention(MmaTiles::for_head(40).next().unwrap());
+    let kernel = Kernel::mma_attention(Element::F16, MmaTiles::for_head(40, false).next().unwrap());
     let ptx = String::from_utf8(kernel.compile(130, &[]).unwrap().code).unwrap();
     assert!(ptx.contains("mma.sync.aligned.m16n8k16") && ptx.contains("cp.async"));
 }

@@ -7,9 +7,10 @@ use inkwash_ops::plan::{self, Limits, MemoryPlan, storage_of};
 use inkwash_ops::{Graph, NodeKind, Value};
 
 use crate::error::{Error, Result};
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, Name};
 use crate::program::{
     Argument, ConvShape, KernelCall, Memory, Program, Region, Weight, Work, element_of,
+    encoding_of, unpack_code,
 };
 use crate::values;
 
@@ -31,6 +32,8 @@ pub(super) const FLOPS_WORTH_TIMING: usize = 200_000_000;
 pub(crate) struct Target<'a> {
     /// How reals are stored.
     pub real: Element,
+    /// How the weights of linear layers are stored.
+    pub matrices: Element,
     pub architecture: usize,
     pub shared_memory: usize,
     /// The bytes of workspace that cuDNN needs.
@@ -45,8 +48,10 @@ pub(super) struct Lowering<'a> {
     pub work: Vec<Work>,
     scratch: Vec<plan::Buffer>,
     pub regions: HashMap<Value, Region>,
+    /// Copies of values in `f32`.
+    wide_regions: HashMap<Value, Region>,
     weights: HashMap<Weight, usize>,
-    /// For a value that is some columns of a fused QKV GEMM's result, that result's row length.
+    /// For a value that is some columns of a wider one, the wider one's row length.
     pub strides: HashMap<Value, usize>,
 }
 
@@ -67,15 +72,13 @@ pub(super) fn over(items: usize, kernel: Kernel, arguments: Vec<Argument>) -> Ke
 
 impl<'a> Lowering<'a> {
     pub(super) fn new(graph: &'a Graph, target: Target<'a>) -> Self {
-        let (program, work, scratch, regions, weights, strides) = Default::default();
-        Self { graph, target, program, work, scratch, regions, weights, strides }
+        let (program, work, scratch, regions, wide_regions, weights, strides) = Default::default();
+        Self { graph, target, program, work, scratch, regions, wide_regions, weights, strides }
     }
 
     pub(super) fn finish(mut self) -> Result<Program> {
         let graph = self.graph;
         let outputs = graph.outputs().iter().map(|slot| self.region(slot.value())).collect();
-        let inputs = graph.inputs().iter().map(|slot| self.regions.get(&slot.value()).copied());
-        let inputs = inputs.collect();
         self.program.faults.clone().into_iter().for_each(|(_, fault)| self.keep(fault));
         // One chunk: a plan that needed a second could not be allocated.
         let limits = Limits { alignment: Buffer::ALIGNMENT as u64, max_chunk: isize::MAX as u64 };
@@ -84,7 +87,7 @@ impl<'a> Lowering<'a> {
         let scratch =
             ranges.map(|range| [range.start, range.end - range.start].map(|n| n as usize));
         let arena_bytes = plan.chunks.iter().sum::<u64>() as usize;
-        Ok(Program { inputs, outputs, scratch: scratch.collect(), arena_bytes, ..self.program })
+        Ok(Program { outputs, scratch: scratch.collect(), arena_bytes, ..self.program })
     }
 
     pub(super) fn shape(&self, value: Value) -> &'a [usize] {
@@ -103,6 +106,11 @@ impl<'a> Lowering<'a> {
         element_of(self.graph[value].ty(), self.target.real)
     }
 
+    /// From one row of a value to the next.
+    pub(super) fn row_stride(&self, value: Value) -> usize {
+        self.strides.get(&value).map_or(self.channels(value), |&row| row)
+    }
+
     /// Where a value is, which keeps it alive through the current stage.
     pub(super) fn region(&mut self, value: Value) -> Region {
         let value = storage_of(self.graph, value);
@@ -110,15 +118,53 @@ impl<'a> Lowering<'a> {
             self.keep(region);
             return region;
         }
-        let (elements, element) = (self.elements(value), self.element(value));
-        let region = match self.graph[value].kind() {
-            NodeKind::Parameter(name) => self.weight(vec![name.clone()], elements, [1, 1]),
-            NodeKind::Constant(tensor) => self.constant(values::encode(tensor, element)),
-            NodeKind::Input(_) => self.scratch_since(0, elements * element.bytes()),
-            NodeKind::Op(_) => self.scratch(elements * element.bytes()),
-        };
+        let region = self.new_region(value, self.element(value));
         self.regions.insert(value, region);
         region
+    }
+
+    /// The same for a value in `f32`. An input or a constant is then never rounded.
+    pub(super) fn wide_region(&mut self, value: Value) -> Region {
+        let (value, real) = (storage_of(self.graph, value), self.target.real);
+        if real == Element::F32 {
+            return self.region(value);
+        }
+        if let Some(&region) = self.wide_regions.get(&value) {
+            self.keep(region);
+            return region;
+        }
+        let region = match self.graph[value].kind() {
+            NodeKind::Constant(_) | NodeKind::Input(_) => self.new_region(value, Element::F32),
+            NodeKind::Parameter(_) | NodeKind::Op(_) => {
+                let narrow = self.region(value);
+                self.widened(narrow, real, self.elements(value))
+            }
+        };
+        self.wide_regions.insert(value, region);
+        region
+    }
+
+    /// A copy in `f32`, which the current stage makes.
+    fn widened(&mut self, narrow: Region, element: Element, count: usize) -> Region {
+        let wide = self.scratch(count * size_of::<f32>());
+        let encoding = unpack_code(encoding_of(element));
+        let arguments = arguments![narrow, wide, count, 1, 1, encoding];
+        self.push(over(count, Kernel::scalar(Name::Unpack, Element::F32), arguments));
+        wide
+    }
+
+    fn new_region(&mut self, value: Value, element: Element) -> Region {
+        let count = self.elements(value);
+        match self.graph[value].kind() {
+            NodeKind::Parameter(name) => self.weight(vec![name.clone()], count, [1, 1]),
+            NodeKind::Constant(tensor) => self.constant(values::encode(tensor, element)),
+            &NodeKind::Input(position) => {
+                let region = self.scratch_since(0, count * element.bytes());
+                self.program.inputs.push((position, region, element));
+                region
+            }
+            NodeKind::Op(_) => self.scratch(count * element.bytes()),
+        }
     }
 
     fn keep(&mut self, region: Region) {
@@ -156,7 +202,17 @@ impl<'a> Lowering<'a> {
         elements: usize,
         swapped: [usize; 2],
     ) -> Region {
-        let weight = Weight { names, elements, element: self.target.real, swapped };
+        self.stored(Weight { names, elements, element: self.target.real, swapped })
+    }
+
+    /// The joined weights of linear layers.
+    pub(super) fn matrices(&mut self, names: Vec<String>, elements: usize) -> Result<Region> {
+        let (element, count) = (self.target.matrices, check_count(names.len() * elements)?);
+        let stored = self.stored(Weight { names, elements, element, swapped: [1, 1] });
+        Ok(if element == self.target.real { stored } else { self.widened(stored, element, count) })
+    }
+
+    fn stored(&mut self, weight: Weight) -> Region {
         let index = self.weights.entry(weight).or_insert_with_key(|weight| {
             self.program.weights.push(weight.clone());
             self.program.weights.len() - 1

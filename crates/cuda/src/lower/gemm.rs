@@ -65,7 +65,7 @@ impl Lowering<'_> {
         };
         let (depth, width) = (self.channels(input), self.channels(layers[0].output));
         let shape = [1, self.elements(input) / depth, layers.len() * width];
-        let (weight, region) = (self.weight(weights, width * depth, [1, 1]), self.reals(&shape)?);
+        let (weight, region) = (self.matrices(weights, width * depth)?, self.reals(&shape)?);
         let bias = biases.map(|names| self.weight(names, width, [1, 1]));
         for (index, layer) in layers.iter().enumerate() {
             self.regions.insert(layer.output, region.after(index * width, self.target.real));
@@ -96,7 +96,10 @@ impl Lowering<'_> {
         match conv.filter(|&conv| conv != Conv::default() || filter[2..] != [1, 1]) {
             Some(conv) => self.convolve(input, layer.weight, conv, output)?,
             None => {
-                let weight = self.region(layer.weight);
+                let weight = match self.parameter_name(layer.weight) {
+                    Some(name) => self.matrices(vec![name], self.elements(layer.weight))?,
+                    None => self.region(layer.weight),
+                };
                 self.linear(input, weight, output);
             }
         }

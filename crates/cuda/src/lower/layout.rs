@@ -1,6 +1,7 @@
 //! The ops that only move values.
 
 use inkwash_cuda_sys::Element;
+use inkwash_ops::Value;
 use inkwash_ops::op::{Permute, Slice, broadcast_strides};
 use inkwash_ops::strides::{Axis, merge_axes};
 
@@ -93,6 +94,14 @@ impl Lowering<'_> {
         let strides = dense(self.shape(op.operands[0]));
         let start = op.regions[0].after(slice.start * strides[slice.axis], self.element(op.value));
         self.copy_result(op, (start, &strides))
+    }
+
+    /// A slice of channels that stays where it is.
+    pub(super) fn view(&mut self, slice: Value, start: usize) {
+        let whole = self.graph[slice].operands()[0];
+        let region = self.region(whole).after(start, self.target.real);
+        self.regions.insert(slice, region);
+        self.strides.insert(slice, self.channels(whole));
     }
 
     pub(super) fn permute(&mut self, op: Single<'_>, permute: &Permute) -> Result<()> {

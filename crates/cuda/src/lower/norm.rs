@@ -1,8 +1,7 @@
-//! Group norm, layer norm and softmax.
+//! Group norm and softmax.
 
 use inkwash_ops::Value;
 use inkwash_ops::fusion::Source;
-use inkwash_ops::op::LayerNorm;
 
 use super::context::{Lowering, Single, arguments, over};
 use crate::kernel::{Kernel, Name, WARP};
@@ -49,15 +48,6 @@ impl Lowering<'_> {
         });
         let arguments = arguments![input, scales, shift, result, tiling, usize::from(norm.silu)];
         self.push(KernelCall { kernel: apply, blocks, arguments });
-    }
-
-    pub(super) fn layer_norm(&mut self, op: Single<'_>, norm: &LayerNorm) {
-        let channels = self.channels(op.value);
-        let kernel = Kernel::widest(Name::LayerNorm, self.target.real, &[channels]);
-        let (rows, vectors) = (self.elements(op.value) / channels, channels / kernel.width());
-        let [input, gain, shift] = [0, 1, 2].map(|operand| op.regions[operand]);
-        let arguments = arguments![input, gain, shift, op.result(), rows, vectors, norm.epsilon];
-        self.push(over(rows * WARP, kernel, arguments));
     }
 
     pub(super) fn softmax(&mut self, op: Single<'_>) {

@@ -32,7 +32,7 @@ pub(super) fn comparison(op: Compare) -> usize {
     }
 }
 
-fn function(function: Unary) -> (usize, f32) {
+pub(super) fn function(function: Unary) -> (usize, f32) {
     match function {
         Unary::Abs => (1, 0.0),
         Unary::Sqrt => (2, 0.0),

@@ -1,10 +1,11 @@
-//! The conformance suite in both precisions, and shapes that only this back end tells apart.
+//! The conformance suite in every precision, and shapes that only this back end tells apart.
 
 use std::sync::Arc;
 
 use inkwash_conformance::{Failure, Reference, suite};
 use inkwash_cuda::Cuda;
-use inkwash_ops::op::{GroupNorm, Unary};
+use inkwash_cuda_sys::Element;
+use inkwash_ops::op::{GroupNorm, GroupedAttention, Pairing, Unary};
 use inkwash_ops::{
     Backend, CompileOptions, Encoding, Error, Graph, GraphBuilder, Parameter, Parameters, Tensor,
     TensorType, Value,
@@ -32,6 +33,12 @@ fn conformance_in_f16() {
     conformance(&Cuda::new(0).unwrap());
 }
 
+#[test]
+#[ignore = "needs a CUDA device"]
+fn conformance_in_bf16() {
+    conformance(&Cuda::new(0).unwrap().wide_range());
+}
+
 /// A graph of one output, on inputs of these shapes.
 fn graph(shapes: &[&[usize]], build: impl FnOnce(&mut GraphBuilder, &[Value]) -> Value) -> Graph {
     let mut builder = GraphBuilder::new();
@@ -42,12 +49,12 @@ fn graph(shapes: &[&[usize]], build: impl FnOnce(&mut GraphBuilder, &[Value]) ->
     builder.finish().unwrap()
 }
 
-/// Runs it on noise between −2 and 2 that f16 holds exactly.
+/// Runs it on noise between −2 and 2 that f16 and bf16 hold exactly.
 fn run(backend: &dyn Backend, graph: &Graph) -> Result<Vec<f64>, Error> {
     let mut state = 1u32;
     let mut noise = || {
         state = state.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
-        f64::from(state >> 22) / 256.0 - 2.0
+        f64::from(state >> 24) / 64.0 - 2.0
     };
     let inputs = graph.inputs().iter().map(|slot| {
         let values: Vec<_> = (0..slot.ty().elements()).map(|_| noise()).collect();
@@ -60,12 +67,14 @@ fn run(backend: &dyn Backend, graph: &Graph) -> Result<Vec<f64>, Error> {
     Ok(backend.download(&executable.run(&Vec::from_iter(&inputs), &mut ())?[0])?.to_f64())
 }
 
-/// Within two roundings to f16 of the largest result, on every card that there is.
+/// Within two roundings to 16 bits of the largest result, on every card that there is.
 #[track_caller]
 fn agrees(cards: &[Cuda], graph: &Graph) -> Result<(), Failure> {
     let wanted = run(&Reference, graph)?;
-    let bound = wanted.iter().fold(0.0, |most, x| x.abs().max(most)) / 1024.0;
+    let largest = wanted.iter().fold(0.0, |most, x| x.abs().max(most));
     for cuda in cards {
+        let is_bf16 = cuda.activations(CompileOptions::default()) == Encoding::Bf16;
+        let bound = largest / if is_bf16 { 128.0 } else { 1024.0 };
         let found = run(cuda, graph)?;
         let wrong =
             found.iter().zip(&wanted).position(|(a, b)| a.is_nan() || (a - b).abs() > bound);
@@ -97,6 +106,82 @@ fn attention_at_the_models_head_sizes_and_ragged_token_counts() -> Result<(), Fa
     // Large enough for the larger tiles to be tried.
     agrees(&cards[..1], &attention([2, 1100, 300, 2, 40], false))?;
     agrees(&cards[..1], &attention([1, 900, 900, 1, 64], true))
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn attention_at_the_transformers_head_sizes_in_f16_and_bf16() -> Result<(), Failure> {
+    let cuda = Cuda::new(0)?;
+    let cards = [cuda.clone().wide_range(), cuda];
+    let grouped = |[queries, keys, head]: [usize; 3], op: GroupedAttention, is_biased: bool| {
+        let (q, k) = ([1, queries, op.heads * head], [1, keys, op.key_heads * head]);
+        graph(&[&q, &k, &k, &[1, op.heads, queries, keys]], |builder, x| {
+            builder.masked_attention([x[0], x[1], x[2]], op, is_biased.then_some(x[3]), None)
+        })
+    };
+    let (pairs, single) = (GroupedAttention::new(4, 2), GroupedAttention::new(1, 1));
+    agrees(&cards, &grouped([70, 70, 64], pairs, true))?;
+    agrees(&cards, &grouped([70, 70, 72], pairs, false))?;
+    agrees(&cards, &grouped([70, 70, 128], pairs.causal(), false))?;
+    agrees(&cards, &grouped([70, 35, 384], single, false))?;
+    // As many keys as a picture with its references has, and enough work to try the larger tiles.
+    agrees(&cards, &grouped([130, 20_001, 128], single, false))
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn a_small_scale_and_a_small_turn_are_not_rounded_away_in_bf16() -> Result<(), Error> {
+    let (cuda, small) = (Cuda::new(0)?.wide_range(), 1.0 / 1024.0);
+    let constant = |builder: &mut GraphBuilder, shape: &[usize], value: f32| {
+        builder.constant(Tensor::from_f32(shape, &vec![value; shape.iter().product()]).unwrap())
+    };
+    // Both are `x · (1 + small) − x`, which is 0 if the factor is rounded.
+    let modulated = graph(&[&[1, 2, 8]], |builder, x| {
+        let scale = constant(builder, &[1, 1, 8], small);
+        let minus = builder.unary(x[0], Unary::Scale(-1.0));
+        builder.modulate(x[0], scale, Some(minus))
+    });
+    let rotated = graph(&[&[1, 2, 8]], |builder, x| {
+        let minus = builder.unary(x[0], Unary::Scale(-1.0));
+        let [cos, sin] = [1.0 + small, 0.0].map(|value| constant(builder, &[2, 4], value));
+        let y = builder.rotary(x[0], cos, sin, Pairing::Interleaved);
+        builder.add(y, minus)
+    });
+    for graph in [modulated, rotated] {
+        assert_eq!(run(&cuda, &graph)?, run(&Reference, &graph)?);
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn bf16_matrices_stay_so_on_every_card_and_large_ones_are_converted_in_pieces() -> Result<(), Error>
+{
+    const SIDE: usize = 2056;
+    let graph = graph(&[&[1, SIDE]], |builder, x| {
+        let weight = builder.parameter("w", &[SIDE, SIDE]);
+        builder.linear(x[0], weight, None)
+    });
+    // A diagonal that both types hold, so that each result names its row.
+    let diagonal = Vec::from_iter((0..SIDE).map(|row| (row % 251) as f32));
+    let mut matrix = vec![0.0; SIDE * SIDE];
+    diagonal.iter().enumerate().for_each(|(row, &value)| matrix[row * SIDE + row] = value);
+    let source = |element: Element, encoding| -> Result<_, Error> {
+        let (mut source, bytes) = (Parameters::new(), element.encode(&matrix));
+        source.insert_encoded("w", Parameter::new(encoding, &[SIDE, SIDE], &bytes)?);
+        Ok(Arc::new(source))
+    };
+    let (kept, converted) =
+        (source(Element::Bf16, Encoding::Bf16)?, source(Element::F16, Encoding::F16)?);
+    let x = Tensor::from_f32(&[1, SIDE], &[65_536.0; SIDE])?;
+    let wanted = Vec::from_iter(diagonal.iter().map(|value| value * 65_536.0));
+    let wide = CompileOptions::default().wide_range();
+    for cuda in cards() {
+        assert_eq!(cuda.weight_store(kept.clone())?.conversions(&graph, wide)?, []);
+        let found = graph.run_once(&cuda, wide, converted.clone(), &[&x])?;
+        assert!(found[0].as_f32()? == wanted, "on {cuda:?}");
+    }
+    Ok(())
 }
 
 #[test]

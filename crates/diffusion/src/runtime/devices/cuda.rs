@@ -15,9 +15,8 @@ pub(super) fn find() -> Vec<Found> {
 
 pub(super) fn open(index: usize, precision: Precision) -> Result<Arc<dyn Backend>> {
     match Cuda::new(index) {
-        Ok(cuda) if matches!(precision, Precision::F32 | Precision::Bf16) => {
-            Ok(Arc::new(cuda.full_precision()))
-        }
+        Ok(cuda) if precision == Precision::F32 => Ok(Arc::new(cuda.full_precision())),
+        Ok(cuda) if precision == Precision::Bf16 => Ok(Arc::new(cuda.wide_range())),
         Ok(cuda) => Ok(Arc::new(cuda)),
         Err(why) => {
             Err(Error::Unavailable { device: Device::Cuda(index), problem: why.to_string() })
