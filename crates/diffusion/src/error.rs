@@ -248,6 +248,8 @@ impl From<inkwash_lineart::Error> for Error {
 pub(crate) fn setting_for(kind: Kind) -> Option<&'static str> {
     match kind {
         Kind::Checkpoint => Some("model"),
+        Kind::TextEncoder => Some("text-encoder"),
+        Kind::Tokenizer => Some("tokenizer"),
         Kind::Vae => Some("vae"),
         Kind::ControlNet => Some("controlnet"),
         Kind::Lora => Some("lora"),
@@ -262,9 +264,7 @@ fn with_our_remedy(error: &inkwash_weights::Error) -> String {
     let remedy = match error {
         WrongKind { found, .. } => match setting_for(*found) {
             Some(name) => format!("give it to the setting `{name}`"),
-            None => {
-                "use a file for Stable Diffusion 1.x, 2.x or SDXL, or a diffusers folder".into()
-            }
+            None => "use a file for a family that inkwash runs, or a diffusers folder".into(),
         },
         MissingPart { part, .. } if part == "vae" => "give a VAE with the setting `vae`".into(),
         _ => return error.to_string(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use crate::mapping::open_regular;
-use crate::{Damage, Error, Result, sniff};
+use crate::{Damage, Error, Result, fingerprint, sniff};
 
 /// Gemma's `tokenizer.json` has 33 MB.
 const MAX_BYTES: usize = 64 << 20;
@@ -46,6 +46,11 @@ impl Config {
     /// The text, with no byte-order mark and with `\n` for line ends.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Ten hex digits that tell one text from another, as [`Tensors::fingerprint`](crate::Tensors::fingerprint) does.
+    pub fn fingerprint(&self) -> String {
+        fingerprint::of([self.text.as_bytes()])
     }
 
     /// The text as JSON. An error names the file, line and column.

@@ -8,17 +8,17 @@ use crate::{Error, Kind, Result};
 #[derive(Debug, Clone)]
 pub(crate) struct Contents {
     pub(crate) kind: Kind,
-    noun: &'static str,
+    noun: String,
     pub(crate) family: Option<&'static str>,
 }
 
 impl Contents {
     pub(crate) fn new(kind: Kind, family: Option<&'static str>) -> Self {
-        Self { kind, noun: kind.noun(), family }
+        Self { kind, noun: kind.noun().into(), family }
     }
 
-    pub(crate) fn with_noun(self, noun: &'static str) -> Self {
-        Self { noun, ..self }
+    pub(crate) fn with_noun(self, noun: impl ToString) -> Self {
+        Self { noun: noun.to_string(), ..self }
     }
 
     pub(crate) fn other(noun: &'static str) -> Self {
@@ -37,7 +37,7 @@ impl Contents {
 
 impl fmt::Display for Contents {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(self.noun)?;
+        formatter.write_str(&self.noun)?;
         self.family.map_or(Ok(()), |family| write!(formatter, " for {family}"))
     }
 }

@@ -22,6 +22,8 @@ pub(crate) struct Entry {
     pub(crate) bytes: Range<usize>,
     /// The tensor that scales this one's 8-bit values.
     pub(crate) scaled_by: Option<String>,
+    /// Whether the file has the halves of its rows in the other order.
+    is_swapped: bool,
     /// Counted in elements. `None` if the values are in row-major order.
     strides: Option<Vec<usize>>,
     /// A row-major copy of a strided tensor, made on first use.
@@ -31,7 +33,16 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn new(dtype: String, shape: Vec<usize>, bytes: Range<usize>) -> Self {
         let gathered = OnceLock::new();
-        Self { dtype, shape, file: 0, bytes, scaled_by: None, strides: None, gathered }
+        Self {
+            dtype,
+            shape,
+            file: 0,
+            bytes,
+            scaled_by: None,
+            is_swapped: false,
+            strides: None,
+            gathered,
+        }
     }
 
     /// One stride for each axis. Those of row-major order are dropped, so that nothing is copied.
@@ -61,6 +72,10 @@ impl Entry {
     /// The values in row-major order, unless the strides reach outside the tensor's bytes.
     pub(crate) fn read<'a>(&'a self, file: &'a [u8]) -> Option<&'a [u8]> {
         let stored = file.get(self.bytes.clone())?;
+        if self.is_swapped {
+            let (first, second) = stored.split_at(stored.len() / 2);
+            return self.gathered.get_or_init(|| Some([second, first].concat())).as_deref();
+        }
         let Some(strides) = &self.strides else { return Some(stored) };
         self.gathered.get_or_init(|| self.gather(stored, strides)).as_deref()
     }
@@ -118,16 +133,33 @@ impl Entry {
 
     /// One of `count` equal parts of the first axis, if it has such parts.
     pub(crate) fn part(&self, index: usize, count: usize) -> Option<Self> {
+        let rows = self.shape.first().filter(|rows| rows.is_multiple_of(count))? / count;
+        self.rows(index * rows..(index + 1) * rows)
+    }
+
+    /// These positions on the first axis, if it has them.
+    pub(crate) fn rows(&self, rows: Range<usize>) -> Option<Self> {
         let mut part = Self { gathered: OnceLock::new(), ..self.clone() };
-        let rows = part.shape.first_mut().filter(|rows| rows.is_multiple_of(count))?;
-        *rows /= count;
-        let length =
-            rows.checked_mul(self.strides()[0])?.checked_mul(element_bytes(&self.dtype)?)?;
-        part.bytes.start = self.bytes.start.checked_add(length.checked_mul(index)?)?;
+        *part.shape.first_mut().filter(|all| rows.start <= rows.end && rows.end <= **all)? =
+            rows.len();
+        let row = self.strides()[0].checked_mul(element_bytes(&self.dtype)?)?;
+        part.bytes.start = self.bytes.start.checked_add(row.checked_mul(rows.start)?)?;
         if self.strides.is_none() {
-            part.bytes.end = part.bytes.start.checked_add(length)?;
+            part.bytes.end = part.bytes.start.checked_add(row.checked_mul(rows.len())?)?;
         }
         (part.bytes.start <= part.bytes.end && part.bytes.end <= self.bytes.end).then_some(part)
+    }
+
+    /// The same values as a matrix of so many rows.
+    pub(crate) fn in_rows(&self, rows: usize) -> Option<Self> {
+        let fits = self.strides.is_none() && self.elements().is_multiple_of(rows);
+        fits.then(|| Self { shape: vec![rows, self.elements() / rows], ..self.clone() })
+    }
+
+    /// The second half of the rows, and then the first.
+    pub(crate) fn with_halves_swapped(&self) -> Option<Self> {
+        let fits = self.strides.is_none() && self.shape.first()?.is_multiple_of(2);
+        fits.then(|| Self { is_swapped: true, gathered: OnceLock::new(), ..self.clone() })
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::network::Network;
 use crate::{Error, Kind, Lora, Model, Result, Tensors, embedding_keys, excerpt};
 
 /// The parts that a pipeline cannot do without, in the order in which they are listed.
@@ -38,7 +39,9 @@ impl Model {
         add("kind", contents.to_string());
         if contents.kind == Kind::Checkpoint {
             self.describe_parts(is_wanted, &mut add)?;
-        } else if !self.is_file() && matches!(contents.kind, Kind::Vae | Kind::ControlNet) {
+        } else if !self.is_file()
+            && matches!(contents.kind, Kind::Vae | Kind::ControlNet | Kind::TextEncoder)
+        {
             add("tensors", summary(&self.local_tensors("")?));
         }
         if let Some(file) = self.single_file() {
@@ -70,7 +73,11 @@ impl Model {
             match self.local_tensors(part) {
                 Ok(tensors) => add(part, summary(&tensors)),
                 Err(Error::MissingPart { .. } | Error::MissingFile { .. }) => {
-                    add(part, "missing".into())
+                    let need = self.needs().iter().find(|(needed, _)| *needed == part);
+                    let with_file = |(_, network): &(_, Network)| {
+                        Some(format!("missing: {network}, such as {}", network.published()?))
+                    };
+                    add(part, need.and_then(with_file).unwrap_or("missing".into()))
                 }
                 Err(error) => return Err(error),
             }

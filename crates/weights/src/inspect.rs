@@ -34,6 +34,8 @@ fn flag(kind: Kind) -> &'static str {
         Kind::ControlNet => "--controlnet",
         Kind::Lora => "--lora",
         Kind::Embedding => "--embedding",
+        Kind::TextEncoder => "--text-encoder",
+        Kind::Tokenizer => "--tokenizer",
         Kind::Other => "none takes it",
     }
 }

@@ -2,7 +2,7 @@
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Kind {
-    /// A whole model.
+    /// A whole model, or a diffusion transformer by itself.
     Checkpoint,
     /// A VAE or TAESD.
     Vae,
@@ -14,6 +14,10 @@ pub enum Kind {
     Embedding,
     /// Nothing that can be used.
     Other,
+    /// A text encoder.
+    TextEncoder,
+    /// A tokenizer.
+    Tokenizer,
 }
 
 impl Kind {
@@ -24,8 +28,19 @@ impl Kind {
             Self::ControlNet => "a ControlNet",
             Self::Lora => "a LoRA",
             Self::Embedding => "an embedding",
+            Self::TextEncoder => "a text encoder",
+            Self::Tokenizer => "a tokenizer",
             Self::Other => "something else",
         }
+    }
+
+    /// Whether a folder of this kind can be given for a `part` that it holds.
+    pub(crate) fn can_hold(self, part: Self) -> bool {
+        matches!(
+            (self, part),
+            (Self::Checkpoint, Self::Vae | Self::TextEncoder | Self::Tokenizer)
+                | (Self::TextEncoder, Self::Tokenizer)
+        )
     }
 
     /// What to do with a file of this kind that was given as another.

@@ -78,7 +78,12 @@ impl Renaming {
             ["v.", "to_v."],
             ["proj_out.", "to_out.0."],
         ];
-        let mut renaming = Self::new(&[], layers);
+        // FLUX.2's makers keep these two inside the halves.
+        let moved = [
+            ["encoder.quant_conv.", "quant_conv."],
+            ["decoder.post_quant_conv.", "post_quant_conv."],
+        ];
+        let mut renaming = Self::new(&moved, layers);
         for (half, way) in [("encoder", "down"), ("decoder", "up")] {
             let mut add = |original: &str, new: &str| {
                 renaming.blocks.push([format!("{half}.{original}."), format!("{half}.{new}.")]);
@@ -125,8 +130,12 @@ impl Renaming {
         renaming
     }
 
-    fn new(blocks: &[[&str; 2]], layers: &'static [[&'static str; 2]]) -> Self {
+    pub(crate) fn new(blocks: &[[&str; 2]], layers: &'static [[&'static str; 2]]) -> Self {
         Self { blocks: blocks.iter().map(|pair| pair.map(str::to_owned)).collect(), layers }
+    }
+
+    pub(crate) fn add(&mut self, original: String, new: String) {
+        self.blocks.push([original, new]);
     }
 
     /// Diffusers' name for a tensor. One that has no other stays as it is.

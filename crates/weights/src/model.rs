@@ -1,10 +1,13 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::contents::Contents;
 #[cfg(feature = "hub")]
-use crate::hub::{Hub, Repository, is_file_name, is_hub_id};
+use crate::hub::{Hub, HubName, Repository};
+use crate::network::Network;
 use crate::shards::ShardIndex;
 use crate::single::SingleFile;
+use crate::transformer::Family;
 use crate::{Config, Error, Kind, Result, Tensors, recognise};
 
 /// What diffusers and transformers call a part's weights.
@@ -27,21 +30,45 @@ const WEIGHT_ENDINGS: [&str; 10] = [
     "fp16.bin.index.json",
 ];
 
+const TOKENIZER_FILES: [&str; 6] = [
+    "tokenizer.json",
+    "vocab.json",
+    "merges.txt",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "tokenizer_config.json",
+];
+
 /// A model in diffusers' layout, in a folder or on the hub, or a single file that stands for one.
 ///
 /// A *part* is a subfolder, such as `unet`; `""` is the model's top folder. Where the model has no
 /// such subfolder, the part's files are looked for in the top folder. A hub model's files are
 /// fetched when they are first asked for.
 ///
-/// A single file has its family's published configs, and its tensors have diffusers' names.
+/// A single file has its family's published configs, and its tensors have diffusers' names. Other
+/// files can [fill](Self::fill) the parts that it lacks, or take the place of a model's own.
 #[derive(Debug)]
 pub struct Model {
     name: String,
     /// The folder, or the single file.
     folder: PathBuf,
     single: Option<SingleFile>,
+    /// A `tokenizer.json` by itself.
+    tokenizer: Option<Config>,
+    replacements: Vec<Replacement>,
     #[cfg(feature = "hub")]
     repository: Option<Repository>,
+}
+
+/// A part that is taken from another model.
+#[derive(Debug)]
+pub(crate) struct Replacement {
+    pub(crate) part: &'static str,
+    pub(crate) model: Arc<Model>,
+    /// What that model calls it.
+    pub(crate) source: &'static str,
+    /// Whether only the weights are taken.
+    pub(crate) keeps_config: bool,
 }
 
 impl Model {
@@ -59,7 +86,13 @@ impl Model {
         if !path.try_exists().map_err(Error::io("open", path))? {
             return Err(Error::NotFound(path.to_owned()));
         }
-        let file = (!path.is_dir()).then(|| Tensors::open(path)).transpose()?;
+        let is_tokenizer = |file: &Config| {
+            ["\"added_tokens\"", "\"vocab\""].iter().all(|key| file.text().contains(key))
+        };
+        let is_json = ShardIndex::is_index(path) && !path.is_dir();
+        let tokenizer = is_json.then(|| Config::read(path)).transpose()?.filter(is_tokenizer);
+        let file =
+            (!path.is_dir() && tokenizer.is_none()).then(|| Tensors::open(path)).transpose()?;
         let single = file.map(|file| SingleFile::new(recognise::contents(&file), file));
         // "." and ".." have no name of their own until they are resolved.
         let resolved = path.canonicalize().unwrap_or_default();
@@ -71,6 +104,8 @@ impl Model {
             name: name.unwrap_or_default().to_string_lossy().into_owned(),
             folder: path.to_owned(),
             single,
+            tokenizer,
+            replacements: Vec::new(),
             #[cfg(feature = "hub")]
             repository: None,
         })
@@ -98,7 +133,8 @@ impl Model {
     #[cfg(feature = "hub")]
     fn from_repository(repository: Repository) -> Self {
         let (name, folder) = (repository.id().to_owned(), repository.snapshot());
-        Self { name, folder, single: None, repository: Some(repository) }
+        let (single, tokenizer, replacements) = Default::default();
+        Self { name, folder, single, tokenizer, replacements, repository: Some(repository) }
     }
 
     /// The hub id, the folder's own name without the path to it, or the file's stem.
@@ -106,7 +142,7 @@ impl Model {
         &self.name
     }
 
-    /// Whether it is a single file.
+    /// Whether it is a single file of weights, with or without parts from other files.
     pub fn is_file(&self) -> bool {
         self.single.is_some()
     }
@@ -131,10 +167,7 @@ impl Model {
     pub fn require(&self, kind: Kind) -> Result<()> {
         match self.contents()? {
             _ if self.single.as_ref().is_some_and(|single| single.serves_as(kind)) => Ok(()),
-            // A checkpoint's folder can be given for its VAE.
-            Some(own) if (own.kind, kind) == (Kind::Checkpoint, Kind::Vae) && !self.is_file() => {
-                Ok(())
-            }
+            Some(own) if !self.is_file() && own.kind.can_hold(kind) => Ok(()),
             Some(own) => own.require(kind, self.origin().as_ref()),
             None => Ok(()),
         }
@@ -145,17 +178,25 @@ impl Model {
         if let Some(single) = &self.single {
             return Ok(Some(single.contents.clone()));
         }
-        let kind = if self.index()?.is_some() {
+        let kind = if self.tokenizer.is_some() {
+            Some(Kind::Tokenizer)
+        } else if self.index()?.is_some() {
             Some(Kind::Checkpoint)
         } else if let Some(config) = self.optional_config("", "config.json")? {
-            match config.parse::<serde_json::Value>()?["_class_name"].as_str() {
+            let config: serde_json::Value = config.parse()?;
+            if let Some(network) = Network::of_config(&config).filter(|n| n.class.is_text_encoder())
+            {
+                return Ok(Some(Contents::new(Kind::TextEncoder, None).with_noun(network)));
+            }
+            match config["_class_name"].as_str() {
                 Some(class) if class.starts_with("Autoencoder") => Some(Kind::Vae),
                 Some("ControlNetModel") => Some(Kind::ControlNet),
                 _ => None,
             }
         } else {
-            let has = |name: &String| self.folder.join(name).is_file();
-            weight_names(&LORA_STEMS).iter().any(has).then_some(Kind::Lora)
+            let has = |name: &str| self.folder.join(name).is_file();
+            let lora = weight_names(&LORA_STEMS).iter().any(|name| has(name)).then_some(Kind::Lora);
+            lora.or((has("tokenizer.json") || has("vocab.json")).then_some(Kind::Tokenizer))
         };
         Ok(kind.map(|kind| Contents::new(kind, None)))
     }
@@ -178,10 +219,52 @@ impl Model {
         self.single.as_ref().map(|single| &single.file)
     }
 
+    /// A lone transformer's family.
+    pub(crate) fn family(&self) -> Option<&'static Family> {
+        self.single.as_ref()?.family
+    }
+
+    /// The other networks that a lone transformer runs with, each with its part.
+    pub(crate) fn needs(&self) -> &[(&'static str, Network)] {
+        self.single.as_ref().map_or(&[], |single| &single.needs)
+    }
+
+    /// False for a part whose weights a single file lacks.
+    pub(crate) fn has(&self, part: &str) -> bool {
+        self.is_replaced(part) || self.single.as_ref().is_none_or(|single| single.has(part))
+    }
+
+    pub(crate) fn replace(&mut self, replacement: Replacement) {
+        self.replacements.insert(0, replacement);
+    }
+
+    pub(crate) fn is_replaced(&self, part: &str) -> bool {
+        self.replacement(part).is_some()
+    }
+
+    fn replacement(&self, part: &str) -> Option<&Replacement> {
+        self.replacements.iter().find(|replacement| replacement.part == part)
+    }
+
+    /// The other model that a part's text file comes from, if any.
+    fn replacement_for(&self, part: &str, file: &str) -> Option<&Replacement> {
+        // Some pipelines keep their tokenizer under `processor`, or with the text encoder.
+        let is_tokenizer = TOKENIZER_FILES.contains(&file) && !part.starts_with("tokenizer");
+        self.replacement(if is_tokenizer { "tokenizer" } else { part }).filter(|r| !r.keeps_config)
+    }
+
     /// Reads a part's text file, such as `config("unet", "config.json")`.
     pub fn config(&self, part: &str, file: &str) -> Result<Config> {
-        if let Some(single) = &self.single {
-            return single.config(part, file).ok_or_else(|| single.lacks(part));
+        if self.single.is_some()
+            || self.tokenizer.is_some()
+            || self.replacement_for(part, file).is_some()
+        {
+            let lacks = || match (self.replacement_for(part, file), &self.single) {
+                (Some(other), _) => other.model.missing(file.into()),
+                (None, Some(single)) => single.lacks(part),
+                (None, None) => self.missing(file.into()),
+            };
+            return self.optional_config(part, file)?.ok_or_else(lacks);
         }
         let found = self.locate(part, &[file], |_| true)?;
         Config::read(self.fetch(&found.ok_or_else(|| self.missing(join(part, file)))?)?)
@@ -189,8 +272,18 @@ impl Model {
 
     /// As [`config`](Self::config), for a file that a model may lack.
     pub fn optional_config(&self, part: &str, file: &str) -> Result<Option<Config>> {
+        if let Some(Replacement { model, source, .. }) = self.replacement_for(part, file) {
+            let found = model.optional_config(source, file)?;
+            // Only the model's own config may say which token pads.
+            if found.is_some() || file != "tokenizer_config.json" {
+                return Ok(found);
+            }
+        }
         if let Some(single) = &self.single {
             return Ok(single.config(part, file));
+        }
+        if let Some(tokenizer) = &self.tokenizer {
+            return Ok((file == "tokenizer.json").then(|| tokenizer.clone()));
         }
         let found = match self.locate(part, &[file], |_| true) {
             // We keep the hub's list of files, so only a cache that the Python client filled can
@@ -208,9 +301,10 @@ impl Model {
 
     /// Maps a part's weights, from one file or from shards.
     pub fn tensors(&self, part: &str) -> Result<Tensors> {
-        match &self.single {
-            Some(single) => single.tensors(part),
-            None => self.weights(part, &WEIGHT_STEMS),
+        match (self.replacement(part), &self.single) {
+            (Some(other), _) => other.model.tensors(other.source),
+            (None, Some(single)) => single.tensors(part),
+            (None, None) => self.weights(part, &WEIGHT_STEMS),
         }
     }
 
@@ -229,14 +323,19 @@ impl Model {
         let Some(file) = self.locate(part, &names, has_all_shards)? else {
             return Err(self.missing(format!("{} or {}", join(part, names[0]), names[1])));
         };
-        let path = self.fetch(&file)?;
-        if ShardIndex::is_index(&path) {
+        Tensors::open(self.fetch_weights(&file)?)
+    }
+
+    /// [`fetch`](Self::fetch), with the shards that an index names.
+    fn fetch_weights(&self, file: &str) -> Result<PathBuf> {
+        let path = self.fetch(file)?;
+        if ShardIndex::is_index(&path) && file.contains(".index.") {
             let folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
             for shard in ShardIndex::read(&path)?.shards() {
                 self.fetch(&join(folder, shard))?;
             }
         }
-        Tensors::open(path)
+        Ok(path)
     }
 
     /// The first of `names` that the part has, as a path inside the model. One that is on disk
@@ -302,15 +401,38 @@ impl Model {
 
 #[cfg(feature = "hub")]
 impl Hub {
-    /// Opens `name` as a folder or a file if there is one, and else as a hub id.
+    /// Opens `name` as a folder or a file if there is one, and else on the hub: `OWNER/REPO` or
+    /// `OWNER/REPO/FILE`, either of which may end with `@REVISION`.
     pub fn open(&self, name: impl AsRef<Path>) -> Result<Model> {
         let name = name.as_ref();
-        match (Model::from_path(name), name.to_str()) {
-            (Err(Error::NotFound(_)), Some(id)) if is_hub_id(id) && !is_file_name(id) => {
-                Repository::open(self.clone(), id).map(Model::from_repository)
+        let Some(on_hub) = HubName::unless_local(name) else { return Model::from_path(name) };
+        let model = match on_hub.file {
+            Some(_) => Model::from_path(self.fetch(name)?)?,
+            None => Model::from_repository(Repository::open(self.clone(), &on_hub)?),
+        };
+        Ok(Model { name: on_hub.whole.into(), ..model })
+    }
+
+    /// Where the file `OWNER/REPO/FILE[@REVISION]` is on disk, after downloading it if need be.
+    /// Any other name, and one that exists as a path, is returned as it is.
+    pub fn fetch(&self, name: impl AsRef<Path>) -> Result<PathBuf> {
+        let name = name.as_ref();
+        let Some(on_hub @ HubName { file: Some(file), .. }) = HubName::unless_local(name) else {
+            return Ok(name.into());
+        };
+        let model = Model::from_repository(Repository::open(self.clone(), &on_hub)?);
+        let path = model.fetch_weights(file).map_err(|error| match error {
+            Error::MissingFile { model, file } => {
+                Error::Download { model, file, cause: crate::HubError::Refused { status: 404 } }
             }
-            (local, _) => local,
+            error => error,
+        })?;
+        if path.file_stem() == Some("adapter_model".as_ref()) {
+            // Peft keeps the alphas beside the weights.
+            let folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
+            model.optional_config(folder, "adapter_config.json")?;
         }
+        Ok(path)
     }
 }
 

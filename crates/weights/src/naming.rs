@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use crate::Tensors;
+use crate::entry::Entry;
 
 pub(crate) struct Naming {
     /// The layers outside the numbered blocks.
@@ -29,6 +30,8 @@ pub(crate) enum Layer {
     Swapped(&'static str, &'static str),
     /// Some of a layer's rows, counted in squares. Only adapters have such a layer.
     Squares(&'static str, &'static str, Range<usize>),
+    /// A tensor that is no layer's weight, and that diffusers keeps in so many rows.
+    Table(&'static str, &'static str, usize),
 }
 
 /// Rows of one of a network's layers.
@@ -52,7 +55,8 @@ impl Layer {
             | Self::Fused(name, _)
             | Self::Parallel(name, _)
             | Self::Swapped(name, _)
-            | Self::Squares(name, ..) => name,
+            | Self::Squares(name, ..)
+            | Self::Table(name, ..) => name,
         }
     }
 
@@ -75,11 +79,73 @@ impl Layer {
                 let [start, end] = [squares.start, squares.end].map(|n| n.saturating_mul(side));
                 Some(vec![piece(layer, start..end)])
             }
+            Self::Table(..) => None,
+        }
+    }
+
+    /// Diffusers' tensors for the one that `file` calls `name` in `block`, if that is this layer's.
+    fn tensors(
+        &self,
+        file: &Tensors,
+        block: &str,
+        name: &str,
+        entry: &Entry,
+    ) -> Option<Vec<(String, Entry)>> {
+        let weight = || file.shape(&format!("{block}{}.weight", self.name()));
+        let role = match (self, name.strip_prefix(self.name())?) {
+            (Self::Table(_, table, rows), "") => {
+                return Some(vec![(table.to_string(), entry.in_rows(*rows)?)]);
+            }
+            (_, role @ (".weight" | ".bias")) => role,
+            // The makers' name for a norm's weight.
+            (_, ".scale") if weight().is_none() => ".weight",
+            _ => return None,
+        };
+        let named = |layer: &str, entry: Option<Entry>| Some((format!("{layer}{role}"), entry?));
+        match self {
+            Self::Renamed(_, layer) => Some(vec![named(layer, Some(entry.clone()))?]),
+            Self::Swapped(_, layer) => Some(vec![named(layer, entry.with_halves_swapped())?]),
+            Self::Fused(_, layers) => {
+                let part =
+                    |(index, layer): (_, &&str)| named(layer, entry.part(index, layers.len()));
+                layers.iter().enumerate().map(part).collect()
+            }
+            Self::Parallel(_, layers) => {
+                let &[rows, side] = weight()? else { return None };
+                let edge =
+                    |index| if index < layers.len() { side.saturating_mul(index) } else { rows };
+                let part = |(index, layer): (_, &&str)| {
+                    named(layer, entry.rows(edge(index)..edge(index + 1)))
+                };
+                layers.iter().enumerate().map(part).collect()
+            }
+            Self::Squares(..) | Self::Table(..) => None,
         }
     }
 }
 
 impl Naming {
+    /// A view of a file's tensors under diffusers' names. One that has no other name keeps its own.
+    pub(crate) fn to_diffusers(&self, file: &Tensors) -> Tensors {
+        file.view(file.under("").flat_map(|(name, entry)| {
+            let (layers, [block, new_block]) = self.block_of(name);
+            let name = &name[block.len()..];
+            let found = layers.iter().find_map(|layer| layer.tensors(file, &block, name, entry));
+            let found = found.unwrap_or_else(|| vec![(name.to_owned(), entry.clone())]);
+            found.into_iter().map(move |(name, entry)| (format!("{new_block}{name}"), entry))
+        }))
+    }
+
+    /// The layers of the block that a tensor is in, and the block's name there and in diffusers.
+    fn block_of(&self, name: &str) -> (&'static [Layer], [String; 2]) {
+        let in_stack = |stack: &Stack| {
+            let start = stack.names.into_iter().find(|start| name.starts_with(start))?;
+            let (number, _) = name[start.len()..].split_once('.')?;
+            Some((stack.layers, [start, stack.names[1]].map(|start| format!("{start}{number}."))))
+        };
+        self.stacks.iter().find_map(in_stack).unwrap_or((self.layers, Default::default()))
+    }
+
     /// The other names for the layers of a `network` that has diffusers' names.
     pub(crate) fn aliases(&self, network: &Tensors) -> Vec<(String, Vec<Piece>)> {
         let mut aliases = Vec::new();

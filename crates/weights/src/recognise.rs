@@ -38,6 +38,7 @@ pub(crate) fn contents(tensors: &Tensors) -> Contents {
         .or_else(|| named_in(tensors, &OTHER_FILES).map(Contents::other))
         .or_else(|| single::recognise_controlnet(tensors))
         .or_else(|| lora(tensors))
+        .or_else(|| single::recognise_transformer(tensors))
         .or_else(other_model)
         .or_else(|| single::recognise_part(tensors))
         .or_else(|| embedding(tensors))

@@ -49,7 +49,7 @@ impl ShardIndex {
 
 /// Whether joining `name` to a folder names a file directly in it, on every system, and whether
 /// that path is fit to print.
-fn is_plain_file_name(name: &str) -> bool {
+pub(crate) fn is_plain_file_name(name: &str) -> bool {
     let is_code =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     // Windows drops dots and spaces from a name's end, and has its devices in every folder.

@@ -96,7 +96,9 @@ impl Tensors {
     ///
     /// It reads 256 KiB of a file, so it is quick, and is no proof that two files are equal.
     pub fn fingerprint(&self) -> String {
-        fingerprint::of(&self.files.mappings)
+        let hash = fingerprint::of(self.files.mappings.iter().map(Mapping::bytes));
+        self.files.mappings.iter().for_each(|file| file.release(0..file.bytes().len()));
+        hash
     }
 
     /// False once any of its files has been replaced, rewritten or removed since it was opened.

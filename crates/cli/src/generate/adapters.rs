@@ -9,7 +9,13 @@ use crate::parsers::set;
 
 #[derive(Args)]
 pub(crate) struct Adapters {
-    /// Another VAE, or TAESD [default: the model's]
+    /// A file or a folder; repeatable, in any order [default: the model's, else one in a --model-dir]
+    #[arg(long, help_heading = "Adapters", value_name = "MODEL")]
+    text_encoder: Vec<PathBuf>,
+    /// A folder or a tokenizer.json [default: the model's, else its family's from the hub]
+    #[arg(long, help_heading = "Adapters", value_name = "PATH")]
+    tokenizer: Option<PathBuf>,
+    /// Another VAE, or TAESD [default: the model's, else one in a --model-dir]
     #[arg(long, help_heading = "Adapters", value_name = "MODEL")]
     vae: Option<PathBuf>,
     /// A LoRA or one of its relatives; repeatable [default scale: 1]
@@ -18,7 +24,7 @@ pub(crate) struct Adapters {
     /// A textual inversion, whose word is the file's stem; repeatable
     #[arg(long, help_heading = "Adapters", value_name = "PATH")]
     embedding: Vec<PathBuf>,
-    /// Where a prompt's LoRAs and the files that --from names are looked for; repeatable
+    /// Where weights are looked for by name, and the parts that a lone transformer lacks; repeatable
     #[arg(long, help_heading = "Adapters", value_name = "FOLDER")]
     pub model_dir: Vec<PathBuf>,
 }
@@ -26,6 +32,8 @@ pub(crate) struct Adapters {
 impl Adapters {
     pub(crate) fn add_to(&self, request: Request) -> Request {
         let request = set(request, self.vae.clone(), Request::vae);
+        let request = set(request, self.tokenizer.clone(), Request::tokenizer);
+        let request = self.text_encoder.iter().fold(request, Request::text_encoder);
         let loras = self.lora.iter().map(|given| path_and_scale(given));
         let request = loras.fold(request, |request, (path, scale)| request.lora(path, scale));
         self.embedding.iter().fold(request, Request::embedding)

@@ -9,7 +9,10 @@ use std::path::{Path, PathBuf};
 /// How many levels of subfolders are searched. It also ends a loop of links.
 const DEEPEST: usize = 8;
 /// Best first.
-const WEIGHT_EXTENSIONS: [&str; 5] = ["safetensors", "ckpt", "pt", "pth", "bin"];
+const WEIGHT_EXTENSIONS: [&str; 7] = ["safetensors", "sft", "gguf", "ckpt", "pt", "pth", "bin"];
+/// A folder with one of these is a model or a tokenizer.
+const FOLDER_MARKS: [&str; 4] =
+    ["model_index.json", "modular_model_index.json", "tokenizer.json", "vocab.json"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sought {
@@ -27,8 +30,30 @@ pub(crate) fn matches(
     trees: &[PathBuf],
     folders: &[PathBuf],
 ) -> impl Iterator<Item = PathBuf> {
-    let (mut level, mut seen) = (trees.to_vec(), HashSet::new());
     let name = PathBuf::from(name.replace('\\', "/"));
+    levels(trees).chain(iter::once_with(|| entries(folders))).flat_map(move |entries| {
+        let ranked =
+            entries.into_iter().filter_map(|path| Some((rank(&path, &name, sought)?, path)));
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        ranked.into_iter().map(|(_, path)| path)
+    })
+}
+
+/// The files in `trees` that may hold a whole network, nearer ones first. Pickles are left out,
+/// since they are slow to open, and so are shards.
+pub(crate) fn weight_files(trees: &[PathBuf]) -> Vec<PathBuf> {
+    let is_wanted = |path: &PathBuf| {
+        let is_shard =
+            path.file_name().is_some_and(|name| name.to_string_lossy().contains("-of-0"));
+        extension_rank(path).is_some_and(|rank| rank < 3) && !is_shard
+    };
+    levels(trees).flatten().filter(is_wanted).collect()
+}
+
+/// What `trees` hold, then what their subfolders hold, and so on.
+fn levels(trees: &[PathBuf]) -> impl Iterator<Item = Vec<PathBuf>> + use<> {
+    let (mut level, mut seen) = (trees.to_vec(), HashSet::new());
     let levels = iter::repeat_with(move || {
         level.retain(|path| {
             path.is_dir() && path.canonicalize().is_ok_and(|real| seen.insert(real))
@@ -36,13 +61,7 @@ pub(crate) fn matches(
         level = entries(&level);
         level.clone()
     });
-    levels.take(DEEPEST + 1).chain(iter::once_with(|| entries(folders))).flat_map(move |entries| {
-        let ranked =
-            entries.into_iter().filter_map(|path| Some((rank(&path, &name, sought)?, path)));
-        let mut ranked: Vec<_> = ranked.collect();
-        ranked.sort_by_key(|(rank, _)| *rank);
-        ranked.into_iter().map(|(_, path)| path)
-    })
+    levels.take(DEEPEST + 1)
 }
 
 /// In the order of the folders, and in each by name. One that cannot be listed has none.
@@ -67,7 +86,7 @@ fn rank(path: &Path, name: &Path, sought: Sought) -> Option<usize> {
     }
     if path.ends_with(name) {
         let is_ours = |entry: &PathBuf| {
-            extension_rank(entry).is_some() || entry.ends_with("model_index.json")
+            extension_rank(entry).is_some() || FOLDER_MARKS.iter().any(|mark| entry.ends_with(mark))
         };
         return entries(&[path.into()]).iter().any(is_ours).then_some(WEIGHT_EXTENSIONS.len() + 1);
     }

@@ -16,8 +16,7 @@ use crate::{Error, Request, Result};
 
 /// What a pipeline remembers of them from one request to the next.
 pub(super) struct Adapters {
-    finder: Finder,
-    model_dirs: Vec<PathBuf>,
+    pub finder: Finder,
     stack: LoraStack,
     controlnets: HashMap<PathBuf, Arc<ControlNet>>,
 }
@@ -52,8 +51,8 @@ impl Loras {
 }
 
 impl Adapters {
-    pub(super) fn new(finder: Finder, model_dirs: Vec<PathBuf>) -> Self {
-        Self { finder, model_dirs, stack: LoraStack::default(), controlnets: HashMap::new() }
+    pub(super) fn new(finder: Finder) -> Self {
+        Self { finder, stack: LoraStack::default(), controlnets: HashMap::new() }
     }
 
     /// Checks that every tensor of every file has its place, and changes no weight yet. `tags` are
@@ -66,17 +65,15 @@ impl Adapters {
     ) -> Result<Loras> {
         let mut named = Vec::new();
         for lora in &request.lora {
-            let name =
-                if lora.file.is_dir() { lora.file.file_name() } else { lora.file.file_stem() };
-            named.push((
-                name.unwrap_or_default().to_string_lossy().into_owned(),
-                lora.file.clone(),
-                lora.scale,
-            ));
+            let (path, is_on_hub) = self.finder.locate(&lora.file)?;
+            let local = if path.is_dir() { path.file_name() } else { path.file_stem() };
+            let name = if is_on_hub { lora.file.as_os_str() } else { local.unwrap_or_default() };
+            named.push((name.to_string_lossy().into_owned(), path, lora.scale));
         }
+        let model_dirs = &self.finder.model_dirs;
         for (name, scale) in tags {
-            let path = search::matches(name, Sought::Weights, &self.model_dirs, &[]).next();
-            let missing = || Error::not_found("LoRA", name, &self.model_dirs, "lora");
+            let path = search::matches(name, Sought::Weights, model_dirs, &[]).next();
+            let missing = || Error::not_found("LoRA", name, model_dirs, "lora");
             named.push((name.clone(), path.ok_or_else(missing)?, *scale));
         }
         let (mut files, mut loras) = (Vec::new(), Loras::none(model));

@@ -10,16 +10,15 @@ use super::Pipeline;
 use super::adapters::{Adapters, Loras};
 use super::finder::Finder;
 use super::loaded::Loaded;
+use super::parts::Names;
 use crate::text::EmbeddingCache;
 use crate::{Device, Engine, EngineBuilder, Error, Precision, Report, Request, Result};
 
 /// Options for loading a [`Pipeline`].
 #[must_use]
 pub struct PipelineBuilder {
-    model: PathBuf,
-    vae: Option<PathBuf>,
+    names: Names,
     request: Option<Request>,
-    model_dirs: Vec<PathBuf>,
     engine: Option<Engine>,
     /// For the engine that is made if none is given.
     own_engine: EngineBuilder,
@@ -29,13 +28,13 @@ pub struct PipelineBuilder {
 }
 
 impl Pipeline {
-    /// Starts to load `model`: a diffusers folder or a single file, or else a hub id.
+    /// Starts to load `model`: a diffusers folder, a single file or a lone transformer. This and every
+    /// other name of weights is a path, or else a name in a [model folder](PipelineBuilder::model_dir),
+    /// or else `OWNER/REPO[/FILE][@REVISION]` on the hub.
     pub fn builder(model: impl Into<PathBuf>) -> PipelineBuilder {
         PipelineBuilder {
-            model: model.into(),
-            vae: None,
+            names: Names { model: model.into(), ..Names::default() },
             request: None,
-            model_dirs: Vec::new(),
             engine: None,
             own_engine: Engine::builder(),
             finder: Finder::default(),
@@ -46,25 +45,46 @@ impl Pipeline {
 }
 
 impl PipelineBuilder {
-    /// Starts to load the model and the VAE that `request` names. For one that may name none, call
+    /// Starts to load the model and the parts that `request` names. For one that may name none, call
     /// [`Request::with_default_model`] first.
     ///
     /// [`build`](Self::build) then refuses a request that does not suit the model's configs, before
     /// it downloads any weights.
     pub fn for_request(request: &Request) -> Result<Self> {
         let unnamed = || Error::setting("model", "the request names none; give one");
-        let builder = Pipeline::builder(request.model.as_ref().ok_or_else(unnamed)?);
-        Ok(Self { vae: request.vae.clone(), request: Some(request.clone()), ..builder })
+        let names = Names {
+            model: request.model.clone().ok_or_else(unnamed)?,
+            text_encoders: request.text_encoder.clone(),
+            tokenizer: request.tokenizer.clone(),
+            vae: request.vae.clone(),
+        };
+        let builder = Pipeline::builder("");
+        Ok(Self { names, request: Some(request.clone()), ..builder })
     }
 
     /// A VAE or TAESD in place of the model's own: a folder or a file, or else a hub id.
-    pub fn vae(self, vae: impl Into<PathBuf>) -> Self {
-        Self { vae: Some(vae.into()), ..self }
+    pub fn vae(mut self, vae: impl Into<PathBuf>) -> Self {
+        self.names.vae = Some(vae.into());
+        self
     }
 
-    /// Adds a folder in which, and in whose subfolders, a prompt's `<lora:name>` is looked for.
+    /// Adds a text encoder: a file or a folder. Its tensors say which of the model's it is.
+    pub fn text_encoder(mut self, encoder: impl Into<PathBuf>) -> Self {
+        self.names.text_encoders.push(encoder.into());
+        self
+    }
+
+    /// A folder or a `tokenizer.json` in place of the model's own tokenizer. For FLUX.1 it is T5's.
+    /// Without it a lone transformer gets its text encoder's, or else its family's from the hub.
+    pub fn tokenizer(mut self, tokenizer: impl Into<PathBuf>) -> Self {
+        self.names.tokenizer = Some(tokenizer.into());
+        self
+    }
+
+    /// Adds a folder in which, and in whose subfolders, weights are looked for by name, a prompt's
+    /// `<lora:name>` too. A lone transformer takes the parts that were not named from there.
     pub fn model_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.model_dirs.push(folder.into());
+        self.finder.model_dirs.push(folder.into());
         self
     }
 
@@ -97,7 +117,7 @@ impl PipelineBuilder {
     /// Where hub models come from, and who hears of downloads. By default the environment says.
     #[cfg(feature = "hub")]
     pub fn hub(self, hub: inkwash_weights::Hub) -> Self {
-        Self { finder: Finder { hub: Some(hub) }, ..self }
+        Self { finder: Finder { hub: Some(hub), ..self.finder }, ..self }
     }
 
     /// The most bytes that the pipeline may hold: see [`EngineBuilder::max_memory`].
@@ -118,7 +138,7 @@ impl PipelineBuilder {
 
     /// Opens the device and the model. All configs are checked before any weights are downloaded.
     pub fn build(self) -> Result<Pipeline> {
-        if let Some(folder) = self.model_dirs.iter().find(|folder| !folder.is_dir()) {
+        if let Some(folder) = self.finder.model_dirs.iter().find(|folder| !folder.is_dir()) {
             let problem = format!("{} is not a folder; check the path", folder.display());
             return Err(Error::setting("model-dir", problem));
         }
@@ -130,13 +150,14 @@ impl PipelineBuilder {
                 return Err(Error::setting("engine", problem));
             }
         };
-        let model =
-            Loaded::open(&engine, &self.finder, self.model, self.vae, self.request.as_ref())?;
+        let request =
+            self.request.map(|request| self.finder.locate_embeddings(&request)).transpose()?;
+        let model = Loaded::open(&engine, &self.finder, self.names, request.as_ref())?;
         Ok(Pipeline {
             engine,
             loras: Loras::none(&model),
             model,
-            adapters: Adapters::new(self.finder, self.model_dirs),
+            adapters: Adapters::new(self.finder),
             embeddings: EmbeddingCache::default(),
             one_shot: self.one_shot,
             profile: self.profile,
@@ -147,6 +168,6 @@ impl PipelineBuilder {
 
 impl std::fmt::Debug for PipelineBuilder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("PipelineBuilder").field("model", &self.model).finish_non_exhaustive()
+        f.debug_struct("PipelineBuilder").field("model", &self.names.model).finish_non_exhaustive()
     }
 }

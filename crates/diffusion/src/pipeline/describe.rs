@@ -39,6 +39,8 @@ pub(super) fn departures(job: &Job<'_>) -> Vec<String> {
 fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
     let Some(text) = job.text.as_ref().map(|text| &text.recorded) else { return settings };
     let (vae, loras) = (job.model.other_vae.as_ref(), &job.loras.list);
+    let encoders = job.model.other_text.iter().map(|(name, fingerprint)| (&**name, fingerprint));
+    let tokenizer = job.model.other_tokenizer.as_ref();
     // The prompt carries the scales of those that it names.
     let given = loras.iter().take(job.request.lora.len());
     let hashes = loras.iter().map(|lora| (&*lora.name, &lora.fingerprint));
@@ -46,6 +48,9 @@ fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
     settings
         .with_optional("VAE hash", vae.map(|(_, fingerprint)| fingerprint))
         .with_optional("VAE", vae.map(|(name, _)| name))
+        .with_optional("Text encoders", list::write(encoders))
+        .with_optional("Tokenizer hash", tokenizer.map(|(_, fingerprint)| fingerprint))
+        .with_optional("Tokenizer", tokenizer.map(|(name, _)| name))
         .with_optional("Clip skip", text.clip_skip)
         .with_optional("Emphasis", text.emphasis)
         .with_optional("Lora weights", list::write(given.map(|lora| (&*lora.name, lora.scale))))

@@ -1,13 +1,15 @@
-//! Finds the models that a user names.
+//! Finds the files that a user names: by path, in the model folders, or on the hub.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use inkwash_weights::{Kind, Model};
 
-use crate::Result;
+use crate::metadata::search::{self, Sought};
+use crate::{Request, Result};
 
 #[derive(Default)]
 pub(super) struct Finder {
+    pub model_dirs: Vec<PathBuf>,
     /// `None` takes the environment's settings.
     #[cfg(feature = "hub")]
     pub hub: Option<inkwash_weights::Hub>,
@@ -16,16 +18,39 @@ pub(super) struct Finder {
 impl Finder {
     /// Anything but a `kind` is refused with what it is.
     pub(super) fn open(&self, name: &Path, kind: Kind) -> Result<Model> {
-        let model = self.find(name)?;
+        let name = self.in_model_dirs(name);
+        #[cfg(feature = "hub")]
+        let model = self.hub().open(name)?;
+        #[cfg(not(feature = "hub"))]
+        let model = Model::open(name)?;
         model.require(kind)?;
         Ok(model)
     }
 
-    fn find(&self, name: &Path) -> Result<Model> {
+    /// Where an adapter is on disk, and whether it came from the hub.
+    pub(super) fn locate(&self, name: &Path) -> Result<(PathBuf, bool)> {
+        let path = self.in_model_dirs(name);
         #[cfg(feature = "hub")]
-        if let Some(hub) = &self.hub {
-            return Ok(hub.open(name)?);
+        if !path.exists() {
+            return Ok((self.hub().fetch(&path)?, true));
         }
-        Ok(Model::open(name)?)
+        Ok((path, false))
+    }
+
+    /// The request with a path for each of its embeddings.
+    pub(super) fn locate_embeddings(&self, request: &Request) -> Result<Request> {
+        let paths = request.embedding.iter().map(|name| Ok(self.locate(name)?.0));
+        Ok(Request { embedding: paths.collect::<Result<_>>()?, ..request.clone() })
+    }
+
+    /// A path that exists comes first.
+    fn in_model_dirs(&self, name: &Path) -> PathBuf {
+        let find = |name| search::matches(name, Sought::Weights, &self.model_dirs, &[]).next();
+        name.to_str().filter(|_| !name.exists()).and_then(find).unwrap_or_else(|| name.into())
+    }
+
+    #[cfg(feature = "hub")]
+    fn hub(&self) -> inkwash_weights::Hub {
+        self.hub.clone().unwrap_or_else(inkwash_weights::Hub::from_env)
     }
 }

@@ -36,6 +36,7 @@ impl<'a> Job<'a> {
         adapters: &mut Adapters,
         request: &Request,
     ) -> Result<Self> {
+        let request = &adapters.finder.locate_embeddings(request)?;
         let settled =
             Settled::new(&model.architecture, [&model.name, &model.fingerprint], request)?;
         let Settled {
@@ -49,7 +50,7 @@ impl<'a> Job<'a> {
             tags,
             notes,
         } = settled;
-        model.check_meant_by(&request)?;
+        model.names.check_meant_by(&request)?;
         let loras = adapters.loras(model, &request, &tags)?;
         let with_net =
             |control: Control| adapters.controlnet(model, &control.model).map(|net| (control, net));

@@ -1,16 +1,16 @@
 //! A model whose configs are checked and whose files are open.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use inkwash_ops::Encoding;
-use inkwash_weights::{Kind, Model};
+use inkwash_weights::Model;
 
 use super::finder::Finder;
+use super::parts::{Names, Parts};
 use super::settled::Settled;
 use crate::family::{Architecture, Part, ValueRange, read_architecture};
 use crate::runtime::Network;
-use crate::{Engine, Error, Precision, Request, Result};
+use crate::{Engine, Precision, Request, Result};
 
 pub(super) struct Loaded {
     pub name: String,
@@ -21,12 +21,14 @@ pub(super) struct Loaded {
     pub vae: Option<Arc<Network>>,
     /// The name and the fingerprint of a VAE that is not the model's own.
     pub other_vae: Option<(String, String)>,
+    /// The same for text encoders, and for a tokenizer that the user named.
+    pub other_text: Vec<(String, String)>,
+    pub other_tokenizer: Option<(String, String)>,
     /// The width of the backbone's activations.
     pub precision: Precision,
-    /// Why that is not the width that was asked for.
-    pub precision_note: Option<String>,
-    /// The model and the VAE as the user named them.
-    given: [Option<PathBuf>; 2],
+    /// Which files were chosen, and why the precision is not the one that was asked for.
+    pub notes: Vec<String>,
+    pub names: Names,
 }
 
 fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Option<String> {
@@ -46,12 +48,11 @@ impl Loaded {
     pub(super) fn open(
         engine: &Engine,
         finder: &Finder,
-        path: PathBuf,
-        vae_path: Option<PathBuf>,
+        names: Names,
         expected: Option<&Request>,
     ) -> Result<Self> {
-        let model = finder.open(&path, Kind::Checkpoint)?;
-        let other_vae = vae_path.as_ref().map(|vae| finder.open(vae, Kind::Vae)).transpose()?;
+        let Parts { model, text_encoders, tokenizer, vae: other_vae, mut notes } =
+            Parts::open(finder, &names)?;
         let architecture = read_architecture(&model, other_vae.as_ref())?;
         expected.map_or(Ok(()), |request| Settled::check(&architecture, model.name(), request))?;
 
@@ -79,34 +80,27 @@ impl Loaded {
             _ => Precision::F32,
         };
         let prefers_f16 = engine.backend().uses_half();
+        notes.extend(precision_note(engine.asked_precision(), prefers_f16, precision));
+        let named_encoder = |encoder: &Arc<Model>| {
+            Ok((encoder.name().into(), encoder.tensors("text_encoder")?.fingerprint()))
+        };
+        let vocabulary = tokenizer.as_ref().map(|model| model.vocabulary()).transpose()?.flatten();
         Ok(Self {
+            other_text: text_encoders.iter().map(named_encoder).collect::<Result<_>>()?,
+            other_tokenizer: (tokenizer.zip(vocabulary))
+                .map(|(model, file)| (model.name().into(), file.fingerprint())),
             name: model.name().into(),
             fingerprint: backbone.tensors().fingerprint(),
             other_vae: (other_vae.zip(vae.as_ref()))
                 .map(|(model, vae)| (model.name().into(), vae.tensors().fingerprint())),
             precision,
-            precision_note: precision_note(engine.asked_precision(), prefers_f16, precision),
-            given: [Some(path), vae_path],
+            notes,
+            names,
             architecture,
             backbone,
             text,
             vae,
         })
-    }
-
-    /// Refuses a request that names another model or VAE.
-    pub(super) fn check_meant_by(&self, request: &Request) -> Result<()> {
-        let named = [("model", &request.model), ("vae", &request.vae)].into_iter().zip(&self.given);
-        for ((setting, named), own) in named {
-            if let Some(named) = named.as_ref().filter(|&named| Some(named) != own.as_ref()) {
-                let problem = format!(
-                    "this pipeline was not built with {}; build one for this request, or leave this out",
-                    named.display()
-                );
-                return Err(Error::setting(setting, problem));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ mod finder;
 mod fitted;
 mod job;
 mod loaded;
+mod parts;
 mod pass;
 mod plan;
 mod references;

@@ -110,7 +110,7 @@ impl Planner<'_> {
     /// What the user should know about how `plan` uses the device.
     pub(super) fn notes(self, plan: &Plan) -> Result<Vec<String>> {
         let backend = &self.stores.backend;
-        let mut notes = Vec::from_iter(self.job.model.precision_note.clone());
+        let mut notes = self.job.model.notes.clone();
         let text = self.text.iter().map(|(encoder, run)| (&encoder.network, vec![&run.graph]));
         for (network, graphs) in text.chain(plan.networks(self.job)) {
             notes.extend(Store::new(backend, &Adapted::plain(network))?.widening(graphs)?);

@@ -28,6 +28,8 @@ const DEFAULT_STRENGTH: f64 = 0.75;
 #[must_use]
 pub struct Request {
     pub(crate) model: Option<PathBuf>,
+    pub(crate) text_encoder: Vec<PathBuf>,
+    pub(crate) tokenizer: Option<PathBuf>,
     pub(crate) vae: Option<PathBuf>,
     pub(crate) prompt: Option<String>,
     pub(crate) negative_prompt: Option<String>,
@@ -82,6 +84,8 @@ impl Request {
     pub fn or(self, other: Self) -> Self {
         Self {
             model: self.model.or(other.model),
+            text_encoder: list_or(self.text_encoder, other.text_encoder),
+            tokenizer: self.tokenizer.or(other.tokenizer),
             vae: self.vae.or(other.vae),
             prompt: self.prompt.or(other.prompt),
             negative_prompt: self.negative_prompt.or(other.negative_prompt),
@@ -127,6 +131,8 @@ impl Request {
             ("true-guidance", self.true_guidance.is_some()),
             ("guidance-rescale", self.guidance_rescale.is_some()),
             ("clip-skip", self.clip_skip.is_some()),
+            ("text-encoder", !self.text_encoder.is_empty()),
+            ("tokenizer", self.tokenizer.is_some()),
             ("lora", !self.lora.is_empty()),
             ("embedding", !self.embedding.is_empty()),
             ("reference-image", !self.reference_image.is_empty()),

@@ -26,6 +26,19 @@ impl Request {
         Self { vae: Some(vae.into()), ..self }
     }
 
+    /// Adds a text encoder: see [`PipelineBuilder::text_encoder`](crate::PipelineBuilder::text_encoder).
+    /// It is loaded and checked as the [`model`](Self::model) is.
+    pub fn text_encoder(mut self, encoder: impl Into<PathBuf>) -> Self {
+        self.text_encoder.push(encoder.into());
+        self
+    }
+
+    /// See [`PipelineBuilder::tokenizer`](crate::PipelineBuilder::tokenizer). It is loaded and
+    /// checked as the [`model`](Self::model) is.
+    pub fn tokenizer(self, tokenizer: impl Into<PathBuf>) -> Self {
+        Self { tokenizer: Some(tokenizer.into()), ..self }
+    }
+
     /// What to draw. `<lora:name:scale>` adds a LoRA. A long prompt is never cut off.
     ///
     /// Models that use CLIP also read AUTOMATIC1111's syntax: `(more)`, `[less]`, `(weight:1.3)` and

@@ -8,6 +8,7 @@ mod engine;
 mod fixed_batch;
 mod lifetime;
 mod memory;
+mod parts;
 mod pictures;
 mod reader;
 mod requests;

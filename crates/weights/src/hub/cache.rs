@@ -20,14 +20,17 @@ impl Cache {
         Self { folder: root.join(&name), locks: root.join(".locks").join(name) }
     }
 
-    /// The commit that `main` was when it was last looked up.
-    pub(super) fn commit(&self) -> Option<String> {
-        let text = fs::read_to_string(self.main_ref()).ok()?;
+    /// The commit that a branch or a tag was when it was last looked up.
+    pub(super) fn commit(&self, revision: &str) -> Option<String> {
+        if is_digest(revision, COMMIT_DIGITS) {
+            return Some(revision.to_owned());
+        }
+        let text = fs::read_to_string(self.reference(revision)).ok()?;
         is_digest(text.trim(), COMMIT_DIGITS).then(|| text.trim().to_owned())
     }
 
-    pub(super) fn set_commit(&self, commit: &str) -> Result<()> {
-        self.write_atomically(&self.main_ref(), |file| file.write_all(commit.as_bytes()))
+    pub(super) fn set_commit(&self, revision: &str, commit: &str) -> Result<()> {
+        self.write_atomically(&self.reference(revision), |file| file.write_all(commit.as_bytes()))
     }
 
     pub(super) fn listing(&self, commit: &str) -> Option<Listing> {
@@ -71,8 +74,8 @@ impl Cache {
         fs::rename(&blob, &path).map_err(Error::io("write", &path))
     }
 
-    fn main_ref(&self) -> PathBuf {
-        self.folder.join("refs").join("main")
+    fn reference(&self, revision: &str) -> PathBuf {
+        self.folder.join("refs").join(revision)
     }
 
     /// Our one addition to the layout.

@@ -9,7 +9,7 @@ mod progress;
 mod repository;
 mod settings;
 
-pub(crate) use names::{is_file_name, is_hub_id};
+pub(crate) use names::HubName;
 pub use progress::Download;
 pub(crate) use repository::Repository;
 pub use settings::Hub;

@@ -5,6 +5,7 @@ use super::cache::Cache;
 use super::client::Client;
 use super::download::Transfer;
 use super::listing::Listing;
+use super::names::HubName;
 use super::settings::Hub;
 use crate::{Error, HubError, Result};
 
@@ -20,18 +21,19 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
-    /// Takes the commit that is in the cache, or else the hub's newest.
-    pub(crate) fn open(hub: Hub, id: &str) -> Result<Self> {
-        let failed = |cause| Error::NoSuchModel { name: id.to_owned(), cause };
+    /// Takes the commit that is in the cache, or else the hub's newest of that revision.
+    pub(crate) fn open(hub: Hub, name: &HubName<'_>) -> Result<Self> {
+        let HubName { whole, id, revision, .. } = *name;
+        let failed = |cause| Error::NoSuchModel { name: whole.to_owned(), cause };
         let cache = Cache::new(hub.cache.as_ref().ok_or_else(|| failed(HubError::NoCache))?, id);
-        let (commit, listing) = if let Some(commit) = cache.commit() {
+        let (commit, listing) = if let Some(commit) = cache.commit(revision) {
             let listing = cache.listing(&commit);
             (commit, listing)
         } else {
-            let listing = Client::new(&hub).and_then(|client| client.listing(id, "main"));
+            let listing = Client::new(&hub).and_then(|client| client.listing(id, revision));
             let listing = listing.map_err(failed)?;
             cache.set_listing(&listing)?;
-            cache.set_commit(listing.commit())?;
+            cache.set_commit(revision, listing.commit())?;
             (listing.commit().to_owned(), Some(listing))
         };
         let listing = listing.map_or_else(OnceLock::new, |listing| Ok(listing).into());

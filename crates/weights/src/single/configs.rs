@@ -81,7 +81,7 @@ pub(super) fn text_encoder(family: Family, index: usize, tensors: Option<&Tensor
 }
 
 /// The output channels of each of the levels whose names start with `start`.
-fn widths(tensors: &Tensors, start: &str) -> Vec<usize> {
+pub(super) fn widths(tensors: &Tensors, start: &str) -> Vec<usize> {
     let width = |level| tensors.axis(&format!("{start}{level}.resnets.0.conv1.weight"), 0);
     (0..tensors.count_numbered(start)).map(|level| width(level).unwrap_or(0)).collect()
 }

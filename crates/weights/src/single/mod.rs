@@ -1,8 +1,12 @@
-//! A checkpoint, VAE or ControlNet in one file, presented as the folder that it stands for.
+//! A checkpoint, one of its parts or a ControlNet in one file, presented as the folder that it stands for.
 
 mod configs;
 mod parts;
 mod recognise;
+mod text_encoder;
+mod transformer;
+mod vae;
+mod wan;
 
 use std::path::Path;
 
@@ -11,9 +15,12 @@ use inkwash_ops::Parameter;
 use recognise::family;
 pub(crate) use recognise::{recognise_checkpoint, recognise_controlnet, recognise_part};
 use serde_json::Value;
+pub(crate) use transformer::recognise_transformer;
 
 use crate::contents::Contents;
+use crate::network::Network;
 use crate::stable_diffusion::Family;
+use crate::transformer::{self as transformers, Shapes};
 use crate::{Config, Error, Kind, Result, Tensors};
 
 const CONFIG: &str = "config.json";
@@ -34,6 +41,9 @@ pub(crate) struct SingleFile {
     parts: Vec<(&'static str, Tensors)>,
     /// Each with its part and its file name.
     configs: Vec<(&'static str, &'static str, Value)>,
+    /// A transformer's family, and the other networks that it runs with, each with its part.
+    pub(crate) family: Option<&'static transformers::Family>,
+    pub(crate) needs: Vec<(&'static str, Network)>,
     pub(crate) prediction_note: Option<String>,
     pub(crate) prediction_is_guessed: bool,
 }
@@ -41,13 +51,29 @@ pub(crate) struct SingleFile {
 impl SingleFile {
     /// A file that is not a model has no parts.
     pub(crate) fn new(contents: Contents, file: Tensors) -> Self {
-        let (parts, configs, prediction_note, prediction_is_guessed) = Default::default();
-        let mut single =
-            Self { file, contents, parts, configs, prediction_note, prediction_is_guessed };
+        let (parts, configs, family, needs, prediction_note, prediction_is_guessed) =
+            Default::default();
+        let mut single = Self {
+            file,
+            contents,
+            parts,
+            configs,
+            family,
+            needs,
+            prediction_note,
+            prediction_is_guessed,
+        };
         match single.contents.kind {
-            Kind::Checkpoint => _ = single.add_checkpoint().and_then(|()| single.add_controlnet()),
+            Kind::Checkpoint => match single.add_checkpoint() {
+                Some(()) => _ = single.add_controlnet(),
+                None => _ = single.add_transformer(),
+            },
+            Kind::TextEncoder => _ = single.add_text_encoder(),
             Kind::ControlNet => _ = single.add_controlnet(),
-            Kind::Vae => _ = single.add_vae(),
+            Kind::Vae => {
+                _ = vae::find(&single.file)
+                    .map(|(config, vae)| single.add("vae", config, Some(vae)))
+            }
             _ => {}
         }
         single
@@ -95,12 +121,39 @@ impl SingleFile {
         Some(())
     }
 
-    fn add_vae(&mut self) -> Option<()> {
-        let (config, tensors) = match parts::vae(&self.file) {
-            Some(vae) => (configs::vae(Some(&vae), None), vae),
-            None => parts::tiny_vae(&self.file).map(|vae| (configs::tiny_vae(&vae), vae))?,
-        };
-        self.add("vae", config, Some(tensors));
+    fn add_transformer(&mut self) -> Option<()> {
+        let (family, tensors) = transformer::find(&self.file)?;
+        let mut configs = (family.configs)(&Shapes(&tensors));
+        let encoders =
+            TEXT_PARTS.map(|[encoder, _]| encoder).into_iter().zip(configs.text_encoders);
+        self.needs = encoders.chain([("vae", configs.vae)]).collect();
+        self.family = Some(family);
+        let index = transformer::index(configs.index, &configs.transformer, &self.needs);
+        self.configs.push(("", "model_index.json", index));
+        configs.scheduler["_class_name"] = "FlowMatchEulerDiscreteScheduler".into();
+        self.configs.push(("scheduler", "scheduler_config.json", configs.scheduler));
+        self.add("transformer", configs.transformer, Some(tensors));
+
+        let inside = text_encoder::find(&self.file).into_iter().flatten();
+        let mut inside = Vec::from_iter(inside.chain(vae::find(&self.file)));
+        for (part, network) in self.needs.clone() {
+            let fits = |(config, _): &(Value, _)| Network::of_config(config) == Some(network);
+            let found = inside.iter().position(fits).map(|at| inside.swap_remove(at));
+            let (mut config, tensors) = found.map_or((Value::Null, None), |(c, t)| (c, Some(t)));
+            if part == "vae" {
+                let published = transformer::vae_config(network);
+                published.as_object()?.iter().for_each(|(key, value)| config[key] = value.clone());
+            }
+            if !config.is_null() {
+                self.add(part, config, tensors);
+            }
+        }
+        Some(())
+    }
+
+    fn add_text_encoder(&mut self) -> Option<()> {
+        let (config, tensors) = text_encoder::find(&self.file).into_iter().next()?.ok()?;
+        self.add("text_encoder", config, Some(tensors));
         Some(())
     }
 
@@ -130,9 +183,15 @@ impl SingleFile {
         self.contents.kind == kind || kind == Kind::ControlNet && self.resolve("") == "controlnet"
     }
 
-    /// The top folder, `""`, stands for a ControlNet, or for a VAE that is by itself.
+    /// The top folder, `""`, stands for a ControlNet, or for a part that is by itself.
     fn resolve<'a>(&self, part: &'a str) -> &'a str {
         match self.parts.last() {
+            Some((own, _))
+                if self.contents.kind == Kind::TextEncoder
+                    && (part.is_empty() || part.starts_with(own)) =>
+            {
+                own
+            }
             Some((own @ "controlnet", _)) if part.is_empty() => own,
             _ if part.is_empty() && self.contents.kind == Kind::Vae => "vae",
             _ => part,
@@ -143,6 +202,10 @@ impl SingleFile {
         let part = if file == CONFIG { self.resolve(part) } else { part };
         let found = self.configs.iter().find(|known| (known.0, known.1) == (part, file));
         found.map(|(_, _, config)| Config::inside(self.file.path(), config.to_string()))
+    }
+
+    pub(crate) fn has(&self, part: &str) -> bool {
+        self.parts.iter().any(|(name, _)| *name == self.resolve(part))
     }
 
     pub(crate) fn tensors(&self, part: &str) -> Result<Tensors> {

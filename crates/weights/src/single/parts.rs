@@ -14,6 +14,8 @@ const ENCODER_PREFIXES: [&[&str]; 2] = [
     &["conditioner.embedders.1.model.", "conditioner.embedders.1.transformer."],
 ];
 
+pub(super) const VAE_PREFIXES: [&str; 3] = ["first_stage_model.", "vae.", ""];
+
 /// The first of `prefixes` that is followed by one of `marks`.
 fn find<'a>(file: &Tensors, prefixes: &[&'a str], marks: &[&str]) -> Option<&'a str> {
     let has = |prefix: &&str| marks.iter().any(|mark| file.has_prefix(&format!("{prefix}{mark}")));
@@ -42,7 +44,7 @@ fn denoiser(file: &Tensors, prefix: &str) -> Tensors {
 }
 
 pub(super) fn vae(file: &Tensors) -> Option<Tensors> {
-    let prefix = find(file, &["first_stage_model.", "vae.", ""], &["decoder.conv_in.weight"])?;
+    let prefix = find(file, &VAE_PREFIXES, &["decoder.conv_in.weight"])?;
     let count = |start: &str| file.count_numbered(&format!("{prefix}decoder.up.{start}"));
     Some(renamed(file, prefix, &Renaming::vae(count(""), count("0.block."))))
 }

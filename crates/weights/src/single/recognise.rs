@@ -1,7 +1,8 @@
 //! Tells which network a single file holds, and of which family.
 
-use super::{configs, parts};
+use super::{configs, parts, text_encoder, vae};
 use crate::contents::Contents;
+use crate::network::{Class, Network};
 use crate::stable_diffusion::Family;
 use crate::{Kind, Tensors};
 
@@ -48,9 +49,18 @@ pub(crate) fn recognise_controlnet(file: &Tensors) -> Option<Contents> {
 
 /// A VAE, TAESD or a text encoder by itself.
 pub(crate) fn recognise_part(file: &Tensors) -> Option<Contents> {
-    let vae = Contents::new(Kind::Vae, None);
-    let is_encoder = file.shape("text_model.final_layer_norm.weight").is_some();
-    (parts::vae(file).map(|_| vae.clone()))
-        .or_else(|| parts::tiny_vae(file).map(|_| vae.with_noun("a tiny VAE (TAESD)")))
-        .or_else(|| is_encoder.then(|| Contents::other("a text encoder")))
+    if let Some((config, _)) = vae::find(file) {
+        let vae = Contents::new(Kind::Vae, None);
+        return Some(match Network::of_config(&config)? {
+            Network { class: Class::TinyVae, .. } => vae.with_noun("a tiny VAE (TAESD)"),
+            Network { class: Class::Vae, width: ..=4 } => vae,
+            network => vae.with_noun(network),
+        });
+    }
+    Some(match text_encoder::find(file).into_iter().next()? {
+        Ok((config, _)) => {
+            Contents::new(Kind::TextEncoder, None).with_noun(Network::of_config(&config)?)
+        }
+        Err(noun) => Contents::other(noun),
+    })
 }

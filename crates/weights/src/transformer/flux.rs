@@ -1,6 +1,9 @@
-use super::family::Family;
+use serde_json::json;
+
+use super::family::{Configs, Family, HEAD, Shapes};
 use crate::naming::Layer::{Fused, Parallel, Renamed, Swapped};
 use crate::naming::{Naming, Stack};
+use crate::network::Class;
 
 pub(super) const QKV: &[&str] = &["attn.to_q", "attn.to_k", "attn.to_v"];
 pub(super) const TEXT_QKV: &[&str] = &["attn.add_q_proj", "attn.add_k_proj", "attn.add_v_proj"];
@@ -12,6 +15,9 @@ pub(super) const FAMILY: Family = Family {
         "single_transformer_blocks.0.norm.linear.weight",
     ],
     lora_words: &["_img_mod_lin", "_0_modulation_lin", "_proj_mlp", "single_transformer_blocks"],
+    // Every T5 of Google's has the same tokenizer.
+    tokenizer: "google/flan-t5-small",
+    configs,
     naming: Naming {
         layers: &[
             Renamed("img_in", "x_embedder"),
@@ -62,3 +68,27 @@ pub(super) const FAMILY: Family = Family {
         ],
     },
 };
+
+fn configs(shapes: &Shapes<'_>) -> Configs {
+    let is_dev = shapes.inputs("time_text_embed.guidance_embedder.linear_1").is_some();
+    let pooled_width = shapes.inputs("time_text_embed.text_embedder.linear_1");
+    let text_width = shapes.inputs("context_embedder");
+    Configs {
+        index: json!({"_class_name": "FluxPipeline"}),
+        scheduler: json!({"shift": if is_dev { 3.0 } else { 1.0 }, "use_dynamic_shifting": is_dev}),
+        transformer: json!({
+            "_class_name": "FluxTransformer2DModel",
+            "attention_head_dim": HEAD,
+            "guidance_embeds": is_dev,
+            "in_channels": shapes.inputs("x_embedder"),
+            "out_channels": shapes.outputs("proj_out"),
+            "joint_attention_dim": text_width,
+            "num_attention_heads": shapes.heads("x_embedder"),
+            "num_layers": shapes.blocks("transformer_blocks"),
+            "num_single_layers": shapes.blocks("single_transformer_blocks"),
+            "pooled_projection_dim": pooled_width,
+        }),
+        text_encoders: vec![Class::Clip.of_width(pooled_width), Class::T5.of_width(text_width)],
+        vae: Class::Vae.of_width(Some(16)),
+    }
+}

@@ -1,7 +1,10 @@
-use super::family::Family;
+use serde_json::json;
+
+use super::family::{Configs, Family, HEAD, Shapes};
 use super::flux::{QKV, TEXT_QKV};
 use crate::naming::Layer::{Fused, Renamed, Squares, Swapped};
 use crate::naming::{Naming, Stack};
+use crate::network::Class;
 
 const PARALLEL: &str = "attn.to_qkv_mlp_proj";
 
@@ -9,6 +12,8 @@ pub(super) const FAMILY: Family = Family {
     name: "FLUX.2 klein",
     marks: &["single_stream_modulation.lin.weight", "single_stream_modulation.linear.weight"],
     lora_words: &["_to_qkv_mlp_proj", "_stream_modulation_", "_ff_context_linear_"],
+    tokenizer: "black-forest-labs/FLUX.2-klein-4B",
+    configs,
     naming: Naming {
         layers: &[
             Renamed("img_in", "x_embedder"),
@@ -60,3 +65,25 @@ pub(super) const FAMILY: Family = Family {
         ],
     },
 };
+
+fn configs(shapes: &Shapes<'_>) -> Configs {
+    let text_width = shapes.inputs("context_embedder");
+    Configs {
+        index: json!({"_class_name": "Flux2KleinPipeline"}),
+        scheduler: json!({"shift": 3.0, "use_dynamic_shifting": true}),
+        transformer: json!({
+            "_class_name": "Flux2Transformer2DModel",
+            "attention_head_dim": HEAD,
+            "guidance_embeds": false,
+            "in_channels": shapes.inputs("x_embedder"),
+            "joint_attention_dim": text_width,
+            "mlp_ratio": shapes.ratio("transformer_blocks.0.ff.linear_out"),
+            "num_attention_heads": shapes.heads("x_embedder"),
+            "num_layers": shapes.blocks("transformer_blocks"),
+            "num_single_layers": shapes.blocks("single_transformer_blocks"),
+        }),
+        // It reads three of the encoder's layers side by side.
+        text_encoders: vec![Class::Qwen3.of_width(text_width.map(|width| width / 3))],
+        vae: Class::Flux2Vae.of_width(Some(32)),
+    }
+}

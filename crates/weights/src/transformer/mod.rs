@@ -10,4 +10,5 @@ mod qwen_image;
 mod qwen_image21;
 mod z_image;
 
+pub(crate) use family::{Family, Shapes};
 pub(crate) use list::{family_of, lora_family};

@@ -413,3 +413,16 @@ fn nothing_that_the_hub_says_leads_out_of_the_models_folder() {
         }
     });
 }
+
+#[test]
+fn one_file_is_fetched_by_its_name_at_a_revision() {
+    let setup = Setup::new();
+    let name = format!("{ID}/{HALF_WEIGHTS}@{COMMIT}");
+    assert_eq!(setup.hub().fetch(&name).unwrap(), setup.in_snapshot(HALF_WEIGHTS));
+    assert!(!setup.cached("refs/main").exists());
+    let name = format!("{ID}/{HALF_WEIGHTS}");
+    let model = setup.hub().open(&name).unwrap();
+    assert!(model.is_file() && model.name() == name);
+    assert_eq!(setup.server.downloads(), [(HALF_WEIGHTS.into(), 0)]);
+    assert_says(setup.hub().fetch(format!("{ID}/other.gguf")), &["other.gguf", "check the name"]);
+}

@@ -17,3 +17,4 @@ mod mutations;
 mod pickles;
 mod safetensors;
 mod single_files;
+mod transformers;

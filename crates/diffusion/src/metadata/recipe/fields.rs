@@ -26,6 +26,10 @@ pub struct Recipe {
     pub model: Option<NamedFile>,
     /// For [`PipelineBuilder::vae`](crate::PipelineBuilder::vae).
     pub vae: Option<NamedFile>,
+    /// For [`PipelineBuilder::text_encoder`](crate::PipelineBuilder::text_encoder).
+    pub text_encoders: Vec<NamedFile>,
+    /// For [`PipelineBuilder::tokenizer`](crate::PipelineBuilder::tokenizer).
+    pub tokenizer: Option<NamedFile>,
     /// How wide the activations were.
     pub precision: Option<Precision>,
     /// With their scales. Those that the prompt names are not here.

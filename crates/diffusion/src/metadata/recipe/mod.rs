@@ -46,6 +46,7 @@ impl Recipe {
     /// An error is the setting, and the cause with the remedy.
     fn check_counts(&self) -> Result<(), (&'static str, String)> {
         let counts = [
+            ("text-encoder", self.text_encoders.len()),
             ("lora", self.loras.len()),
             ("embedding", self.embeddings.len()),
             ("reference-image", self.reference_images.len()),
@@ -85,6 +86,8 @@ impl Recipe {
         let (noun, sought) = match file.setting {
             "model" => ("model", Sought::Weights),
             "vae" => ("VAE", Sought::Weights),
+            "text-encoder" => ("text encoder", Sought::Weights),
+            "tokenizer" => ("tokenizer", Sought::Weights),
             "controlnet" => ("ControlNet", Sought::Weights),
             "lora" => ("LoRA", Sought::Weights),
             "embedding" => ("embedding", Sought::Weights),
@@ -115,10 +118,16 @@ impl Recipe {
 
     /// Gives `request` the picture's value for each setting that it leaves open, the model too.
     ///
-    /// A file that the request replaces is not looked for. Its LoRAs, embeddings or references
-    /// replace the picture's whole list. Its ControlNets keep the picture's other values if they are as many.
+    /// A file that the request replaces is not looked for. A list of files replaces the picture's
+    /// whole list. Its ControlNets keep the picture's other values if they are as many.
     pub fn fill_in(&self, mut request: Request) -> Result<Request> {
+        self.check_counts().map_err(|(setting, problem)| Error::setting(setting, problem))?;
         request.model = self.find_unless(request.model, &self.model, |path| path)?;
+        request.tokenizer = self.find_unless(request.tokenizer, &self.tokenizer, |path| path)?;
+        if request.text_encoder.is_empty() {
+            request.text_encoder =
+                self.text_encoders.iter().map(|file| self.find(file)).collect::<Result<_>>()?;
+        }
         request.vae = self.find_unless(request.vae, &self.vae, |path| path)?;
         self.fill_in_for_loaded_model(request)
     }

@@ -46,6 +46,11 @@ impl NamedFile {
         Ok(match self.setting {
             "model" => of_part("transformer").or_else(|_| of_part("unet"))?,
             "vae" => of_part("vae")?,
+            "text-encoder" => of_part("text_encoder")?,
+            "tokenizer" => Model::from_path(path)?
+                .vocabulary()?
+                .map(|file| file.fingerprint())
+                .unwrap_or_default(),
             "controlnet" => of_part("")?,
             "lora" => Lora::open(path)?.fingerprint(),
             "embedding" => Embedding::open(path)?.fingerprint(),
@@ -58,7 +63,11 @@ impl NamedFile {
             let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
             part.starts_with(|c: char| c != '.') && part.chars().all(is_allowed)
         };
-        let is_pair = self.name.split_once('/').is_some_and(|(a, b)| is_word(a) && is_word(b));
-        is_pair && self.hash.is_some() && ["model", "vae", "controlnet"].contains(&self.setting)
+        // A file and a revision may follow.
+        let mut parts = self.name.split(['/', '@']);
+        let is_pair = self.name.contains('/') && parts.by_ref().take(2).all(is_word);
+        let stays_inside = parts.all(|part| !part.starts_with('.') && !part.contains(['\\', ':']));
+        let settings = ["model", "text-encoder", "tokenizer", "vae", "controlnet", "lora"];
+        is_pair && stays_inside && self.hash.is_some() && settings.contains(&self.setting)
     }
 }

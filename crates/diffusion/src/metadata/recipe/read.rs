@@ -61,10 +61,21 @@ pub(super) fn recipe(settings: &Settings) -> Recipe {
 /// Every file that the settings name, the prompt's LoRAs too.
 pub(super) fn files(settings: &Settings) -> Vec<NamedFile> {
     let mut reader = Reader::new(settings);
-    let Recipe { model, vae, embeddings, init_image, mask, reference_images, controls, .. } =
-        reader.files();
+    let Recipe {
+        model,
+        vae,
+        text_encoders,
+        tokenizer,
+        embeddings,
+        init_image,
+        mask,
+        reference_images,
+        controls,
+        ..
+    } = reader.files();
     let controls = controls.into_iter().flat_map(|control| [control.model, control.picture]);
-    let single = [model, vae, init_image, mask].into_iter().flatten();
+    let single =
+        [model, vae, tokenizer, init_image, mask].into_iter().flatten().chain(text_encoders);
     single
         .chain(reference_images)
         .chain(embeddings)
@@ -153,6 +164,8 @@ impl<'a> Reader<'a> {
         Recipe {
             model: self.file("Model", "model"),
             vae: self.file("VAE", "vae"),
+            text_encoders: self.hashed("Text encoders", "text-encoder"),
+            tokenizer: self.file("Tokenizer", "tokenizer"),
             loras: self.loras(),
             embeddings: self.hashed("TI hashes", "embedding"),
             init_image: self.file("Init image", "init-image"),
