@@ -141,6 +141,16 @@ impl Flow {
         Ok(sigmas.into_iter().map(|sigma| 1.0 - signal(sigma) * stretch).collect())
     }
 
+    /// A shift moves neither pure noise nor a terminal level, and a ramp follows from its ends.
+    pub(super) fn heeds_shift(&self, steps: usize, ramp: Option<Ramp>) -> Result<bool> {
+        let starts_lower = self.sigmas.as_ref().is_some_and(|sigmas| sigmas[0] < 1.0);
+        let end_is_set = self.terminal()?.is_some();
+        Ok(match steps {
+            1 => starts_lower && !end_is_set,
+            _ => starts_lower || !end_is_set || (steps > 2 && ramp.is_none()),
+        })
+    }
+
     /// The level that the last step starts from, if the config sets one.
     fn terminal(&self) -> Result<Option<f64>> {
         const KEY: &str = "shift_terminal";

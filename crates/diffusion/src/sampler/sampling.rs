@@ -163,8 +163,13 @@ impl Sampling {
             return Err(Error::setting("strength", "this leaves no step to run; raise it"));
         }
         let calls = skipped * solver.calls_per_step()..solver.timesteps().len();
-        let notes =
+        let mut notes =
             flow.sigmas.as_ref().map_or(Vec::new(), |_| notes_on_fixed_levels(steps, choices));
+        if choices.shift.is_some() && !flow.heeds_shift(steps, ramp)? {
+            let why =
+                "the first and the last noise level are fixed, and here they decide all of them";
+            notes.push(format!("the shift has no effect: {why}"));
+        }
         let schedule = ramp.and_then(Ramp::schedule);
         Ok(Self { sampler, schedule, prediction: None, steps, solver, calls, notes })
     }

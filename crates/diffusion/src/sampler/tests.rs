@@ -170,6 +170,20 @@ fn fixed_levels_keep_their_count_and_say_what_became_of_each_choice() {
 }
 
 #[test]
+fn a_shift_gets_a_note_exactly_where_it_moves_no_level() {
+    for terminal in [None, Some(0.02)] {
+        for (schedule, steps) in [(None, 1), (None, 2), (None, 3), (Some("karras"), 3)] {
+            let [low, high] = [2, 5].map(|shift| {
+                let model = json!({"scheduler": {"shift_terminal": terminal}, "shift": shift});
+                flow_of(&model, choices("euler", schedule, steps)).unwrap()
+            });
+            let moves = low.solver.timesteps() != high.solver.timesteps();
+            assert_eq!(low.notes.is_empty(), moves, "{terminal:?} {schedule:?} {steps}");
+        }
+    }
+}
+
+#[test]
 fn any_flow_gives_finite_values_or_an_error_about_steps() {
     let qwen = json!({"use_dynamic_shifting": true, "shift_terminal": 0.02});
     let models = [
