@@ -43,11 +43,12 @@ def guidance(pipeline: Pipeline, flags: argparse.Namespace) -> dict[str, object]
 
 
 def references(pipeline: Pipeline, flags: argparse.Namespace) -> dict[str, object]:
-    if family(pipeline) != "QwenImage21":
+    keeps_alpha = family(pipeline) == "QwenImage21"
+    if not keeps_alpha:
         refuse(flags, "reference-size")
     size = {"output_resolution": flags.reference_size} if flags.reference_size else {}
-    files = flags.reference_image
-    return {"image": list(map(Image.open, files)), **size} if files else {}
+    read, files = Image.open if keeps_alpha else pictures.read, flags.reference_image
+    return {"image": list(map(read, files)), **size} if files else {}
 
 
 def klein_from_picture(pipeline: Pipeline, call: dict[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from PIL import Image
 
 
 def read(path: str) -> Image.Image:
-    return Image.open(path).convert("RGB")
+    """Laid over white, where diffusers would drop the alpha."""
+    picture = Image.open(path).convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
 
 
 def read_mask(path: str) -> Image.Image:

@@ -12,6 +12,7 @@ mod parts;
 mod pictures;
 mod reader;
 mod requests;
+mod transformers;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 mod watched;

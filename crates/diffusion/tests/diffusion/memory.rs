@@ -10,7 +10,7 @@ use crate::editing::drawn;
 use crate::watched::Watched;
 
 /// The least that `request` says it needs, when it is refused.
-fn least_memory(folder: &Folder, request: &Request) -> u64 {
+pub(crate) fn least_memory(folder: &Folder, request: &Request) -> u64 {
     let needed_within =
         |limit| match folder.builder().max_memory(limit).build().unwrap().generate(request) {
             Err(Error::OverBudget { needed, .. }) => needed,

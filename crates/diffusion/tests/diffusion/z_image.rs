@@ -1,15 +1,14 @@
-//! What Z-Image takes and refuses. `testing/parity` compares its pictures with diffusers'.
+//! What is Z-Image's own. `transformers.rs` has what it shares with the other families.
 
 use std::path::Path;
 
-use inkwash_diffusion::{
-    Control, Error, Picture, Pipeline, Recipe, Request, Sampler, Schedule, Settings,
-};
+use inkwash_diffusion::{Error, Recipe, Request, Sampler, Settings};
 use inkwash_synthetic::ZImage;
 use serde_json::{Value, json};
 
 use crate::Folder;
 use crate::editing::{noted, scene};
+use crate::transformers::{largest_difference, one};
 use crate::watched::Watched;
 
 fn folder(model: &ZImage) -> Folder {
@@ -20,14 +19,6 @@ fn folder(model: &ZImage) -> Folder {
 
 fn quick(prompt: &str) -> Request {
     Request::new(prompt).width(32).height(16).steps(1).guidance(0.0).seed(1)
-}
-
-fn one(pipeline: &mut Pipeline, request: &Request) -> Picture {
-    pipeline.generate(request).unwrap().remove(0)
-}
-
-fn largest_difference(a: &Picture, b: &Picture) -> u8 {
-    a.rgb().iter().zip(b.rgb()).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
 }
 
 #[test]
@@ -75,41 +66,11 @@ fn a_prompt_is_read_as_typed() {
 }
 
 #[test]
-fn a_batch_gives_the_pictures_that_its_seeds_give_alone() {
-    let mut pipeline = folder(&ZImage::narrow()).pipeline();
-    let request = quick("a fox").negative_prompt("blurry, ".repeat(20)).guidance(2.0);
-    let together = pipeline.generate(&request.clone().count(3).batch(4)).unwrap();
-    assert_eq!(pipeline.report().steps.len(), 2, "a guided picture is two rows");
-    for (picture, seed) in together.iter().zip(1..) {
-        assert!(largest_difference(picture, &one(&mut pipeline, &request.clone().seed(seed))) <= 1);
-    }
-}
-
-#[test]
-fn what_it_cannot_honour_is_refused_by_name() {
-    let folder = folder(&ZImage::narrow());
-    let (mut pipeline, fox) = (folder.pipeline(), || quick("a fox"));
-    for (request, setting, remedy) in [
-        (fox().width(40), "width", "32 or 48"),
-        (fox().height(8208), "height", "16 to 8192"),
-        (fox().clip_skip(2), "clip-skip", "Qwen3"),
-        (fox().embedding("word.safetensors"), "embedding", "Qwen3"),
-        (fox().sampler(Sampler::Ddpm), "sampler", "euler"),
-        (fox().schedule(Schedule::Leading), "schedule", "leave this out"),
-        (
-            fox().control(Control::new(folder.path("tokenizer"), scene())),
-            "controlnet",
-            "init image",
-        ),
-        (fox().init_image(scene()).strength(0.0), "strength", "raise it"),
-        (quick(&"1 ".repeat(600)), "prompt", "at most 512"),
-        (fox().guidance(1.0).negative_prompt("1 ".repeat(600)), "negative-prompt", "at most 512"),
-    ] {
-        let error = pipeline.generate(&request).unwrap_err();
-        let is_named = matches!(error, Error::Setting { name, .. } if name == setting);
-        assert!(is_named && error.to_string().contains(remedy), "{error}");
-    }
-    assert!(pipeline.signal_levels().unwrap_err().to_string().contains("flow model"));
+fn a_side_past_its_rotary_table_is_refused() {
+    let error =
+        folder(&ZImage::narrow()).pipeline().generate(&quick("a").height(8208)).unwrap_err();
+    let is_named = matches!(error, Error::Setting { name: "height", .. });
+    assert!(is_named && error.to_string().contains("16 to 8192"), "{error}");
 }
 
 #[test]
@@ -123,7 +84,7 @@ fn a_config_that_would_be_misread_is_refused_by_name() {
         ("transformer/config.json", "siglip_feat_dim", json!(1152), "siglip_feat_dim"),
         ("transformer/config.json", "all_patch_size", json!([4]), "all_patch_size"),
         ("text_encoder/config.json", "num_hidden_layers", json!(1), "has no place"),
-        ("text_encoder/config.json", "hidden_size", json!(7), "cap_feat_dim"),
+        ("text_encoder/config.json", "hidden_size", json!(7), "to fit the transformer"),
         ("text_encoder/config.json", "rope_parameters", json!({"rope_type": "yarn"}), "rope_type"),
         ("scheduler/scheduler_config.json", "invert_sigmas", json!(true), "invert_sigmas"),
         (
@@ -132,7 +93,7 @@ fn a_config_that_would_be_misread_is_refused_by_name() {
             json!(["diffusers", "ZImageControlNetModel"]),
             "controlnet",
         ),
-        ("model_index.json", "transformer", json!(["diffusers", "OtherModel"]), "one of Z-Image, "),
+        ("model_index.json", "transformer", json!(["diffusers", "OtherModel"]), "Z-Image, "),
     ] {
         let (path, original) = (folder.path(file), std::fs::read(folder.path(file)).unwrap());
         let mut config: Value = serde_json::from_slice(&original).unwrap();
