@@ -64,6 +64,7 @@ pub const LAYERS: &[Layer] = &[
 pub const TRANSFORMER_LAYERS: &[Layer] = &[
     Layer::Attention(1, 4096, 4096, 30, 128),
     Layer::GroupedAttention(512, 32, 8, 128),
+    Layer::Linear(1536, 12288, 3072),
     Layer::Swiglu(1024, 3840, 10240),
     Layer::RmsNorm(4096, 3840, 3840),
     Layer::RmsNorm(4096, 3840, 128),

@@ -1,16 +1,29 @@
-//! `kernel-report [--threads N] [FILTER]`: each kernel's speed, and its share of the measured peak.
+//! `kernel-report [--threads N] [--precision P] [FILTER]`: each kernel's speed, and its share of the
+//! measured peak in `f32`.
 
 use std::error::Error;
 use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
+use clap::Parser;
 use inkwash_benches::elementwise::{self, LENGTH, Timer};
 use inkwash_benches::layers::{LAYERS, TRANSFORMER_LAYERS};
-use inkwash_cpu::Cpu;
+use inkwash_cpu::{Arithmetic, Cpu};
 use inkwash_linalg::elementwise::{Function, apply};
 use inkwash_linalg::simd::{Isa, Simd, Vector};
 use inkwash_ops::Backend;
+
+#[derive(Parser)]
+struct Arguments {
+    #[arg(long)]
+    threads: Option<NonZeroUsize>,
+    /// In place of f32
+    #[arg(long, value_parser = ["bf16", "int8"])]
+    precision: Option<String>,
+    /// Words that a kernel's name must have
+    filter: Vec<String>,
+}
 
 /// Each figure is the best of the runs that fit this time, and of at least three.
 const BUDGET: Duration = Duration::from_millis(400);
@@ -72,13 +85,18 @@ fn elements_per_nanosecond(timer: &Timer) -> f64 {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let (threads, filter): (NonZeroUsize, _) = match &arguments[..] {
-        [flag, count, rest @ ..] if flag == "--threads" => (count.parse()?, rest.join(" ")),
-        rest => (std::thread::available_parallelism()?, rest.join(" ")),
-    };
+    let Arguments { threads, precision, filter } = Arguments::parse();
+    let (threads, filter) =
+        (threads.map_or_else(std::thread::available_parallelism, Ok)?, filter.join(" "));
     let isa = Isa::best()?;
-    let (cpu, peak) = (Cpu::with_isa(isa, Some(threads))?, peak(isa, threads.get())?);
+    let (mut cpu, peak) = (Cpu::with_isa(isa, Some(threads))?, peak(isa, threads.get())?);
+    if let Some(name) = precision {
+        let arithmetic = if name == "int8" { Arithmetic::Int8 } else { Arithmetic::Bf16 };
+        if !isa.has(arithmetic) {
+            return Err(format!("this processor has no instructions for {name}").into());
+        }
+        cpu = cpu.arithmetic(arithmetic);
+    }
     println!("{}: a multiply-add peak of {:.0} GFLOP/s\n", cpu.description(), peak / 1e9);
 
     println!("| kernel | shape | ms | GFLOP/s | of the peak |\n|---|---|--:|--:|--:|");

@@ -2,9 +2,12 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use inkwash_linalg::simd::Isa;
+use inkwash_linalg::simd::{Arithmetic, Isa};
 use inkwash_linalg::{Buffer, Context};
-use inkwash_ops::{Backend, DeviceValue, Multiply, ParameterSource, Result, Tensor, WeightStore};
+use inkwash_ops::{
+    Backend, CompileOptions, DeviceValue, Encoding, Multiply, ParameterSource, Result, Tensor,
+    WeightStore,
+};
 
 use crate::error::kernel_error;
 use crate::pool::{MOST_THREADS, Pool};
@@ -17,6 +20,7 @@ use crate::weights::multiply;
 #[derive(Clone)]
 pub struct Cpu {
     isa: Isa,
+    arithmetic: Option<Arithmetic>,
     threads: NonZeroUsize,
     state: SharedState,
 }
@@ -32,7 +36,16 @@ impl Cpu {
         let all_cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         let threads = threads.unwrap_or_else(|| all_cores().min(MOST_THREADS));
         let context = Context::new(isa, Pool::new(threads)?);
-        Ok(Self { isa, threads, state: SharedState::new(context) })
+        Ok(Self { isa, arithmetic: None, threads, state: SharedState::new(context) })
+    }
+
+    /// Multiplies in `arithmetic` where that is safe and quicker, if the processor has it.
+    ///
+    /// Norms, softmax, sums and the values between layers stay `f32`. So do layers with few channels,
+    /// those of one vector for each picture, and graphs that ask for full precision.
+    #[must_use]
+    pub fn arithmetic(self, arithmetic: Arithmetic) -> Self {
+        Self { arithmetic: self.isa.has(arithmetic).then_some(arithmetic), ..self }
     }
 
     /// The processor's fastest GEMM, for [`Patches::with_multiply`]: with it, another back
@@ -66,6 +79,16 @@ impl Backend for Cpu {
         true
     }
 
+    fn activations(&self, options: CompileOptions) -> Encoding {
+        let rounds =
+            options.allows_bf16() && self.arithmetic.is_some() && self.isa.has(Arithmetic::Bf16);
+        if rounds { Encoding::Bf16 } else { Encoding::F32 }
+    }
+
+    fn uses_int8(&self, options: CompileOptions) -> bool {
+        options.allows_bf16() && self.arithmetic == Some(Arithmetic::Int8)
+    }
+
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
         values::upload(tensor)
     }
@@ -87,7 +110,7 @@ impl Backend for Cpu {
     }
 
     fn weight_store(&self, source: Arc<dyn ParameterSource>) -> Result<Box<dyn WeightStore>> {
-        Ok(Box::new(Store::new(self.isa, self.state.clone(), source)))
+        Ok(Box::new(Store::new(self.isa, self.arithmetic, self.state.clone(), source)))
     }
 
     fn poison_scratch(&self) -> Result<()> {

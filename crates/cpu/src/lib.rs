@@ -5,6 +5,7 @@ mod device;
 mod error;
 mod executable;
 mod frame;
+mod narrow;
 mod plain;
 mod pool;
 mod program;
@@ -15,6 +16,6 @@ mod values;
 mod weights;
 
 pub use device::Cpu;
-pub use inkwash_linalg::simd::Isa;
+pub use inkwash_linalg::simd::{Arithmetic, Isa};
 /// The op layer, whose graphs this back end runs.
 pub use inkwash_ops as ops;

@@ -1,13 +1,15 @@
 //! Lowers a graph: its steps, where each value lives, and the form in which each is read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use inkwash_linalg::WeightShape;
+use inkwash_linalg::{Arithmetic, WeightShape};
 use inkwash_ops::fusion::{self, Epilogue, Fusion, Layer, Product, Step, StepKind};
 use inkwash_ops::op::Operation;
 use inkwash_ops::plan::{self, Buffer, Limits, MemoryPlan, storage_of};
 use inkwash_ops::{CompileOptions, Graph, NodeKind, Result, Value};
+
+use crate::narrow;
 
 const VALUE_BYTES: u64 = size_of::<f32>() as u64;
 
@@ -32,10 +34,18 @@ pub(crate) struct Program {
     /// The place in the arena of each value that a step writes.
     pub places: HashMap<Value, Range<usize>>,
     pub arena_length: usize,
+    /// `None` is `f32` throughout.
+    pub arithmetic: Option<Arithmetic>,
+    /// The weights that are rounded to it.
+    pub narrow: HashSet<(Value, Form)>,
 }
 
 impl Program {
-    pub(crate) fn new(graph: &Graph, options: CompileOptions) -> Result<Self> {
+    pub(crate) fn new(
+        graph: &Graph,
+        options: CompileOptions,
+        arithmetic: Option<Arithmetic>,
+    ) -> Result<Self> {
         let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
         let lifetimes = plan::lifetimes(graph, &steps);
         let buffers = lifetimes.iter().map(|(value, alive)| Buffer {
@@ -53,7 +63,17 @@ impl Program {
             (*value, in_values(placement.range.start)..in_values(placement.range.end))
         });
         let arena_length = in_values(plan.chunks.iter().sum());
-        Ok(Self { steps, places: places.collect(), arena_length })
+        let (arithmetic, mut narrow) =
+            (arithmetic.filter(|_| options.allows_bf16()), HashSet::new());
+        for step in &steps {
+            let (StepKind::Product(gemm), Some(arithmetic)) = (&step.kind, arithmetic) else {
+                continue;
+            };
+            let weights = Self::weights(graph, step)
+                .filter(|&(_, _, shape)| narrow::suits(arithmetic, graph, gemm, shape));
+            narrow.extend(weights.map(|(value, _, shape)| (value, Form::Packed(shape))));
+        }
+        Ok(Self { steps, places: places.collect(), arena_length, arithmetic, narrow })
     }
 
     /// Each parameter that the store must prepare, in each form. There may be repeats.

@@ -14,12 +14,13 @@ use crate::frame::Frame;
 use crate::program::{stored_table, weight_shape};
 use crate::{plain, values};
 
-/// `outputs` are the step's writes, in their order.
+/// `outputs` are the step's writes, in their order. `allows_bf16` is for attention.
 pub(crate) fn run(
     context: &mut Context,
     frame: &Frame<'_>,
     step: &Step,
     mut outputs: Vec<&mut [f32]>,
+    allows_bf16: bool,
 ) -> Result<()> {
     match &step.kind {
         StepKind::Product(gemm) => run_gemm(context, frame, gemm, outputs).map_err(kernel_error),
@@ -28,7 +29,7 @@ pub(crate) fn run(
             let input = read_source(context, frame, source, &mut norm);
             input.and_then(|input| context.store(&input, outputs[0])).map_err(kernel_error)
         }
-        StepKind::Single(value) => run_single(context, frame, *value, outputs[0]),
+        StepKind::Single(value) => run_single(context, frame, *value, outputs[0], allows_bf16),
     }
 }
 
@@ -132,6 +133,7 @@ fn run_single(
     frame: &Frame<'_>,
     value: Value,
     output: &mut [f32],
+    allows_bf16: bool,
 ) -> Result<()> {
     let node = &frame.graph[value];
     let Some(operation) = node.operation() else { return Ok(()) };
@@ -146,9 +148,15 @@ fn run_single(
         Operation::Attention(op) => {
             let size = [shape[0], op.heads, node.ty().channels() / op.heads];
             let attention = linalg::Attention::new(size).scale(op.scale).causal(op.causal);
-            context.attention(attention, [read(0), read(1), read(2)], output)
+            context.attention(
+                attention.allows_bf16(allows_bf16),
+                [read(0), read(1), read(2)],
+                output,
+            )
         }
-        Operation::GroupedAttention(op) => grouped_attention(context, op, operand, output),
+        Operation::GroupedAttention(op) => {
+            grouped_attention(context, op, operand, output, allows_bf16)
+        }
         Operation::RmsNorm(op) => context.rms_norm(read(0), op.epsilon, read(1), output),
         Operation::Rotary(op) => {
             let pairing = match op.pairing {
@@ -216,13 +224,15 @@ fn grouped_attention<'a>(
     op: &GroupedAttention,
     operand: impl Fn(usize) -> plain::Operand<'a>,
     output: &mut [f32],
+    allows_bf16: bool,
 ) -> linalg::Result<()> {
     let shape = operand(0).shape;
     let channels = shape[shape.len() - 1];
     let attention = linalg::Attention::new([shape[0], op.heads, channels / op.heads])
         .group_size(op.heads / op.key_heads)
         .scale(op.scale_for(channels))
-        .causal(op.causal);
+        .causal(op.causal)
+        .allows_bf16(allows_bf16);
     let length = |&stored: &f32| usize::try_from(values::index(stored)).unwrap_or(0);
     let key_lengths = op.key_lengths_operand().map(&operand);
     let key_lengths = key_lengths.map(|lengths| Vec::from_iter(lengths.values.iter().map(length)));

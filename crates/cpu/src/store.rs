@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use inkwash_linalg::simd::Isa;
+use inkwash_linalg::simd::{Arithmetic, Isa};
 use inkwash_ops::cache::WeightKey;
 use inkwash_ops::{
     CompileOptions, Conversion, Executable, Footprint, Graph, ParameterSource, Patches, Result,
@@ -15,13 +15,19 @@ use crate::weights::{Layout, SharedCache, prepare};
 
 pub(crate) struct Store {
     isa: Isa,
+    arithmetic: Option<Arithmetic>,
     state: SharedState,
     cache: SharedCache,
 }
 
 impl Store {
-    pub(crate) fn new(isa: Isa, state: SharedState, source: Arc<dyn ParameterSource>) -> Self {
-        Self { isa, state, cache: SharedCache::new(source) }
+    pub(crate) fn new(
+        isa: Isa,
+        arithmetic: Option<Arithmetic>,
+        state: SharedState,
+        source: Arc<dyn ParameterSource>,
+    ) -> Self {
+        Self { isa, arithmetic, state, cache: SharedCache::new(source) }
     }
 
     /// The graph's program, and a key for each of its [`Program::parameters`].
@@ -31,13 +37,24 @@ impl Store {
         options: CompileOptions,
     ) -> Result<(Program, Vec<WeightKey<Layout>>)> {
         graph.check_parameters(self.cache.read().source())?;
-        let program = Program::new(graph, options)?;
-        let keys = program.parameters(graph).into_iter().map(|used| self.key(graph, used));
-        Ok((program, keys.collect()))
+        let program = Program::new(graph, options, self.arithmetic)?;
+        let uses = program.parameters(graph).into_iter();
+        let keys = uses.map(|used| self.key(graph, &program, used)).collect();
+        Ok((program, keys))
     }
 
-    fn key(&self, graph: &Graph, (value, name, form): (Value, &str, Form)) -> WeightKey<Layout> {
-        WeightKey::new(name, graph[value].ty().elements(), Layout { form, isa: self.isa })
+    fn key(
+        &self,
+        graph: &Graph,
+        program: &Program,
+        (value, name, form): (Value, &str, Form),
+    ) -> WeightKey<Layout> {
+        let arithmetic = program.arithmetic.filter(|_| program.narrow.contains(&(value, form)));
+        WeightKey::new(
+            name,
+            graph[value].ty().elements(),
+            Layout { form, isa: self.isa, arithmetic },
+        )
     }
 }
 
@@ -53,7 +70,7 @@ impl WeightStore for Store {
         let mut merging = HashMap::<usize, u64>::new();
         for step in &program.steps {
             for (index, (value, name, shape)) in Program::weights(graph, step).enumerate() {
-                let key = self.key(graph, (value, name, Form::Packed(shape)));
+                let key = self.key(graph, &program, (value, name, Form::Packed(shape)));
                 let most = merging.entry(index).or_default();
                 *most = estimate.merge_bytes(&key).max(*most);
             }

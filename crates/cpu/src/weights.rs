@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use half::f16;
-use inkwash_linalg::simd::Isa;
+use inkwash_linalg::simd::{Arithmetic, Isa};
 use inkwash_linalg::{self as linalg, Buffer, Context, PackedWeights, WeightShape};
 use inkwash_ops::cache::{self, Support, Unpacked, WeightCache};
 use inkwash_ops::{Encoding, ParameterSource, Parameters, Result};
@@ -16,6 +16,8 @@ use crate::program::Form;
 pub(crate) struct Layout {
     pub form: Form,
     pub isa: Isa,
+    /// What the weights of a GEMM are rounded to, whatever their encoding.
+    pub arithmetic: Option<Arithmetic>,
 }
 
 /// All layouts of a store have one instruction set.
@@ -33,6 +35,7 @@ impl cache::Layout for Layout {
         match self.form {
             Form::Plain => Support::Convert(Encoding::F32),
             Form::Table => Support::ReadFromSource,
+            Form::Packed(_) if self.arithmetic.is_some() => Support::Keep,
             Form::Packed(_) => match stored {
                 Encoding::F32 | Encoding::F16 | Encoding::Bf16 => Support::Keep,
                 Encoding::F8E4M3 | Encoding::F8E5M2 => Support::Convert(Encoding::F16),
@@ -44,7 +47,12 @@ impl cache::Layout for Layout {
 
     fn bytes(&self, elements: usize, encoding: Encoding) -> u64 {
         match self.form {
-            Form::Packed(shape) => shape.packed_bytes(self.isa, gemm_encoding(encoding)) as u64,
+            Form::Packed(shape) => {
+                let narrow =
+                    self.arithmetic.and_then(|narrow| shape.narrow_bytes(self.isa, narrow));
+                narrow.unwrap_or_else(|| shape.packed_bytes(self.isa, gemm_encoding(encoding)))
+                    as u64
+            }
             Form::Plain | Form::Table => (elements * size_of::<f32>()) as u64,
         }
     }
@@ -100,6 +108,9 @@ pub(crate) fn pack(
     shape: WeightShape,
     memory: Buffer,
 ) -> Result<PackedWeights> {
+    if let Some(arithmetic) = weight.key().layout().arithmetic {
+        return pack_narrow(context, weight, shape, arithmetic);
+    }
     let (stored, encoding) = (weight.stored(), weight.encoding());
     let packed = match weight.patch() {
         // A graph that reshapes the weight has other rows than the patch.
@@ -119,6 +130,30 @@ pub(crate) fn pack(
             let values = weight.read_one_of(&[encoding])?;
             context.pack(shape, gemm_encoding(encoding), values.parameter().bytes())
         }
+    };
+    packed.map_err(kernel_error)
+}
+
+/// A patch is merged before the rounding, so that none of it is lost to the file's own.
+fn pack_narrow(
+    context: &mut Context,
+    weight: &Unpacked<'_, Layout>,
+    shape: WeightShape,
+    arithmetic: Arithmetic,
+) -> Result<PackedWeights> {
+    let (stored, multiply) = (weight.stored(), multiply(context.isa()));
+    // A graph that reshapes the weight has other rows than the parameter.
+    let packed = if stored.rows() == shape.outputs {
+        let patch = weight.patch().map(|patch| patch.prepare(stored, &multiply)).transpose()?;
+        context.pack_narrow(shape, arithmetic, |first, values| {
+            stored.read_rows(first, values);
+            patch.iter().for_each(|patch| patch(first, values));
+        })
+    } else {
+        let all = weight.read()?.parameter().to_f32();
+        context.pack_narrow(shape, arithmetic, |first, values| {
+            values.copy_from_slice(&all[first * (all.len() / shape.outputs)..][..values.len()]);
+        })
     };
     packed.map_err(kernel_error)
 }

@@ -12,8 +12,11 @@ pub use mask::AttentionMask;
 use crate::buffer::Shared;
 use crate::context::{Pieces, Work};
 use crate::error::{product, require};
-use crate::simd::{MAX_LANES, Simd, Vector, dispatch, prefetch, vectorized};
-use crate::tile::{LINE, Rows, SHORT_ROWS, TALLEST_TILE, for_tiles, multiply};
+use crate::simd::private::Token;
+use crate::simd::{
+    Dot, Exact, MAX_LANES, Simd, Vector, dispatch, load_first, prefetch, store_first, vectorized,
+};
+use crate::tile::{LINE, Rows, SHORT_ROWS, TALLEST_TILE, accumulate, for_tiles};
 use crate::{Context, Result, math};
 
 /// Vectors of queries that go through the keys together: a band.
@@ -42,13 +45,15 @@ pub struct Attention {
     pub causal: bool,
     /// How many neighbouring query heads share one head of keys and values.
     pub group_size: usize,
+    /// Whether the factors of both products are rounded to bf16, where that is quicker.
+    pub allows_bf16: bool,
 }
 
 impl Attention {
     /// Every query sees every key, and the scale is one over the root of the head size.
     pub fn new([batch, heads, head_size]: [usize; 3]) -> Self {
         let scale = (head_size as f32).sqrt().recip();
-        Self { batch, heads, head_size, scale, causal: false, group_size: 1 }
+        Self { batch, heads, head_size, scale, causal: false, group_size: 1, allows_bf16: false }
     }
 
     /// Sets the factor of the logits.
@@ -64,6 +69,11 @@ impl Attention {
     /// Makes it grouped-query attention, whose keys and values have `heads / group_size` heads.
     pub fn group_size(self, group_size: usize) -> Self {
         Self { group_size, ..self }
+    }
+
+    /// Sets whether the factors of both products may be rounded to bf16. The softmax stays `f32`.
+    pub fn allows_bf16(self, allows_bf16: bool) -> Self {
+        Self { allows_bf16, ..self }
     }
 }
 
@@ -117,7 +127,14 @@ impl Context {
             keys,
             padded_size,
         };
-        dispatch!(self.isa, |s| job.run(s, self))
+        #[cfg(target_arch = "x86_64")]
+        if attention.allows_bf16
+            && let Some(crate::simd::Narrow::Avx512Bf16(d)) =
+                crate::simd::Narrow::new(self.isa, crate::Arithmetic::Bf16)
+        {
+            return job.run(d, self);
+        }
+        dispatch!(self.isa, |s| job.run(Exact(s), self))
     }
 }
 
@@ -187,10 +204,12 @@ impl Job<'_> {
         ((sequence * self.key_count + key) * self.key_heads + head / group_size) * head_size
     }
 
-    fn run<S: Simd>(&self, s: S, context: &mut Context) -> Result<()> {
-        let width = VECTORS * S::LANES;
-        let (bands, most) =
-            (self.queries.div_ceil(width), (TASK_VALUES / self.band_length(width)).max(4));
+    fn run<D: Dot>(&self, d: D, context: &mut Context) -> Result<()> {
+        let width = VECTORS * D::Simd::LANES;
+        let (bands, most) = (
+            self.queries.div_ceil(width),
+            (D::PER_WORD * TASK_VALUES / self.band_length(width)).max(4),
+        );
         let work = Work::grid(self.attention.batch * self.attention.heads, bands).at_most(most);
         let scratch =
             self.block_rows() * (width + 2 * self.padded_size) + most * self.band_length(width);
@@ -198,13 +217,13 @@ impl Job<'_> {
             let first = units.start % bands * width;
             let queries = first..self.queries.min(first + units.len() * width);
             let (head, heads) = (units.start / bands, self.attention.heads);
-            self.task(s, [head / heads, head % heads], queries, scratch);
+            self.task(d, [head / heads, head % heads], queries, scratch);
         })
     }
 
     /// `head` is the sequence and the query head within it.
-    fn task<S: Simd>(&self, s: S, head: [usize; 2], queries: Range<usize>, scratch: &mut [f32]) {
-        let (width, size) = (VECTORS * S::LANES, self.attention.head_size);
+    fn task<D: Dot>(&self, d: D, head: [usize; 2], queries: Range<usize>, scratch: &mut [f32]) {
+        let (width, size) = (VECTORS * D::Simd::LANES, self.attention.head_size);
         let (scores, scratch) = scratch.split_at_mut(self.block_rows() * width);
         let (keys, scratch) = scratch.split_at_mut(self.block_rows() * self.padded_size);
         let (values, states) = scratch.split_at_mut(self.block_rows() * self.padded_size);
@@ -229,12 +248,19 @@ impl Job<'_> {
                     row[lane] = channel * scale;
                 }
             }
+            if D::PER_WORD == 2 {
+                let half = size.div_ceil(2) * width;
+                vectorized!(d, pair(d, band.queries, half));
+            }
         }
         let valid = self.mask.valid_keys(head[0], self.key_count);
         let seen = if self.attention.causal { queries.end } else { valid };
         for first in (0..seen.min(valid)).step_by(self.keys.size) {
             block.range = first..valid.min(first + self.keys.size);
             self.load_block(&mut block);
+            if D::PER_WORD == 2 {
+                vectorized!(d, self.pair_block(d, &mut block));
+            }
             // The next block is fetched a little with each band, so that none waits for it.
             let share = self.keys.size.div_ceil(bands.len());
             for (index, (range, band)) in bands.iter_mut().enumerate() {
@@ -244,7 +270,7 @@ impl Job<'_> {
                     self.fetch(self.v.as_ptr().wrapping_add(start));
                 }
                 if !self.attention.causal || block.range.start < range.end {
-                    self.attend(s, range, band, &mut block);
+                    self.attend(d, range, band, &mut block);
                 }
             }
         }
@@ -254,7 +280,7 @@ impl Job<'_> {
                 band.total.iter_mut().filter(|total| **total == 0.0).for_each(|total| *total = 1.0);
             }
             vectorized!(
-                s,
+                d,
                 for row in band.results.chunks_exact_mut(width) {
                     row.iter_mut().zip(&*band.total).for_each(|(result, total)| *result /= total);
                 }
@@ -303,32 +329,48 @@ impl Job<'_> {
         }
     }
 
+    /// Makes words of two numbers: of a key's two halves, as a band's queries are, and of each two
+    /// neighbouring values. Either takes the place of the first of the two.
+    #[inline(always)]
+    fn pair_block<D: Dot>(&self, d: D, block: &mut Block<'_>) {
+        let (stride, half) = (self.padded_size, self.attention.head_size.div_ceil(2));
+        for key in block.keys.chunks_exact_mut(stride).take(block.range.len() + SHORT_ROWS) {
+            pair(d, key, half);
+        }
+        for values in block.values.chunks_exact_mut(2 * stride).take(block.range.len().div_ceil(2))
+        {
+            pair(d, values, stride);
+        }
+    }
+
     /// One step of the online softmax: adds a block of keys to the band of these queries.
-    fn attend<S: Simd>(
+    fn attend<D: Dot>(
         &self,
-        s: S,
+        d: D,
         queries: &Range<usize>,
         band: &mut Band<'_>,
         block: &mut Block<'_>,
     ) {
         let (width, size, count) =
-            (VECTORS * S::LANES, self.attention.head_size, block.range.len());
+            (VECTORS * D::Simd::LANES, self.attention.head_size, block.range.len());
+        let (s, depth) = (d.simd(), size.div_ceil(D::PER_WORD));
+        let words = count.div_ceil(D::PER_WORD);
         let (stride, scores) = (self.padded_size, block.scores.as_mut_ptr());
         // SAFETY: `task` cut each slice to the rows that are used here, with `SHORT_ROWS` to spare
         // for the tiles that overhang, and every row of a band or of scores is `VECTORS` vectors.
         unsafe {
             let before = vectorized!(s, load_row(s, band.largest.as_ptr()));
             vectorized!(
-                s,
-                for_tiles!(S, count, |key, ROWS| {
+                d,
+                for_tiles!(D, count, |key, ROWS| {
                     let keys =
                         Rows { start: block.keys.as_ptr().add(key * stride), stride, step: 1 };
-                    let tile =
-                        multiply::<S, ROWS, VECTORS>(s, keys, band.queries.as_ptr(), size, None);
+                    let zeros = [[s.splat(0.0); VECTORS]; ROWS];
+                    let tile = accumulate(d, zeros, keys, band.queries.as_ptr(), depth, None);
                     let mut largest = load_row(s, band.largest.as_ptr());
                     for (row, &tile_row) in tile.iter().enumerate() {
                         store_row(s, scores.add((key + row) * width), tile_row);
-                        update_max::<S>(&mut largest, tile_row);
+                        update_max::<D::Simd>(&mut largest, tile_row);
                     }
                     store_row(s, band.largest.as_mut_ptr(), largest);
                 })
@@ -339,12 +381,12 @@ impl Job<'_> {
                     bias.add(block.head, [queries, &block.range], rows, width);
                     let mut largest = before;
                     for key in 0..count {
-                        update_max::<S>(&mut largest, load_row(s, scores.add(key * width)));
+                        update_max::<D::Simd>(&mut largest, load_row(s, scores.add(key * width)));
                     }
                     store_row(s, band.largest.as_mut_ptr(), largest);
                 });
             }
-            let rescale = vectorized!(s, {
+            let rescale = vectorized!(d, {
                 let mut largest = load_row(s, band.largest.as_ptr());
                 if self.attention.causal {
                     largest = before;
@@ -352,26 +394,36 @@ impl Job<'_> {
                         let (row, hidden) =
                             (scores.add(row * width), key.saturating_sub(queries.start).min(width));
                         row.copy_from([f32::NEG_INFINITY; VECTORS * MAX_LANES].as_ptr(), hidden);
-                        update_max::<S>(&mut largest, load_row(s, row));
+                        update_max::<D::Simd>(&mut largest, load_row(s, row));
                     }
                     store_row(s, band.largest.as_mut_ptr(), largest);
                 }
                 let mut sums = [s.splat(0.0); VECTORS];
-                for key in 0..count {
-                    let weights = weigh(s, load_row(s, scores.add(key * width)), largest);
-                    store_row(s, scores.add(key * width), weights);
-                    sums = [sums[0] + weights[0], sums[1] + weights[1]];
+                // A last word is filled up with keys that have no weight.
+                let unused = (words * D::PER_WORD - count) * width;
+                std::slice::from_raw_parts_mut(scores.add(count * width), unused)
+                    .fill(f32::NEG_INFINITY);
+                for word in 0..words {
+                    let [mut left, mut right] = [[s.splat(0.0); 4]; VECTORS];
+                    for place in 0..D::PER_WORD {
+                        let row = load_row(s, scores.add((word * D::PER_WORD + place) * width));
+                        let weights = weigh(s, row, largest);
+                        (left[place], right[place]) = (weights[0], weights[1]);
+                        sums = [sums[0] + weights[0], sums[1] + weights[1]];
+                    }
+                    store_row(s, scores.add(word * width), [d.pack(left), d.pack(right)]);
                 }
                 let rescale = weigh(s, before, largest);
                 rescale_and_add(s, band.total.as_mut_ptr(), rescale, sums);
                 rescale
             });
             vectorized!(
-                s,
-                for_tiles!(S, size, |channel, ROWS| {
-                    let values =
-                        Rows { start: block.values.as_ptr().add(channel), stride: 1, step: stride };
-                    let tile = multiply::<S, ROWS, VECTORS>(s, values, scores, count, None);
+                d,
+                for_tiles!(D, size, |channel, ROWS| {
+                    let start = block.values.as_ptr().add(channel);
+                    let values = Rows { start, stride: 1, step: D::PER_WORD * stride };
+                    let zeros = [[s.splat(0.0); VECTORS]; ROWS];
+                    let tile = accumulate(d, zeros, values, scores, words, None);
                     for (row, &sums) in tile.iter().enumerate() {
                         rescale_and_add(
                             s,
@@ -382,6 +434,22 @@ impl Job<'_> {
                     }
                 })
             );
+        }
+    }
+}
+
+/// Makes `count` words, each of one of the first `count` of `values` and one of the next.
+#[inline(always)]
+fn pair<D: Dot>(d: D, values: &mut [f32], count: usize) {
+    let (s, lanes) = (d.simd(), D::Simd::LANES);
+    assert!(2 * count <= values.len());
+    let values = values.as_mut_ptr();
+    for at in (0..count).step_by(lanes) {
+        // SAFETY: no access passes `count`, for which both runs were just checked.
+        unsafe {
+            let low = load_first(s, values.add(at), count - at);
+            let high = load_first(s, values.add(count + at), count - at);
+            store_first(s, values.add(at), count - at, d.pack([low, high, low, high]));
         }
     }
 }

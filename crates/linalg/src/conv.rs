@@ -1,7 +1,7 @@
 //! Linear layers and convolutions: checks their operands, and picks GEMM or Winograd.
 
 use crate::error::require;
-use crate::gemm::Gemm;
+use crate::gemm::{Gemm, narrow};
 use crate::layer::Sink;
 use crate::window::Window;
 use crate::{Context, Conv, Input, Layer, Result, winograd};
@@ -28,7 +28,13 @@ impl Context {
                 "the weights do not match the input's channels",
             )?;
         }
-        Gemm::run(self, &window, &sinks, 1)
+        for alike in sinks.chunk_by(|a, b| a.weights.narrow == b.weights.narrow) {
+            match alike[0].weights.narrow {
+                Some(narrow) => narrow::run(self, narrow, &window, alike)?,
+                None => Gemm::run(self, &window, alike, 1)?,
+            }
+        }
+        Ok(())
     }
 
     /// A two-dimensional convolution. A 3×3 one runs as Winograd's F(4×4) or F(6×6) where that is
@@ -42,6 +48,10 @@ impl Context {
             shape.inputs * shape.groups == input.channels,
             "the weights do not match the input's channels",
         )?;
+        if let Some(narrow) = sink.weights.narrow {
+            require(shape.groups == 1, "a narrow convolution has no groups")?;
+            return narrow::run(self, narrow, &window, &[sink]);
+        }
         match winograd::choose(&window, shape) {
             Some(size) => winograd::run(self, size, &window, &sink),
             None => Gemm::run(self, &window, &[sink], shape.groups),

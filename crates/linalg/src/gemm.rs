@@ -4,6 +4,7 @@
 //! wide. For each block of input channels it gathers the pixels' taps into the second-level cache,
 //! widens one panel at a time into the first, and sweeps register tiles down the pixels.
 
+pub(crate) mod narrow;
 mod panel;
 mod strassen;
 mod sweep;

@@ -30,5 +30,6 @@ pub use half::f16;
 pub use input::{ChannelNorm, Input};
 pub use layer::{Epilogue, Layer};
 pub use rotary::Pairing;
+pub use simd::Arithmetic;
 pub use weights::{Encoding, PackedWeights, WeightShape};
 pub use window::Conv;

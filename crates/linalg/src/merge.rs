@@ -119,7 +119,13 @@ impl Context {
                 rows.chunks(length).zip(strips.chunks_mut(length)).for_each(transpose);
             }
         })?;
-        Ok(PackedWeights { shape, encoding: Encoding::F32, isa: self.isa, strips: memory })
+        Ok(PackedWeights {
+            shape,
+            encoding: Encoding::F32,
+            isa: self.isa,
+            strips: memory,
+            narrow: None,
+        })
     }
 }
 

@@ -6,7 +6,6 @@
 use crate::buffer::Shared;
 use crate::context::{LIGHT_TASK, Work};
 use crate::error::{product, require};
-use crate::simd::private::Bits;
 use crate::simd::{Simd, Vector, dispatch, load_first, store_first, vectorized};
 use crate::{Context, Result};
 
@@ -108,7 +107,7 @@ fn combine<S: Simd, const SWAP: bool>(
             // SAFETY: all five slices have `$count` values from `$at` on.
             unsafe {
                 let partner = load_first(s, partners.as_ptr().add($at), $count);
-                let partner = if SWAP { partner.swap_pairs() } else { partner };
+                let partner = if SWAP { s.swap_lanes(partner, 1) } else { partner };
                 let result = load_first(s, x.as_ptr().add($at), $count).mul_add(
                     load_first(s, cos.as_ptr().add($at), $count),
                     partner * load_first(s, sin.as_ptr().add($at), $count),

@@ -1,6 +1,7 @@
 //! The innermost loop of every GEMM: a tile of sums that stays in registers.
 
-use crate::simd::{Simd, Vector, prefetch};
+use crate::simd::private::Token;
+use crate::simd::{Dot, Exact, Simd, Words, prefetch};
 
 /// Rows of the smaller tile. Operands are padded to a multiple of it.
 pub(crate) const SHORT_ROWS: usize = 4;
@@ -45,11 +46,28 @@ pub(crate) struct Rows {
 pub(crate) unsafe fn multiply<S: Simd, const R: usize, const V: usize>(
     s: S,
     rows: Rows,
+    panel: *const f32,
+    depth: usize,
+    ahead: Option<Ahead>,
+) -> [[S::F32; V]; R] {
+    // SAFETY: the caller vouches for the operands.
+    unsafe { accumulate(Exact(s), [[s.splat(0.0); V]; R], rows, panel, depth, ahead) }
+}
+
+/// Adds to `sums` what [`multiply`] gives, for operands of any kind of word.
+///
+/// # Safety
+/// As for [`multiply`].
+#[inline(always)]
+pub(crate) unsafe fn accumulate<D: Dot, const R: usize, const V: usize>(
+    d: D,
+    mut sums: [[Words<D>; V]; R],
+    rows: Rows,
     mut panel: *const f32,
     depth: usize,
     mut ahead: Option<Ahead>,
-) -> [[S::F32; V]; R] {
-    let mut sums = [[s.splat(0.0); V]; R];
+) -> [[Words<D>; V]; R] {
+    let (s, lanes) = (d.simd(), D::Simd::LANES);
     let mut column = rows.start;
     macro_rules! step {
         () => {
@@ -57,15 +75,15 @@ pub(crate) unsafe fn multiply<S: Simd, const R: usize, const V: usize>(
             unsafe {
                 let mut vectors = [s.splat(0.0); V];
                 for (index, vector) in vectors.iter_mut().enumerate() {
-                    *vector = s.load(panel.add(index * S::LANES));
+                    *vector = s.load(panel.add(index * lanes));
                 }
                 for (row, sums) in sums.iter_mut().enumerate() {
                     let factor = s.splat(*column.add(row * rows.stride));
                     for (sum, vector) in sums.iter_mut().zip(&vectors) {
-                        *sum = factor.mul_add(*vector, *sum);
+                        *sum = d.dot(*sum, factor, *vector);
                     }
                 }
-                (column, panel) = (column.wrapping_add(rows.step), panel.add(V * S::LANES));
+                (column, panel) = (column.wrapping_add(rows.step), panel.add(V * lanes));
             }
         };
     }
@@ -95,9 +113,9 @@ pub(crate) unsafe fn multiply<S: Simd, const R: usize, const V: usize>(
 /// The height of the next tile when `left` rows remain: tall ones, then short ones that end on
 /// the last row or just after it.
 #[inline(always)]
-pub(crate) fn tile_rows<S: Simd>(left: usize) -> usize {
-    let two_short_ones_fit_better = S::TILE_ROWS == 6 && matches!(left, 7 | 8);
-    if left + 1 >= S::TILE_ROWS && !two_short_ones_fit_better { S::TILE_ROWS } else { SHORT_ROWS }
+pub(crate) fn tile_rows(tallest: usize, left: usize) -> usize {
+    let two_short_ones_fit_better = tallest == 6 && matches!(left, 7 | 8);
+    if left + 1 >= tallest && !two_short_ones_fit_better { tallest } else { SHORT_ROWS }
 }
 
 /// Covers `$count` rows with tiles. The body sees its first row, and its height as a constant.
@@ -106,7 +124,7 @@ macro_rules! for_tiles {
     ($simd:ty, $count:expr, |$first:ident, $height:ident| $body:expr) => {{
         let (count, mut $first) = ($count, 0);
         while $first < count {
-            let height = $crate::tile::tile_rows::<$simd>(count - $first);
+            let height = $crate::tile::tile_rows(<$simd>::TILE_ROWS, count - $first);
             if <$simd>::TILE_ROWS == 12 && height == 12 {
                 const $height: usize = 12;
                 $body;

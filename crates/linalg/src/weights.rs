@@ -1,7 +1,7 @@
 use crate::buffer::Shared;
 use crate::context::{LIGHT_TASK, Work};
 use crate::error::{product, require};
-use crate::simd::{Isa, Simd};
+use crate::simd::{Isa, Narrow, Simd};
 use crate::{Buffer, Context, Result};
 
 /// How weights are stored. They stay so, and are widened a panel at a time.
@@ -103,6 +103,8 @@ pub struct PackedWeights {
     pub(crate) encoding: Encoding,
     pub(crate) isa: Isa,
     pub(crate) strips: Buffer,
+    /// If it has one, `strips` holds the panels of a narrow GEMM instead.
+    pub(crate) narrow: Option<Narrow>,
 }
 
 impl PackedWeights {
@@ -156,7 +158,7 @@ impl Context {
                 interleave(&(0..lanes).map(row).collect::<Vec<_>>(), target);
             }
         })?;
-        Ok(PackedWeights { shape, encoding, isa: self.isa, strips })
+        Ok(PackedWeights { shape, encoding, isa: self.isa, strips, narrow: None })
     }
 }
 

@@ -1,5 +1,7 @@
 //! The geometry of a convolution.
 
+use std::ops::Range;
+
 use crate::error::product;
 use crate::{Error, Input, Result};
 
@@ -57,6 +59,45 @@ impl<'a> Window<'a> {
         let x = x.checked_sub(self.conv.padding[1])? >> shift;
         (y < input.height && x < input.width)
             .then(|| (picture * input.height + y) * input.width + x)
+    }
+
+    /// What [`Self::source`] gives for each of the output's `pixels` under one tap of the kernel.
+    #[inline(always)]
+    pub(crate) fn sources_of_tap(
+        &self,
+        pixels: Range<usize>,
+        tap: usize,
+    ) -> impl Iterator<Item = Option<usize>> {
+        let (Conv { stride, dilation, .. }, [height, width]) = (self.conv, self.output);
+        let (top, left) = (tap / self.kernel[1] * dilation[0], tap % self.kernel[1] * dilation[1]);
+        let (row, mut x) = (pixels.start / width, pixels.start % width);
+        let (mut picture, mut y) = (row / height, row % height);
+        pixels.map(move |_| {
+            let source = self.source(picture, y * stride[0] + top, x * stride[1] + left);
+            x += 1;
+            if x == width {
+                (x, y) = (0, y + 1);
+                if y == height {
+                    (y, picture) = (0, picture + 1);
+                }
+            }
+            source
+        })
+    }
+
+    /// A range of the input's pixels that has all those which the output's `pixels` read.
+    pub(crate) fn sources(&self, pixels: Range<usize>) -> Range<usize> {
+        if self.is_pointwise() {
+            return pixels;
+        }
+        let (input, conv, [height, width]) = (self.input, self.conv, self.output);
+        let row = |pixel: usize, tap_row: usize| {
+            let y = pixel / width % height * conv.stride[0] + tap_row * conv.dilation[0];
+            let y = y.saturating_sub(conv.padding[0]) >> u8::from(conv.upsample);
+            pixel / width / height * input.height + y.min(input.height - 1)
+        };
+        let (top, bottom) = (row(pixels.start, 0), row(pixels.end - 1, self.kernel[0] - 1));
+        top * input.width..(bottom + 1) * input.width
     }
 
     /// Whether each output pixel reads just the input pixel of the same number.

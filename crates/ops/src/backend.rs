@@ -42,6 +42,11 @@ pub trait Backend: Send + Sync {
         if self.uses_half() && options.allows_half() { Encoding::F16 } else { Encoding::F32 }
     }
 
+    /// Whether the factors of a graph's large products are rounded to 8 bits under these options.
+    fn uses_int8(&self, _options: CompileOptions) -> bool {
+        false
+    }
+
     /// Copies a tensor to the device.
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue>;
 

@@ -2,5 +2,6 @@
 
 mod conformance;
 mod conversions;
+mod narrow;
 mod patches;
 mod threads;

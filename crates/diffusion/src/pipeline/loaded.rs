@@ -33,8 +33,8 @@ pub(super) struct Loaded {
 
 fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Option<String> {
     match (asked, used) {
-        (Precision::Bf16, Precision::F32) => {
-            Some("this device does not compute in bf16, so the model runs in f32".into())
+        (Precision::Bf16 | Precision::Int8, _) if used != asked => {
+            Some(format!("this device does not compute in {asked}, so the model runs in {used}"))
         }
         (Precision::F16, Precision::Bf16) | (_, Precision::F32) if prefers_f16 => {
             Some(format!("this model's values are too large for f16, so it runs in {used}"))
@@ -75,6 +75,7 @@ impl Loaded {
             .collect::<Result<_>>()?;
         let backbone = open(&model, &architecture.backbone_part)?;
         let precision = match engine.backend().activations(backbone.options()) {
+            _ if engine.backend().uses_int8(backbone.options()) => Precision::Int8,
             Encoding::F16 => Precision::F16,
             Encoding::Bf16 => Precision::Bf16,
             _ => Precision::F32,
@@ -110,7 +111,7 @@ mod tests {
 
     #[test]
     fn a_note_names_a_precision_that_was_not_expected() {
-        use Precision::{Auto, Bf16, F16, F32};
+        use Precision::{Auto, Bf16, F16, F32, Int8};
         let cases = [
             (Auto, false, F32, None),
             (Auto, true, F16, None),
@@ -119,6 +120,8 @@ mod tests {
             (F16, true, Bf16, Some("too large for f16, so it runs in bf16")),
             (Bf16, false, Bf16, None),
             (Bf16, false, F32, Some("does not compute in bf16")),
+            (Int8, false, Int8, None),
+            (Int8, true, F16, Some("does not compute in int8, so the model runs in f16")),
             (F32, false, F32, None),
         ];
         for (asked, prefers_f16, used, words) in cases {

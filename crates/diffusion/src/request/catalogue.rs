@@ -88,6 +88,8 @@ choice! {
         F16 = "f16",
         /// 16 bits with the range of f32. A device that has none uses f32.
         Bf16 = "bf16",
+        /// The factors of large products have 8 bits. Only the CPU has it, and a GPU takes its `auto`.
+        Int8 = "int8",
     }
 }
 

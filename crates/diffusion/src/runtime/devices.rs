@@ -62,9 +62,9 @@ impl Device {
             }
             Self::Cpu if precision == Precision::F16 => Err(Error::setting(
                 "precision",
-                "the CPU computes in f32 only; use f32 or auto, under which f16 weights stay f16",
+                "the CPU does not compute in f16; use bf16, int8, or f32, under which f16 weights stay f16",
             )),
-            Self::Cpu => open_cpu(threads),
+            Self::Cpu => open_cpu(precision, threads),
             Self::Vulkan(index) => vulkan::open(index, precision),
             Self::Cuda(index) => cuda::open(index, precision),
         }
@@ -78,12 +78,19 @@ impl Device {
 }
 
 #[cfg(feature = "cpu")]
-fn open_cpu(threads: Option<NonZeroUsize>) -> Result<Arc<dyn Backend>> {
-    Ok(Arc::new(inkwash_cpu::Cpu::new(threads)?))
+fn open_cpu(precision: Precision, threads: Option<NonZeroUsize>) -> Result<Arc<dyn Backend>> {
+    use inkwash_cpu::{Arithmetic, Cpu};
+
+    let cpu = Cpu::new(threads)?;
+    Ok(Arc::new(match precision {
+        Precision::Bf16 => cpu.arithmetic(Arithmetic::Bf16),
+        Precision::Int8 => cpu.arithmetic(Arithmetic::Int8),
+        Precision::Auto | Precision::F32 | Precision::F16 => cpu,
+    }))
 }
 
 #[cfg(not(feature = "cpu"))]
-fn open_cpu(_threads: Option<NonZeroUsize>) -> Result<Arc<dyn Backend>> {
+fn open_cpu(_: Precision, _threads: Option<NonZeroUsize>) -> Result<Arc<dyn Backend>> {
     Err(Device::Cpu.not_built("CPU"))
 }
 

@@ -117,7 +117,7 @@ impl Target<'_> {
     }
 
     #[inline(always)]
-    fn prefetch<S: Simd, const R: usize>(&self, first: usize) {
+    pub(super) fn prefetch<S: Simd, const R: usize>(&self, first: usize) {
         let cursor = self.panel.sink.cursor(self.pixel(first), self.outputs.start).every(self.step);
         for row in 0..R {
             cursor.prefetch([row, 0]);
@@ -132,7 +132,12 @@ impl Target<'_> {
     /// # Safety
     /// No other thread may use this part of the output.
     #[inline(always)]
-    unsafe fn store<S: Simd, const R: usize>(&self, s: S, first: usize, sums: [[S::F32; 2]; R]) {
+    pub(super) unsafe fn store<S: Simd, const R: usize>(
+        &self,
+        s: S,
+        first: usize,
+        sums: [[S::F32; 2]; R],
+    ) {
         let (sink, pixel, outputs) = (self.panel.sink, self.pixel(first), &self.outputs);
         let cursor = sink.cursor(pixel, outputs.start).every(self.step);
         let whole = self.pixel(first + R - 1) < self.pixels.end && !sink.has_picture_bias();

@@ -20,7 +20,7 @@ impl Avx2 {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct F32(__m256);
+pub(crate) struct F32(pub(super) __m256);
 
 vector! {
     F32,
@@ -39,7 +39,6 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(a)));
-        swap_pairs(a) => _mm256_permute_ps::<0b10_11_00_01>(a);
     }
 }
 
@@ -67,6 +66,18 @@ impl Token<F32> for Avx2 {
         }
         // SAFETY: the token proves these features.
         unsafe { enter(code) }
+    }
+
+    #[inline(always)]
+    fn swap_lanes(self, F32(x): F32, distance: usize) -> F32 {
+        // SAFETY: the token proves the instruction set.
+        F32(unsafe {
+            match distance {
+                1 => _mm256_permute_ps::<0b10_11_00_01>(x),
+                2 => _mm256_permute_ps::<0b01_00_11_10>(x),
+                _ => _mm256_permute2f128_ps::<1>(x, x),
+            }
+        })
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ impl Avx512 {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct F32(__m512);
+pub(crate) struct F32(pub(super) __m512);
 
 vector! {
     F32,
@@ -37,7 +37,6 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => _mm512_castsi512_ps(_mm512_slli_epi32::<23>(_mm512_castps_si512(a)));
-        swap_pairs(a) => _mm512_permute_ps::<0b10_11_00_01>(a);
     }
 }
 
@@ -65,6 +64,19 @@ impl Token<F32> for Avx512 {
         }
         // SAFETY: the token proves these features.
         unsafe { enter(code) }
+    }
+
+    #[inline(always)]
+    fn swap_lanes(self, F32(x): F32, distance: usize) -> F32 {
+        // SAFETY: the token proves the instruction set.
+        F32(unsafe {
+            match distance {
+                1 => _mm512_permute_ps::<0b10_11_00_01>(x),
+                2 => _mm512_permute_ps::<0b01_00_11_10>(x),
+                4 => _mm512_shuffle_f32x4::<0b10_11_00_01>(x, x),
+                _ => _mm512_shuffle_f32x4::<0b01_00_11_10>(x, x),
+            }
+        })
     }
 
     #[inline(always)]

@@ -17,7 +17,7 @@ impl Neon {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct F32(float32x4_t);
+pub(crate) struct F32(pub(super) float32x4_t);
 
 vector! {
     F32,
@@ -36,7 +36,6 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => vreinterpretq_f32_u32(vshlq_n_u32::<23>(vreinterpretq_u32_f32(a)));
-        swap_pairs(a) => vrev64q_f32(a);
     }
 }
 
@@ -64,6 +63,12 @@ impl Token<F32> for Neon {
         }
         // SAFETY: the token proves these features.
         unsafe { enter(code) }
+    }
+
+    #[inline(always)]
+    fn swap_lanes(self, F32(x): F32, distance: usize) -> F32 {
+        // SAFETY: the token proves the instruction set.
+        F32(unsafe { if distance == 1 { vrev64q_f32(x) } else { vextq_f32::<2>(x, x) } })
     }
 
     #[inline(always)]

@@ -9,10 +9,10 @@ use super::{Simd, vector};
 pub(crate) struct Portable;
 
 #[derive(Clone, Copy)]
-pub(crate) struct F32([f32; 4]);
+pub(crate) struct F32(pub(super) [f32; 4]);
 
 #[inline(always)]
-fn lanes(lane: impl Fn(usize) -> f32) -> [f32; 4] {
+pub(super) fn lanes(lane: impl Fn(usize) -> f32) -> [f32; 4] {
     [lane(0), lane(1), lane(2), lane(3)]
 }
 
@@ -33,7 +33,6 @@ vector! {
     }
     bits {
         low_bits_to_exponent(a) => lanes(|i| f32::from_bits(a[i].to_bits() << 23));
-        swap_pairs(a) => lanes(|i| a[i ^ 1]);
     }
 }
 
@@ -65,6 +64,11 @@ impl Token<F32> for Portable {
     #[inline(never)]
     fn vectorize<R>(self, code: impl FnOnce() -> R) -> R {
         code()
+    }
+
+    #[inline(always)]
+    fn swap_lanes(self, F32(x): F32, distance: usize) -> F32 {
+        F32(lanes(|i| x[(i ^ distance) % 4]))
     }
 
     #[inline(always)]

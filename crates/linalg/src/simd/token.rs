@@ -52,9 +52,6 @@ pub(crate) mod private {
     pub trait Bits {
         /// Shifts each lane's lowest nine bits into its sign and exponent, clearing the rest.
         fn low_bits_to_exponent(self) -> Self;
-
-        /// Swaps lanes 0 and 1, lanes 2 and 3, and so on.
-        fn swap_pairs(self) -> Self;
     }
 
     /// The part of an instruction set that only this crate uses. Pointers need no alignment, and
@@ -67,6 +64,8 @@ pub(crate) mod private {
 
         /// Runs `code`, which must be `#[inline(always)]`, compiled for this instruction set.
         fn vectorize<R>(self, code: impl FnOnce() -> R) -> R;
+        /// Swaps each two lanes that are `distance` apart: a power of two below the number of lanes.
+        fn swap_lanes(self, x: V, distance: usize) -> V;
         unsafe fn load(self, from: *const f32) -> V;
         unsafe fn store(self, to: *mut f32, value: V);
         unsafe fn load_f16(self, from: *const f16) -> V;

@@ -117,7 +117,9 @@ impl Problem for Heads {
     /// Each term added to a large logit rounds it, as a random walk, and that scales its weight.
     fn bound(&self, _: f64) -> f64 {
         let largest = self.slope.abs() * self.keys as f32;
-        5e-6 + f64::from(f32::EPSILON * largest * (self.attention.head_size as f32).sqrt())
+        // bf16 has 8 bits, and the terms of a logit add up to about 8 in size.
+        let rounding = if self.attention.allows_bf16 { 0.03 } else { 5e-6 };
+        rounding + f64::from(f32::EPSILON * largest * (self.attention.head_size as f32).sqrt())
     }
 }
 
@@ -178,6 +180,21 @@ fn keys_past_a_length_are_not_read() {
             let heads = Heads::new([2, 1, 3], [5, 200], causal);
             assert_accurate(&Heads { key_lengths: Some(lengths), ..heads });
         }
+    }
+}
+
+#[test]
+fn in_bf16_where_the_processor_has_it() {
+    let masked = Heads::new([2, 2, 40], [35, 11], true).grouped(2);
+    for heads in [
+        Heads::new([2, 2, 1], [5, 1], false),
+        Heads::new([1, 2, 17], [33, 203], false),
+        Heads::new([1, 1, 72], [50, 50], true),
+        Heads { bias: Some(([1, 2, 35], f32::NEG_INFINITY)), key_lengths: Some(&[0, 7]), ..masked },
+    ] {
+        let heads = Heads { attention: heads.attention.allows_bf16(true), ..heads };
+        assert_accurate(&heads);
+        assert_repeatable(&heads);
     }
 }
 

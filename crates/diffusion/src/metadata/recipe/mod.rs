@@ -157,10 +157,13 @@ impl Recipe {
     }
 
     /// The precision to open the device with, given the one that is `asked` for. A picture that was
-    /// made in f32 or bf16 is made so again. f16 is left to the device, which may not have it.
+    /// made in f32, bf16 or int8 is made so again. f16 is left to the device, which may not have it.
     pub fn precision_for(&self, asked: Precision) -> Precision {
         match (asked, self.precision) {
-            (Precision::Auto, Some(made @ (Precision::F32 | Precision::Bf16))) => made,
+            (
+                Precision::Auto,
+                Some(made @ (Precision::F32 | Precision::Bf16 | Precision::Int8)),
+            ) => made,
             _ => asked,
         }
     }

@@ -56,6 +56,10 @@ impl Backend for Substitute {
         self.backend.activations(options)
     }
 
+    fn uses_int8(&self, options: ops::CompileOptions) -> bool {
+        self.backend.uses_int8(options)
+    }
+
     fn upload(&self, tensor: &Tensor) -> ops::Result<DeviceValue> {
         self.backend.upload(tensor)
     }
