@@ -161,17 +161,26 @@ pub(crate) trait Backbone: Send + Sync {
         false
     }
 
-    /// The config of a ControlNet, if that fits this model, which is called `host`.
+    /// Refuses all ControlNets, unless this model, which is called `host`, takes some.
+    fn allow_controlnets(&self, host: &str) -> Result<()> {
+        Err(takes_no_controlnet(host))
+    }
+
+    /// The config of a ControlNet, if that fits this model.
     fn controlnet(&self, _controlnet: &Model, host: &str) -> Result<ControlNetConfig> {
-        let problem = format!(
-            "{host} takes no ControlNet; give the drawing to an editing model as the setting \
-             `reference-image`, or start from it with the setting `init-image`"
-        );
-        Err(Error::setting("controlnet", problem))
+        Err(takes_no_controlnet(host))
     }
 
     /// The whole backbone as one graph, for [`Pipeline::denoiser`](crate::Pipeline::denoiser).
     fn standalone_graph(&self, _options: DenoiserOptions) -> Result<Graph> {
         Err(Error::setting("model", "only a UNet can be driven by itself; use a UNet model"))
     }
+}
+
+fn takes_no_controlnet(host: &str) -> Error {
+    let problem = format!(
+        "{host} takes no ControlNet; give the drawing to an editing model as the setting \
+         `reference-image`, or start from it with the setting `init-image`"
+    );
+    Error::setting("controlnet", problem)
 }

@@ -235,6 +235,10 @@ impl Backbone for UnetBackbone {
         self.config.reads_mask()
     }
 
+    fn allow_controlnets(&self, _: &str) -> Result<()> {
+        Ok(())
+    }
+
     fn controlnet(&self, controlnet: &Model, host: &str) -> Result<ControlNetConfig> {
         let config = ControlNetConfig::new(&Config::read(controlnet, "", "config.json")?)?;
         let Some(mismatch) = config.mismatch(&self.config, self.scale_factor) else {

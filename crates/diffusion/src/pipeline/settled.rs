@@ -76,6 +76,9 @@ impl Settled {
             let problem = format!("{name} is an inpainting model; give an init image and a mask");
             return Err(Error::setting("mask", problem));
         }
+        if !request.controlnet.is_empty() {
+            architecture.backbone.allow_controlnets(name)?;
+        }
         let init_image = request.init_image.as_ref().map(|source| source.open()).transpose()?;
         let controls = request.controls()?;
         let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));

@@ -7,7 +7,7 @@ use inkwash_diffusion::{
     Control, Error, Event, InputPicture, Picture, Pipeline, Recipe, Request, Sampler, Schedule,
     Stage,
 };
-use inkwash_synthetic::{Checkpoint, FlowModel, ZImage};
+use inkwash_synthetic::{FlowModel, ZImage};
 
 use crate::Folder;
 use crate::editing::drawn;
@@ -196,8 +196,8 @@ fn the_least_memory_drops_the_text_encoder_and_gives_the_same_picture() {
 #[test]
 fn what_a_family_cannot_honour_is_refused_by_name() {
     for_each_family(|family, folder, request| {
-        let controlnet = folder.path("controlnet");
-        Checkpoint::tiny_sd1().write_controlnet(&controlnet, |_| {}).unwrap();
+        // It is refused before it is looked for.
+        let controlnet = folder.path("absent");
         let (mut pipeline, fox) = (folder.pipeline(), || request.clone());
         let (long, most) =
             ("1 ".repeat(family.most_tokens), format!("at most {}", family.most_tokens));
