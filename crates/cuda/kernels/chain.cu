@@ -59,10 +59,12 @@ __device__ inline Vector rotate(Read read, unsigned at, const Chain& c, const fl
     return y;
 }
 
-KERNEL chain(const Stored* __restrict__ input, Stored* __restrict__ result,
-             const Stored* __restrict__ gains, const Stored* __restrict__ shifts,
-             const float* __restrict__ cosines, const float* __restrict__ sines,
-             const Stored* __restrict__ factors, const Stored* __restrict__ addends, Chain c) {
+// Unless told that four blocks are enough, the compiler spills registers to fit in more.
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
+chain(const Stored* __restrict__ input, Stored* __restrict__ result,
+      const Stored* __restrict__ gains, const Stored* __restrict__ shifts,
+      const float* __restrict__ cosines, const float* __restrict__ sines,
+      const Stored* __restrict__ factors, const Stored* __restrict__ addends, Chain c) {
     unsigned own_run = blockIdx.x * (THREADS / c.lanes) + threadIdx.x / c.lanes;
     // Lanes past the last run repeat it, because the whole warp must take part in the sums.
     unsigned run = min(own_run, c.runs - 1), lane = threadIdx.x & (c.lanes - 1);

@@ -2,17 +2,20 @@ use super::*;
 use crate::modules::in_parallel;
 
 const ARCHITECTURES: [usize; 5] = [75, 80, 89, 90, 120];
-const MODELS_HEADS: [usize; 8] = [40, 64, 72, 80, 128, 160, 384, 512];
-/// T5 has a bias, and any transformer may have a mask.
+/// The head sizes of the UNets and their VAEs, in f16, and those of the transformers' parts, in bf16.
+const HEADS: [&[usize]; 2] = [&[40, 64, 80, 160, 512], &[64, 72, 128, 384]];
+/// T5 has a bias, and a transformer may have a mask.
 const BIASED_HEADS: [usize; 2] = [64, 128];
 
-/// Every variant of every kernel, with those of `attention_mma` for these head sizes.
-fn variants(heads: &[usize]) -> Vec<Kernel> {
+/// Every variant of every kernel, with those of `attention_mma` for these heads in f16 and in bf16.
+fn variants(heads: [&[usize]; 2]) -> Vec<Kernel> {
     use Name::*;
     let of = |name, element| match name {
         AttentionMma if element == Element::F32 => vec![],
         AttentionMma => {
-            let biased = heads.iter().filter(|head| BIASED_HEADS.contains(head));
+            let is_bf16 = element == Element::Bf16;
+            let heads = heads[usize::from(is_bf16)];
+            let biased = heads.iter().filter(|head| is_bf16 && BIASED_HEADS.contains(head));
             let tiles = heads.iter().flat_map(|&head| MmaTiles::for_head(head, false));
             let tiles = tiles.chain(biased.flat_map(|&head| MmaTiles::for_head(head, true)));
             tiles.map(|tiles| Kernel::mma_attention(element, tiles)).collect()
@@ -57,13 +60,13 @@ fn compile_for(architectures: &[usize], kernels: &[Kernel]) {
 #[test]
 #[ignore = "needs NVIDIA's libraries"]
 fn every_kernel_compiles_for_every_card_without_spills() {
-    compile_for(&ARCHITECTURES, &variants(&MODELS_HEADS));
+    compile_for(&ARCHITECTURES, &variants(HEADS));
 }
 
 #[test]
 #[ignore = "needs NVIDIA's libraries"]
 fn attention_compiles_for_other_head_sizes() {
-    let tiles = [8, 24, 152].into_iter().flat_map(|head| MmaTiles::for_head(head, false));
+    let tiles = [8, 24, 128, 152].into_iter().flat_map(|head| MmaTiles::for_head(head, false));
     let kernels = tiles.map(|tiles| Kernel::mma_attention(Element::F16, tiles));
     compile_for(&[90], &kernels.collect::<Vec<_>>());
 }
@@ -72,7 +75,7 @@ fn attention_compiles_for_other_head_sizes() {
 #[ignore = "needs NVIDIA's libraries for CUDA 12"]
 fn cuda_12_compiles_for_cards_before_turing() {
     assert_eq!(nvrtc::version().unwrap()[0], 12);
-    let errors = in_parallel(&variants(&[40]), |kernel| {
+    let errors = in_parallel(&variants([&[40], &[128]]), |kernel| {
         let is_newer = kernel.name == Name::AttentionMma || !runs_on(*kernel, 70);
         let architecture = if is_newer { 90 } else { 70 };
         kernel.compile(architecture, &[]).err()
@@ -82,7 +85,7 @@ fn cuda_12_compiles_for_cards_before_turing() {
 
 #[test]
 fn the_models_heads_fit_the_tensor_cores_of_a_desktop_card() {
-    for head in MODELS_HEADS {
+    for head in HEADS.concat() {
         let bytes: Vec<_> = MmaTiles::for_head(head, false).map(MmaTiles::shared_bytes).collect();
         assert!(!bytes.is_empty() && bytes.iter().all(|&bytes| bytes <= 99 << 10), "{head}");
     }
