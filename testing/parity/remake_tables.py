@@ -16,7 +16,7 @@ import torch
 from cases import HERE
 from diffusers.pipelines.flux.pipeline_flux import calculate_shift
 from diffusers.pipelines.flux2.pipeline_flux2_klein import compute_empirical_mu
-from reference import clip_tokenizer, flow_schedulers, schedulers
+from reference import clip_tokenizer, flow_schedulers, schedulers, trained_text
 from verdict import Verdict, report
 
 DATA = HERE / "../../crates/diffusion/tests/data"
@@ -88,9 +88,16 @@ def sampled(
     return [*line[:4], len(timesteps), total, rounded(sample, 6)[:3]]
 
 
+def hidden_states(line: dict[str, Any]) -> dict[str, Any]:
+    ids, states = trained_text.hidden_states(line, torch.float64)
+    return line | {"ids": ids, "states": rounded(states.flatten()[:: trained_text.STRIDE], 7)}
+
+
 TABLES: dict[str, Callable[[Any], Any]] = {
     "noise.jsonl": noise,
     "tokens.jsonl": tokens,
+    "tokens-qwen-t5.jsonl": trained_text.tokens,
+    "hidden-states.jsonl": hidden_states,
     "samplers.jsonl": partial(sampled, make=discrete, masked=False),
     "samplers-masked.jsonl": partial(sampled, make=discrete, masked=True),
     "flow-samplers.jsonl": partial(sampled, make=flow, masked=False),

@@ -16,6 +16,7 @@ mod released;
 mod report;
 mod step;
 mod steps;
+mod trained;
 mod vulkan;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -5,7 +5,7 @@ use super::step::When::{Always, NotQuick, Unless};
 use super::step::{Checked, Scope, Step, When};
 use super::{
     built, cuda, dependencies, examples, harness, layers, links, lints, modules, other_machines,
-    released, vulkan,
+    released, trained, vulkan,
 };
 use crate::{codegen, package};
 
@@ -44,6 +44,9 @@ pub(super) const STEPS: &[Step] = &[
     step("clippy-bare", NotQuick, |_| lints::clippy_bare()),
     step("parity-cuda", NotQuick, |scope| cases::run(Checker::Parity, Device::Cuda, scope)),
     step("parity-vulkan", NotQuick, |scope| cases::run(Checker::Parity, Device::Vulkan, scope)),
+    step("text", NotQuick, |_| trained::text(Device::Cpu)),
+    step("text-cuda", NotQuick, |_| trained::text(Device::Cuda)),
+    step("text-vulkan", NotQuick, |_| trained::text(Device::Vulkan)),
     step("cuda-bindings", BINDINGS, |_| generated("cuda-bindings")),
     step("nvidia-libraries", NotQuick, |_| cuda::nvidia_libraries()),
     step("lint-bindings", BINDINGS, |_| lints::bindings()),

@@ -195,7 +195,11 @@ impl Planner<'_> {
         let conditions =
             plan.calls.iter().flat_map(|call| &call.condition).flat_map(Graph::outputs);
         let on_device = conditions.map(|slot| slot.ty().elements() as u64).sum::<u64>();
+        // The text encoders' outputs are held beside the encodings that are made from them.
+        let runs = self.job.text.iter().flat_map(|text| &text.runs).map(|run| &run.graph);
+        let text = runs.flat_map(|run| [run.inputs(), run.outputs(), run.outputs()]).flatten();
         let values = inputs.saturating_sub(on_device)
+            + text.map(|slot| slot.ty().elements() as u64).sum::<u64>()
             + 2 * references.sum::<u64>()
             + weights.max().unwrap_or(0) as u64
             + HOST_COPIES * (samples + picture)

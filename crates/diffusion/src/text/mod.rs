@@ -8,6 +8,8 @@ mod merges;
 mod qwen;
 mod t5_tokenizer;
 mod tokens;
+#[cfg(all(test, feature = "cpu", feature = "hub"))]
+mod trained;
 
 pub(crate) use cache::EmbeddingCache;
 pub(crate) use encoder::{Prompts, Run, Text, TextEncoder, Tokenized};

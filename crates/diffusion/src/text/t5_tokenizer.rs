@@ -65,7 +65,9 @@ impl T5Tokenizer {
         }
         let mut tokenizer = Tokenizer::new(Unigram::from(model.vocab, Some(UNKNOWN), false)?);
         if let Some(map) = normalizer.and_then(Normalizer::character_map) {
-            tokenizer.with_normalizer(Some(Precompiled::from(&BASE64_STANDARD.decode(map)?)?))?;
+            let map = BASE64_STANDARD.decode(map)?;
+            check_character_map(&map).ok_or("its precompiled_charsmap is damaged")?;
+            tokenizer.with_normalizer(Some(Precompiled::from(&map)?))?;
         }
         let words = vec![WhitespaceSplit.into(), Metaspace::default().into()];
         tokenizer.with_pre_tokenizer(Some(Sequence::new(words)));
@@ -80,5 +82,74 @@ impl T5Tokenizer {
         text.require_at_most(ids.len(), length)?;
         ids.resize(length, PADDING);
         Ok(ids)
+    }
+}
+
+/// The normaliser would panic on a map that points outside itself.
+///
+/// The map is a length, a double-array trie of so many bytes, and the text of all replacements.
+fn check_character_map(map: &[u8]) -> Option<()> {
+    const IS_LEAF: usize = 1 << 31;
+    const HAS_LEAF: usize = 1 << 8;
+    let (length, rest) = map.split_first_chunk()?;
+    let (trie, text) = rest.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    let (text, (units, [])) = (str::from_utf8(text).ok()?, trie.as_chunks()) else { return None };
+    let unit = |at: usize| units.get(at).map(|&bytes| u32::from_le_bytes(bytes) as usize);
+    for at in 0..units.len().max(1) {
+        let node = unit(at)?;
+        if at > 0 && node & IS_LEAF != 0 {
+            continue;
+        }
+        // A node's children are at any byte's distance from here, and its own leaf is here.
+        let children = at ^ (node >> 10 << ((node & 1 << 9) >> 6));
+        unit(children | 0xff)?;
+        if node & HAS_LEAF != 0 {
+            text.get(unit(children)? & !IS_LEAF..)?;
+        }
+    }
+    Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A map that replaces `A` by what starts at `start` in `éb`. The node for `A` has its leaf at
+    /// this `offset`.
+    fn character_map(offset: u32, start: u32) -> Vec<u8> {
+        let mut units = [0; 256];
+        (units[65], units[65 ^ 2]) = (offset << 10 | 1 << 8 | 65, 1 << 31 | start);
+        let numbers = [1024].into_iter().chain(units).flat_map(u32::to_le_bytes);
+        numbers.chain("éb\0".bytes()).collect()
+    }
+
+    fn load(first: &str, map: &[u8]) -> tokenizers::Result<T5Tokenizer> {
+        let vocab = [first, "</s>", "<unk>", "▁", "▁b", "b"].map(|piece| json!([piece, -1.0]));
+        let normalizers = json!([{"precompiled_charsmap": BASE64_STANDARD.encode(map)}, {}]);
+        T5Tokenizer::new(serde_json::from_value(json!({
+            "model": {"vocab": vocab},
+            "normalizer": {"normalizers": normalizers},
+            "added_tokens": [{"id": 1, "content": "</s>"}],
+        }))?)
+    }
+
+    #[test]
+    fn a_prompt_is_mapped_ended_and_padded_but_never_cut() {
+        let tokenizer = load("<pad>", &character_map(2, 2)).unwrap();
+        let text = Text { setting: "prompt", text: Some("  Ab \n?") };
+        assert_eq!(tokenizer.encode(text, 6, 6).unwrap(), [4, 5, 3, 2, END, PADDING]);
+        let message = tokenizer.encode(text, 4, 6).unwrap_err().to_string();
+        assert!(message.contains("5 tokens, and this model reads at most 4"), "{message}");
+    }
+
+    #[test]
+    fn tables_that_would_be_misread_are_refused() {
+        let sound = character_map(2, 2);
+        assert!(load("<s>", &sound).is_err());
+        for map in [&[][..], &[0; 4], &sound[..500], &character_map(300, 2), &character_map(2, 1)] {
+            assert!(load("<pad>", map).err().unwrap().to_string().contains("damaged"));
+        }
     }
 }

@@ -12,6 +12,7 @@ mod parts;
 mod pictures;
 mod reader;
 mod requests;
+mod text;
 mod transformers;
 #[cfg(feature = "vulkan")]
 mod vulkan;

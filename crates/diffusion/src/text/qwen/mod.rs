@@ -2,13 +2,15 @@
 
 mod reading;
 mod references;
+#[cfg(all(test, feature = "cpu"))]
+mod tests;
 mod tokenizer;
 
 use inkwash_ops::Tensor;
 use inkwash_weights::Model;
 pub(crate) use reading::{Dropped, Padding, Reading};
 use references::{IMAGE_PAD, Processor};
-use tokenizer::QwenTokenizer;
+pub(super) use tokenizer::QwenTokenizer;
 
 use super::encoder::{Prompts, Recorded, Run, Text, TextEncoder, Tokenized};
 use crate::denoiser::{Rows, TextEncoding};
@@ -50,8 +52,16 @@ impl QwenEncoder {
                 config.file.invalid("num_hidden_layers", &expected)
             })
         };
-        let layers = reading.layers.iter().map(tap).collect::<Result<_>>()?;
+        let layers: Vec<_> = reading.layers.iter().map(tap).collect::<Result<_>>()?;
+        if layers.is_empty() {
+            return Err(config
+                .file
+                .invalid("num_hidden_layers", "a model that reads some of them"));
+        }
         let tokenizer = QwenTokenizer::load(model, reading.tokenizer)?;
+        if reading.padding == Padding::Full {
+            tokenizer.config.require("padding_side", "right")?;
+        }
         let dropped = match reading.dropped {
             Dropped::Tokens(count) => count,
             Dropped::SystemTurn => {

@@ -25,11 +25,13 @@ const WORDS: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N
 const CHAT_MARKERS: [&str; 2] = ["<|im_start|>", "<|im_end|>"];
 const END_OF_TEXT: &str = "<|endoftext|>";
 
-pub(super) struct QwenTokenizer {
+pub(crate) struct QwenTokenizer {
     tokenizer: Tokenizer,
     /// How many tokens it knows.
     pub len: usize,
     pub padding: u32,
+    /// `tokenizer_config.json`, or nothing.
+    pub config: Config,
 }
 
 /// The parts of `tokenizer.json` that are read.
@@ -47,7 +49,7 @@ struct Pairs {
 
 impl QwenTokenizer {
     /// From `tokenizer.json`, or else from `vocab.json`, `merges.txt` and `tokenizer_config.json`.
-    pub(super) fn load(model: &Model, part: &str) -> Result<Self> {
+    pub(crate) fn load(model: &Model, part: &str) -> Result<Self> {
         let (file, tables) = match model.optional_config(part, "tokenizer.json")? {
             Some(file) => {
                 let tables = serde_json::from_str(file.text());
@@ -63,20 +65,14 @@ impl QwenTokenizer {
                 (file, Ok(Tables { model, added_tokens }))
             }
         };
-        let padding = Self::padding(model, part)?;
-        let tokenizer = tables.map_err(Into::into).and_then(|tables| Self::new(tables, &padding));
+        let config = Config::read_optional(model, part, "tokenizer_config.json")?;
+        let config = config.unwrap_or_default();
+        config.require_off(&["add_prefix_space", "split_special_tokens"])?;
+        let tokenizer = tables.map_err(Into::into).and_then(|tables| Self::new(tables, config));
         tokenizer.map_err(|cause| tokens::damaged(&file, &cause))
     }
 
-    /// The text of the token that pads a prompt.
-    fn padding(model: &Model, part: &str) -> Result<String> {
-        let config = Config::read_optional(model, part, "tokenizer_config.json")?;
-        let token = config.as_ref().and_then(|config| config.raw("pad_token"));
-        let text = token.and_then(|token| token.as_str().or(token["content"].as_str()));
-        Ok(text.unwrap_or(END_OF_TEXT).into())
-    }
-
-    fn new(Tables { model, added_tokens }: Tables, padding: &str) -> tokenizers::Result<Self> {
+    fn new(Tables { model, added_tokens }: Tables, config: Config) -> tokenizers::Result<Self> {
         let Pairs { mut vocab, merges } = model;
         let is_added = |marker: &&str| added_tokens.iter().any(|token| token.content == *marker);
         if let Some(marker) = CHAT_MARKERS.iter().find(|marker| !is_added(marker)) {
@@ -99,6 +95,9 @@ impl QwenTokenizer {
         // An added token takes the id that the vocabulary has for it.
         vocab.extend(added_tokens.iter().map(|token| (token.content.clone(), token.id)));
         let len = vocab.len();
+        let padding = config.raw("pad_token");
+        let padding = padding.and_then(|token| token.as_str().or(token["content"].as_str()));
+        let padding = padding.unwrap_or(END_OF_TEXT);
         let padding = *vocab.get(padding).ok_or(format!("the tokenizer has no {padding}"))?;
         let mut tokenizer = Tokenizer::new(BPE::builder().vocab_and_merges(vocab, merges).build()?);
         let words =
@@ -107,7 +106,7 @@ impl QwenTokenizer {
         tokenizer.with_normalizer(Some(NFC))?;
         tokenizer.with_pre_tokenizer(Some(Sequence::new(vec![words.into(), bytes.into()])));
         tokenizer.add_special_tokens(added_tokens.into_iter().map(Into::into))?;
-        Ok(Self { tokenizer, len, padding })
+        Ok(Self { tokenizer, len, padding, config })
     }
 
     pub(super) fn id(&self, token: &str) -> Option<u32> {
@@ -115,7 +114,7 @@ impl QwenTokenizer {
     }
 
     /// Ids below `known`.
-    pub(super) fn encode(&self, text: Text<'_>, known: usize) -> Result<Vec<u32>> {
+    pub(crate) fn encode(&self, text: Text<'_>, known: usize) -> Result<Vec<u32>> {
         tokens::ids(&self.tokenizer, text, known)
     }
 }
