@@ -14,6 +14,7 @@ mod options;
 mod other_machines;
 mod released;
 mod report;
+mod spills;
 mod step;
 mod steps;
 mod trained;

@@ -95,7 +95,7 @@ pub(crate) unsafe fn accumulate<D: Dot, const R: usize, const V: usize>(
     };
     // The tallest tile has enough work in one step. Unrolled, the compiler loads for several at
     // once and spills the sums to make room, which costs over a third of the speed.
-    let turns = if R < TALLEST_TILE { depth / UNROLLED_STEPS } else { 0 };
+    let turns = if R < TALLEST_TILE && D::UNROLLS { depth / UNROLLED_STEPS } else { 0 };
     for _ in 0..turns {
         fetch(UNROLLED_STEPS);
         step!();

@@ -13,7 +13,9 @@ use crate::error::Problem;
 use crate::process::{Environment, is_on_path};
 use crate::tools::{self, debian};
 
-const UNIT_TESTS: Run = Run::new(&["inkwash_linalg"], "--color=never");
+const UNIT_TESTS: Run = Run::new(&["inkwash_linalg"], "--skip slow --color=never");
+const NARROW: Run =
+    Run::new(&["inkwash_linalg"], "narrow:: --skip slow --show-output --color=never");
 const KERNELS: Run = Run::new(&["kernels"], "--skip slow --show-output --color=never");
 const NETWORK: Run = Run::new(&["cpu"], "threads:: --show-output");
 const QUICK_GROUPS: Run = Run::new(
@@ -54,6 +56,12 @@ pub(super) fn neon(scope: Scope) -> Checked {
     let emulator = ["qemu-aarch64", "-cpu", "cortex-a53", "-L", &libraries.to_string_lossy()];
     let runs = [UNIT_TESTS, KERNELS, NETWORK, QUICK_GROUPS];
     let note = emulate("neon", &built, &emulator, &environment, scope.pick(&runs[..2], &runs))?;
+    let emulator = ["qemu-aarch64", "-cpu", "cortex-a76", "-L", &libraries.to_string_lossy()];
+    let lines = NARROW.on(&built, &emulator, &environment)?;
+    if !lines.iter().any(|line| line.starts_with("checked Neon")) {
+        return Err("the 8-bit tests should have run on NEON's dot product".to_owned().into());
+    }
+    let note = format!("{note}\n{} with its dot product", summarise(&lines)?);
     Ok(scope.note(note, "linalg's tests, without the CPU back end's"))
 }
 

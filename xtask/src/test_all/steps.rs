@@ -5,7 +5,7 @@ use super::step::When::{Always, NotQuick, Unless};
 use super::step::{Checked, Scope, Step, When};
 use super::{
     built, cuda, dependencies, examples, harness, layers, links, lints, modules, other_machines,
-    released, trained, vulkan,
+    released, spills, trained, vulkan,
 };
 use crate::{codegen, package};
 
@@ -52,6 +52,7 @@ pub(super) const STEPS: &[Step] = &[
     step("lint-bindings", BINDINGS, |_| lints::bindings()),
     step("no-avx2", NotQuick, |_| other_machines::no_avx2()),
     step("nvrtc-12", NotQuick, |_| cuda::nvrtc_12()),
+    step("spills", NotQuick, |_| spills::check()),
     step("doctests", NotQuick, |_| harness::doctests()),
     step("mypy", NotQuick, |_| lints::python("mypy")),
     step("examples", NotQuick, |_| examples::run()),

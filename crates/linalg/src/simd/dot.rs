@@ -21,6 +21,8 @@ pub(crate) trait Dot: Copy + Send + Sync {
     const PER_WORD: usize;
     /// Rows of the two-vector tile that fills the registers.
     const TILE_ROWS: usize = <Self::Simd as Token<Words<Self>>>::TILE_ROWS;
+    /// Whether a short tile has registers to spare for several steps at once.
+    const UNROLLS: bool = true;
     /// What [`Self::offset`] adds to each number.
     const OFFSET: i32 = 0;
 

@@ -59,6 +59,8 @@ fn check(what: &str, compute: impl Fn(&mut Context, Option<Narrow>) -> Vec<f32>)
         let bound = if narrow.arithmetic() == Arithmetic::Int8 { 0.018 } else { 0.005 };
         assert!(typical < bound, "{what}: {narrow:?} is off by {typical}");
         assert!(errors().all(|error| error < 12.0 * bound), "{what}: {narrow:?} has a wrong value");
+        // An emulated run looks for this line.
+        println!("checked {narrow:?}");
     }
 }
 

@@ -76,6 +76,7 @@ dot! {
     Avx2Int8(Avx2, Ymm) needs [] compiles "avx2,fma,f16c";
     const PER_WORD: usize = 4;
     const TILE_ROWS: usize = 4;
+    const UNROLLS: bool = false;
     fn pack(numbers: [Ymm; 4]) => pack_bytes(numbers);
     fn to_f32(sums: Ymm) => _mm256_cvtepi32_ps(transmute(sums));
     fn dot(sums: Ymm, row: Ymm, column: Ymm) => {
