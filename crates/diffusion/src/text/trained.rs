@@ -18,7 +18,7 @@ use crate::model::Coverage;
 use crate::model::config::Config;
 use crate::model::qwen::{self, Packed, QwenConfig, Sequence, Taps, Token};
 use crate::model::t5::{self, T5Config};
-use crate::{Device, Engine};
+use crate::{Device, Engine, Precision};
 
 const LANGUAGE_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 const T5: &str = "google/flan-t5-small";
@@ -27,6 +27,8 @@ const STRIDE: usize = 193;
 const MOST_ERROR_IN_F32: f64 = 1e-5;
 /// transformers' own errors in bf16 are 0.020 and 0.030.
 const MOST_ERROR_IN_BF16: f64 = 0.04;
+/// Of the language model and of T5, from `testing/parity/q8_error.py`.
+const ERRORS_OF_Q8_0: [f64; 2] = [0.0395, 0.0394];
 
 /// A line of `hidden-states.jsonl`.
 #[derive(Deserialize)]
@@ -129,8 +131,7 @@ impl Case {
 
 #[cfg(any(feature = "cuda", feature = "vulkan"))]
 fn check_in_bf16(device: Device) {
-    let engine =
-        Engine::builder().device(device).precision(crate::Precision::Bf16).build().unwrap();
+    let engine = Engine::builder().device(device).precision(Precision::Bf16).build().unwrap();
     let (language_model, t5) = (Case::language_model(), Case::t5());
     language_model.check(&engine, language_model.weights.clone(), MOST_ERROR_IN_BF16);
     t5.check(&engine, t5.weights_in_bf16(), MOST_ERROR_IN_BF16);
@@ -144,6 +145,18 @@ fn cpu_states_equal_transformers() {
     language_model.check(&engine, language_model.weights.clone(), MOST_ERROR_IN_F32);
     t5.check(&engine, t5.weights.clone(), MOST_ERROR_IN_F32);
     t5.check(&engine, t5.weights_in_bf16(), MOST_ERROR_IN_BF16);
+}
+
+#[test]
+#[ignore = "needs the hub"]
+fn cpu_states_in_int8_are_nearly_as_close_as_in_q8_0() {
+    let [int8, bf16] = [Precision::Int8, Precision::Bf16].map(|precision| {
+        Engine::builder().device(Device::Cpu).precision(precision).build().unwrap()
+    });
+    for (case, error) in [Case::language_model(), Case::t5()].into_iter().zip(ERRORS_OF_Q8_0) {
+        case.check(&int8, case.weights.clone(), 1.5 * error);
+        case.check(&bf16, case.weights.clone(), MOST_ERROR_IN_BF16);
+    }
 }
 
 #[test]
