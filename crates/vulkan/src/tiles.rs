@@ -209,10 +209,11 @@ impl Tiler {
     }
 
     /// The tile that does the least work for heads of this size.
-    pub(crate) fn attention(&self, unit: Unit, size: usize) -> AttentionTile {
+    pub(crate) fn attention(&self, unit: Unit, size: usize, has_bias: bool) -> AttentionTile {
         // No model has unaligned heads, so they share one kernel.
         let aligned = size.is_multiple_of(unit.chunk() as usize);
-        let may_hold = aligned && unit != PLAIN && self.class != Class::Narrow;
+        // A bias needs the registers that would hold the queries.
+        let may_hold = aligned && !has_bias && unit != PLAIN && self.class != Class::Narrow;
         let tile = |rows, keys, dims: u32| {
             let holds_queries = may_hold && size <= dims as usize;
             AttentionTile { unit, rows, keys, dims, holds_queries }
@@ -382,8 +383,9 @@ mod tests {
                 assert!(tile.shared_chunks() * CHUNK_BYTES <= tiler.shared_bytes, "{tile:?}");
             }
             for head in [1, 8, 40, 64, 72, 80, 128, 160, 384, 512] {
-                let tile = tiler.attention(unit, head);
-                assert!(tile.fits(tiler.shared_bytes) && tile.threads() <= 256, "{tile:?}");
+                for tile in [false, true].map(|has_bias| tiler.attention(unit, head, has_bias)) {
+                    assert!(tile.fits(tiler.shared_bytes) && tile.threads() <= 256, "{tile:?}");
+                }
             }
         }
     }
@@ -391,7 +393,7 @@ mod tests {
     #[test]
     fn a_head_of_128_is_one_piece_with_64_keys_in_48_kib() {
         let tiler = tilers().nth(1).unwrap();
-        let tile = tiler.attention(tiler.unit(Kind::Bf16), 128);
+        let tile = tiler.attention(tiler.unit(Kind::Bf16), 128, false);
         assert_eq!((tile.rows, tile.keys, tile.dims, tile.holds_queries), (64, 64, 128, true));
     }
 

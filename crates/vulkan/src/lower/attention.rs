@@ -33,8 +33,10 @@ impl Lowering<'_> {
         let lengths = attention.key_lengths_operand().map(|position| self.id(operands[position]));
 
         let unit = self.tiler.unit(self.real);
-        let (tile, chunked) =
-            (self.tiler.attention(unit, size), size.is_multiple_of(unit.chunk() as usize));
+        let (tile, chunked) = (
+            self.tiler.attention(unit, size, bias.is_some()),
+            size.is_multiple_of(unit.chunk() as usize),
+        );
         let (rows, dims) = (tile.rows as usize, tile.dims as usize);
         let groups =
             (pictures * attention.heads * size.div_ceil(dims) * queries.div_ceil(rows)) as u64;
