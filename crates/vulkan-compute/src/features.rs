@@ -126,8 +126,10 @@ impl Features {
         v13: &vk::PhysicalDeviceVulkan13Properties<'_>,
     ) -> Self {
         let has = Chain::wanted(instance, info);
+        // A driver with one size, such as NVK, need not let a shader ask for it.
         let controls = has.v13.subgroup_size_control & has.v13.compute_full_subgroups != 0
-            && v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE);
+            && (v13.min_subgroup_size == v13.max_subgroup_size
+                || v13.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE));
         let allowed = v13.min_subgroup_size..=v13.max_subgroup_size;
         let sizes = (0..8).map(|bits| 1 << bits).filter(|size| controls && allowed.contains(size));
         // AMD's own drivers offer matrices on every GPU. The units came with RDNA 3, as did this.

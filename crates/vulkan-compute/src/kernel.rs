@@ -153,9 +153,11 @@ impl Pipeline {
             .specialization_info(&specialisation);
         let mut subgroups = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
         if let Some(size) = shader.subgroup_size {
-            subgroups.required_subgroup_size = size;
-            let full = vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS;
-            stage = stage.flags(full).push_next(&mut subgroups);
+            stage = stage.flags(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS);
+            if self.core.info.features.subgroup_sizes != [size] {
+                subgroups.required_subgroup_size = size;
+                stage = stage.push_next(&mut subgroups);
+            }
         }
         let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(self.layout);
         // SAFETY: the layout matches the module, which the finished pipeline does not need.
