@@ -98,7 +98,7 @@ impl Backend for Vulkan {
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
-        let pooled = Pooled::new(&self.gpu, &tensor.ty())?;
+        let pooled = Pooled::new(&self.gpu, &tensor.ty(), Kind::F32)?;
         pooled.write(&self.gpu.device, values::bytes_of(tensor)?)?;
         Ok(DeviceValue::new(tensor.ty(), pooled))
     }
@@ -109,7 +109,8 @@ impl Backend for Vulkan {
 
     fn select_rows(&self, value: &DeviceValue, rows: &[Option<usize>]) -> Result<DeviceValue> {
         let (ty, source) = (value.selected_type(rows)?, Pooled::of(&self.gpu, value)?);
-        let (target, width) = (Pooled::new(&self.gpu, &ty)?, ty.elements() / rows.len());
+        let (target, width) =
+            (Pooled::new(&self.gpu, &ty, source.kind)?, ty.elements() / rows.len());
         self.gpu.run_now(|recorder| {
             rows.iter().enumerate().try_for_each(|(position, row)| {
                 let walk = Walk::dense(width).at([row.unwrap_or(0) * width, position * width]);

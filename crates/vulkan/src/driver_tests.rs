@@ -143,7 +143,7 @@ fn a_replay_allocates_nothing_and_moves_only_its_input_and_output() {
     let (after, bytes) = (gpu.statistics(), 4 * x.ty().elements() as u64);
     assert_eq!((after.allocations, after.kernels), (before.allocations, before.kernels));
     assert_eq!(after.bytes_written - before.bytes_written, bytes);
-    assert_eq!(after.bytes_read - before.bytes_read, bytes);
+    assert_eq!(after.bytes_read - before.bytes_read, bytes / 2);
     // One copy into the scratch memory and one out of it; the layers are not recorded again.
     assert_eq!(after.dispatches_recorded - before.dispatches_recorded, 2);
 }

@@ -189,7 +189,9 @@ impl Executable for Compiled {
         let (gpu, program) = (&self.gpu, &self.program);
         let inputs =
             inputs.iter().map(|input| Pooled::of(gpu, input)).collect::<Result<Vec<_>>>()?;
-        let outputs = self.graph.outputs().iter().map(|slot| Pooled::new(gpu, slot.ty()));
+        let outputs = self.graph.outputs().iter().zip(&program.outputs);
+        let outputs =
+            outputs.map(|(slot, id)| Pooled::new(gpu, slot.ty(), program.slots[id.0].kind));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
 
         let mut scratch = lock(&self.scratch);

@@ -11,7 +11,6 @@ use crate::gpu::Gpu;
 use crate::lower::lower;
 use crate::program::{Action, Program};
 use crate::scratch::Scratch;
-use crate::storage::Kind;
 use crate::sync::lock;
 use crate::weights::{Cache, Key, pack};
 
@@ -43,7 +42,8 @@ impl WeightStore for Store {
     fn footprint(&self, graph: &Graph, options: CompileOptions) -> Result<Footprint> {
         let (program, keys) = self.lower(graph, options)?;
         let weights = lock(&self.cache).estimate(&keys)?.new_bytes();
-        let outputs = graph.outputs().iter().map(|slot| Kind::F32.bytes(slot.ty().elements()));
+        let outputs = program.outputs.iter().map(|id| &program.slots[id.0]);
+        let outputs = outputs.map(|slot| slot.kind.bytes(slot.elements));
         Ok(Footprint { weights, scratch: program.chunks.iter().copied().chain(outputs).sum() })
     }
 

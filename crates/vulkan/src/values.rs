@@ -1,14 +1,14 @@
-//! The values that pass between executables and the host. They are never narrower than 32 bits.
+//! The values that pass between executables and the host. An upload has 32 bits, and a graph's
+//! output stays as narrow as the graph made it: a transformer's keys and values take gigabytes.
 
 use std::ops::Deref;
 use std::sync::Arc;
 
-use inkwash_ops::{DType, DeviceValue, Error, Result, Tensor, TensorType};
+use inkwash_ops::{DType, DeviceValue, Error, Parameter, Result, Tensor, TensorType};
 
 use crate::gpu::Gpu;
 use crate::storage::{Kind, Storage};
 use crate::sync::lock;
-use crate::walk::Walk;
 
 /// What a [`DeviceValue`] of ours holds. Its storage goes back to the pool when it is dropped.
 pub(crate) struct Pooled {
@@ -17,11 +17,13 @@ pub(crate) struct Pooled {
 }
 
 impl Pooled {
-    pub(crate) fn new(gpu: &Arc<Gpu>, ty: &TensorType) -> Result<Self> {
-        let (kind, elements) = (Kind::F32.or_index(ty.dtype()), ty.elements());
+    pub(crate) fn new(gpu: &Arc<Gpu>, ty: &TensorType, real: Kind) -> Result<Self> {
+        let (kind, elements) = (real.or_index(ty.dtype()), ty.elements());
+        // Buffers are filled in whole words.
+        let elements = elements.next_multiple_of(4 / kind.bytes(1) as usize);
         let idle = lock(&gpu.pool).take(kind.bytes(elements));
         let mut storage = idle.map_or_else(|| Storage::new(&gpu.device, kind, elements), Ok)?;
-        // The pool goes by size alone, and indices are as wide as reals.
+        // The pool goes by size alone.
         storage.kind = kind;
         Ok(Self { storage, gpu: gpu.clone() })
     }
@@ -67,7 +69,10 @@ pub(crate) fn download(gpu: &Gpu, storage: &Storage, ty: &TensorType) -> Result<
         Kind::F32 => Tensor::from_f32(ty.shape(), &storage.read(&gpu.device)?),
         Kind::I32 => Tensor::from_i32(ty.shape(), &storage.read(&gpu.device)?),
         Kind::F16 | Kind::Bf16 => {
-            download(gpu, &gpu.converted(storage, Kind::F32, &Walk::dense(ty.elements()))?, ty)
+            let bytes = storage.read(&gpu.device)?;
+            let bytes = &bytes[..2 * ty.elements()];
+            let narrow = Parameter::new(storage.kind.encoding(), ty.shape(), bytes)?;
+            Tensor::from_f32(ty.shape(), &narrow.to_f32())
         }
     }
 }
