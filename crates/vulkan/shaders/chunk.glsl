@@ -11,7 +11,7 @@ const uint CHUNK = 8;
 const uint CHUNK = 4;
 #endif
 
-// SCALED says that the factors are scaled values, which stand in for bf16.
+// SCALED says that the factors are scaled values, which give f16 the range of f32.
 #if defined(BF16_MATRICES)
 #extension GL_EXT_bfloat16 : require
 #define Factor bfloat16_t
@@ -19,7 +19,7 @@ const bool SCALED = false;
 uvec2 narrow(vec4 x) { return to_bf16(floatBitsToUint(x)); }
 #elif defined(MATRICES)
 #define Factor float16_t
-const bool SCALED = REAL == BF16;
+const bool SCALED = REAL != F16;
 uvec2 narrow(vec4 x) { return uvec2(packFloat2x16(f16vec2(x.xy)), packFloat2x16(f16vec2(x.zw))); }
 #else
 const bool SCALED = false;
@@ -55,6 +55,7 @@ uvec4 load_chunk(Tensor t, uint kind, uint index) {
 
 // Puts one element into a chunk that began as zeros.
 void load_into(inout uvec4 chunk, uint position, Tensor t, uint kind, uint index) {
+    if (SCALED) kind = F16;
     uint raw = load_raw(t, kind, HEADER + index), word = is_wide(kind) ? position : position / 2;
     if (!is_wide(kind)) raw <<= 16 * (position % 2);
     chunk |= mix(uvec4(0), uvec4(raw), equal(uvec4(0, 1, 2, 3), uvec4(word)));

@@ -140,7 +140,7 @@ bool find_source(uint i, uvec3 tap, out uint index) {
 
 // Under F32 only the launch knows their kind, and the same two loads must serve every kind.
 uvec4 load_weights(uint row, uint k) {
-    if (REAL != F32 || !CHUNKED) return load_from_row(weights, WEIGHT_KIND, row, k, depth);
+    if (REAL != F32 || SCALED || !CHUNKED) return load_from_row(weights, WEIGHT_KIND, row, k, depth);
     uint more = uint(is_wide(WEIGHT_KIND)), first = (row + min(k, depth - 4)) / 4 << more;
     return uvec4(load_pair(weights, first), load_pair(weights, first + more));
 }

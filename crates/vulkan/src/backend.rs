@@ -49,7 +49,7 @@ impl Vulkan {
 
     /// Whether it multiplies bf16 on cooperative matrices of that type, and not on those of f16.
     pub fn has_bf16_matrices(&self) -> bool {
-        self.gpu.tiler.factors(Kind::Bf16) == Factors::Bf16
+        self.gpu.tiler.arithmetic(Kind::Bf16).1 == Factors::Bf16
     }
 
     /// How many ops of the graphs compiled so far have no shader, and so run slowly on the host.
@@ -72,10 +72,15 @@ impl fmt::Debug for Vulkan {
 impl Backend for Vulkan {
     fn description(&self) -> String {
         let software = if self.info().kind == DeviceKind::Software { ", software" } else { "" };
-        let real = if self.uses_half() { "f16" } else { "bf16" };
+        let real = match self.gpu.arithmetic(CompileOptions::default()) {
+            (Kind::F16, _) => "f16",
+            (Kind::Bf16, _) => "bf16",
+            (_, Factors::Scaled) => "f32 between layers",
+            _ => "f32",
+        };
         let types = if self.has_bf16_matrices() { " of f16 and bf16" } else { "" };
         let arithmetic = match self.matrix_shape() {
-            _ if self.gpu.real == Kind::F32 => "f32".into(),
+            _ if self.gpu.wanted == Kind::F32 => real.into(),
             None if self.info().features.matrix_shapes.is_empty() => real.into(),
             None => format!("{real}, matrices unused"),
             Some([m, n, k]) => format!("{real}, {m}x{n}x{k} matrices{types}"),
@@ -90,11 +95,15 @@ impl Backend for Vulkan {
     }
 
     fn uses_half(&self) -> bool {
-        self.gpu.real == Kind::F16
+        self.gpu.wanted == Kind::F16
     }
 
     fn activations(&self, options: CompileOptions) -> Encoding {
-        self.gpu.real_for(options).encoding()
+        match self.gpu.arithmetic(options) {
+            // They have its range, and no fewer digits.
+            (_, Factors::Scaled) => Encoding::Bf16,
+            (real, _) => real.encoding(),
+        }
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {

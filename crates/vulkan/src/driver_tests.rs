@@ -38,7 +38,15 @@ fn small() -> Options {
 /// The kernels of a GPU, which a software driver takes minutes to compile.
 fn like(class: Class, matrix_shape: Option<[u32; 3]>) -> Options {
     let mut options = usual();
-    options.tuning = Tuning { class: Some(class), matrix_shape, workgroups: Some(4) };
+    options.tuning =
+        Tuning { class: Some(class), matrix_shape, workgroups: Some(4), stores_bf16: false };
+    options
+}
+
+/// No software driver has matrices of bf16. This runs all the other kernels of a GPU that has them.
+fn in_bf16(options: Options) -> Options {
+    let mut options = options.wide_range();
+    options.tuning.stores_bf16 = true;
     options
 }
 
@@ -78,16 +86,15 @@ configurations! {
     f32_plain: usual().full_precision(), false;
     f16_plain: usual().without_matrices(), false;
     f16_matrices: usual(), true;
-    bf16_plain: usual().wide_range().without_matrices(), false;
-    bf16_matrices: usual().wide_range(), true;
+    scaled_matrices: usual().wide_range(), true;
     small_f32_plain: small().full_precision(), false;
     small_f16_plain: small().without_matrices(), false;
     small_f16_matrices: small(), true;
-    small_bf16_matrices: small().wide_range(), true;
+    small_bf16_matrices: in_bf16(small()), true;
     slow_pages_of_16_kib: usual().executor(executor().max_buffer_bytes(16 << 10)), true;
     slow_wide_plain: like(Class::Wide, None).full_precision(), false;
     slow_wide_matrices: like(Class::Wide, None), true;
-    slow_wide_bf16_matrices: like(Class::Wide, None).wide_range(), true;
+    slow_wide_scaled_matrices: like(Class::Wide, None).wide_range(), true;
     slow_matrices_of_16: like(Class::Software, Some([16; 3])), true;
     slow_matrices_of_16_by_8: like(Class::Software, Some([16, 8, 16])), true;
     slow_narrow_plain: like(Class::Narrow, None).without_matrices(), false;

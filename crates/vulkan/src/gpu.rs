@@ -13,7 +13,7 @@ use crate::compute::{self, Device, DeviceKind, Dispatch, Kernel, Recorder, Shade
 use crate::error::device_error;
 use crate::storage::{Kind, Storage, page_bytes};
 use crate::sync::lock;
-use crate::tiles::{Class, Tiler};
+use crate::tiles::{Class, Factors, Tiler};
 use crate::walk::Walk;
 use crate::{Options, rounding};
 
@@ -25,8 +25,8 @@ const MAX_IDLE_VALUES: usize = 128;
 pub(crate) struct Gpu {
     pub device: Device,
     pub tiler: Tiler,
-    /// How real values are stored, unless a graph asks for more.
-    pub real: Kind,
+    /// The kind that was asked for, which holds unless a graph asks for more.
+    pub wanted: Kind,
     /// The most work in one submission, in floating-point operations or their equal in traffic.
     pub submission_work: u64,
     /// The storage of values that were dropped.
@@ -58,7 +58,7 @@ impl Gpu {
         };
         Ok(Self {
             tiler,
-            real: match (options.full_precision, options.prefers_bf16) {
+            wanted: match (options.full_precision, options.prefers_bf16) {
                 (true, _) => Kind::F32,
                 (false, true) => Kind::Bf16,
                 (false, false) => Kind::F16,
@@ -71,13 +71,13 @@ impl Gpu {
         })
     }
 
-    /// How the real values of a graph with these options are stored.
-    pub(crate) fn real_for(&self, options: CompileOptions) -> Kind {
-        match self.real {
+    /// How the real values of a graph with these options are stored and multiplied.
+    pub(crate) fn arithmetic(&self, options: CompileOptions) -> (Kind, Factors) {
+        self.tiler.arithmetic(match self.wanted {
             _ if !options.allows_bf16() => Kind::F32,
             Kind::F16 if !options.allows_half() => Kind::Bf16,
-            real => real,
-        }
+            wanted => wanted,
+        })
     }
 
     /// The ranges of a call's workgroups that each fit one dispatch and one submission, with

@@ -24,7 +24,7 @@ const FUSIONS: &[Fusion] = {
 };
 
 pub(crate) fn lower(gpu: &Gpu, graph: &Graph, options: CompileOptions) -> Result<Program> {
-    let mut lowering = Lowering::new(&gpu.tiler, graph, gpu.real_for(options));
+    let mut lowering = Lowering::new(&gpu.tiler, graph, gpu.arithmetic(options));
     let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
     for (step, chain) in chain::join(graph, steps, options.fuses()) {
         let action = match &step.kind {

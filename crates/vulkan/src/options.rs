@@ -23,12 +23,13 @@ impl Options {
         Self { full_precision: true, ..self }
     }
 
-    /// Stores values in bf16 where it would use f16. Every device can.
+    /// Gives every graph the range of f32. Values are bf16 on a device with cooperative matrices
+    /// of that type, and else f32 between layers.
     pub fn wide_range(self) -> Self {
         Self { prefers_bf16: true, ..self }
     }
 
-    /// Multiplies bf16 values on cooperative matrices of f16, even if the device has those of bf16.
+    /// Uses only cooperative matrices of f16, even if the device has those of bf16.
     pub fn without_bf16_matrices(self) -> Self {
         Self { avoids_bf16_matrices: true, ..self }
     }

@@ -1,8 +1,8 @@
-//! Values with the range of bf16, for devices whose matrices take only f16.
+//! Factors with the range of f32, for devices whose matrices take only f16.
 //!
 //! A scaled value is a header with a unit in f32, and then its elements in f16 as multiples of that
 //! unit. The unit is the power of two that brings the largest element near the top of f16's range.
-//! An element keeps all the digits of bf16 unless it is 2²⁸ times smaller than the largest.
+//! An element keeps all the digits of f16 unless it is 2²⁸ times smaller than the largest.
 
 use crate::call::{Call, Id, shader};
 use crate::storage::Kind;

@@ -33,7 +33,7 @@ pub(crate) enum Factors {
     Plain,
     F16,
     Bf16,
-    /// Values of bf16, on matrices of f16; see [`crate::scaled`].
+    /// Values beyond the range of f16, on matrices of f16; see [`crate::scaled`].
     Scaled,
 }
 
@@ -54,6 +54,8 @@ pub(crate) struct Tuning {
     pub class: Option<Class>,
     pub matrix_shape: Option<[u32; 3]>,
     pub workgroups: Option<u32>,
+    /// Stores bf16 even with no matrices for it.
+    pub stores_bf16: bool,
 }
 
 impl Class {
@@ -91,6 +93,7 @@ pub(crate) struct Tiler {
     matrices: Option<Unit>,
     /// Whether those matrices also take bf16.
     takes_bf16: bool,
+    stores_bf16: bool,
     shared_bytes: u32,
     /// The number of workgroups that keeps the device busy.
     pub workgroups: usize,
@@ -148,6 +151,7 @@ impl Tiler {
             class: tuning.class.unwrap_or(class),
             matrices,
             takes_bf16: wants_bf16 && matrices.is_some_and(offers_bf16),
+            stores_bf16: tuning.stores_bf16,
             shared_bytes: info.limits.shared_bytes,
             workgroups: tuning.workgroups.unwrap_or(workgroups) as usize,
         }
@@ -157,16 +161,19 @@ impl Tiler {
         self.matrices.map(|unit| unit.shape)
     }
 
-    pub(crate) fn unit(&self, real: Kind) -> Unit {
-        self.matrices.filter(|_| real != Kind::F32).unwrap_or(PLAIN)
+    pub(crate) fn unit(&self, factors: Factors) -> Unit {
+        self.matrices.filter(|_| factors != Factors::Plain).unwrap_or(PLAIN)
     }
 
-    pub(crate) fn factors(&self, real: Kind) -> Factors {
-        match real {
-            _ if self.unit(real) == PLAIN => Factors::Plain,
-            Kind::Bf16 if self.takes_bf16 => Factors::Bf16,
-            Kind::Bf16 => Factors::Scaled,
-            _ => Factors::F16,
+    /// How values are stored and multiplied where this kind is wanted.
+    pub(crate) fn arithmetic(&self, wanted: Kind) -> (Kind, Factors) {
+        let wide = if self.stores_bf16 { Kind::Bf16 } else { Kind::F32 };
+        match (wanted, self.matrices) {
+            (Kind::Bf16, Some(_)) if self.takes_bf16 => (Kind::Bf16, Factors::Bf16),
+            (Kind::Bf16, Some(_)) => (wide, Factors::Scaled),
+            (Kind::Bf16, None) => (wide, Factors::Plain),
+            (Kind::F16, Some(_)) => (Kind::F16, Factors::F16),
+            _ => (wanted, Factors::Plain),
         }
     }
 
@@ -347,6 +354,7 @@ mod tests {
                 class,
                 matrices,
                 takes_bf16: false,
+                stores_bf16: false,
                 shared_bytes: kib << 10,
                 workgroups: 192,
             })
@@ -366,7 +374,7 @@ mod tests {
     #[test]
     fn every_choice_suits_the_device_and_the_shaders() {
         for tiler in tilers() {
-            let unit = tiler.unit(Kind::F16);
+            let unit = tiler.unit(Factors::F16);
             for size in [
                 size(2, 320, 1280),
                 size(128, 1280, 11520),
@@ -393,14 +401,14 @@ mod tests {
     #[test]
     fn a_head_of_128_is_one_piece_with_64_keys_in_48_kib() {
         let tiler = tilers().nth(1).unwrap();
-        let tile = tiler.attention(tiler.unit(Kind::Bf16), 128, false);
+        let tile = tiler.attention(tiler.unit(Factors::Bf16), 128, false);
         assert_eq!((tile.rows, tile.keys, tile.dims, tile.holds_queries), (64, 64, 128, true));
     }
 
     #[test]
     fn large_gemms_take_large_tiles_and_deep_small_ones_are_split() {
         let tiler = tilers().nth(1).unwrap();
-        let plan = |size| tiler.gemm(tiler.unit(Kind::F16), size);
+        let plan = |size| tiler.gemm(tiler.unit(Factors::F16), size);
         assert_eq!(
             (plan(size(8192, 2560, 320)).0.size(), plan(size(8192, 2560, 320)).1),
             ([128; 2], 1)

@@ -19,22 +19,22 @@ pub(super) fn new_driver(scope: Scope) -> Checked {
     let divided = "--ignored driver_tests:: vulkan:: --skip slow_ --skip undivided";
     let undivided = Run::new(&["lib"], "--ignored driver_tests::undivided");
     let back_end = |arguments| Run::new(&["lib", "diffusion"], arguments);
-    let fewer = format!("{divided} --skip small_f32 --skip small_bf16 --skip f16_plain");
+    let fewer = format!("{divided} --skip small_f32 --skip f16_plain");
     let runs = scope.pick(
         vec![EXECUTOR, back_end(&fewer).percent(3)],
         vec![EXECUTOR, back_end(divided).percent(10), undivided],
     );
-    let sample = "3% of the conformance cases, in four of nine configurations";
+    let sample = "3% of the conformance cases, in five of eight configurations";
     Ok(scope.note(harness::run(&runs, &environment)?, sample))
 }
 
 /// The system's own, which on Debian 12 is Mesa 22.3.
 pub(super) fn old_driver(scope: Scope) -> Checked {
     let all = "--ignored driver_tests:: --skip slow_ --skip matrices";
-    let fewer = format!("{all} --skip small_ --skip f32_plain --skip bf16_plain");
+    let fewer = format!("{all} --skip small_ --skip f32_plain");
     let back_end = |arguments| Run::new(&["lib"], arguments);
     let runs = [EXECUTOR, scope.pick(back_end(&fewer).percent(1), back_end(all).percent(5))];
-    let sample = "1% of the conformance cases, in one of five configurations";
+    let sample = "1% of the conformance cases, in one of four configurations";
     Ok(scope.note(harness::run(&runs, &old()?)?, sample))
 }
 

@@ -10,7 +10,7 @@ use inkwash_ops::{
     Value,
 };
 
-use super::{noise, open, usual};
+use super::{in_bf16, noise, open, usual};
 
 /// A graph with one output, and its inputs.
 #[derive(Default)]
@@ -118,7 +118,7 @@ fn bf16_is_rounded_to_the_nearest_and_keeps_its_range() {
     let values = [257.5, -257.0, 259.0, 2f32.powi(100), f32::MAX, last_nan, 0.0, 1.0];
     let x = example.input(Tensor::from_f32(&[8], &values).unwrap());
     let y = example.builder.unary(x, Unary::Abs);
-    let (y, _) = run(&open(usual().wide_range()), &example.finish(y));
+    let (y, _) = run(&open(in_bf16(usual())), &example.finish(y));
     assert_eq!(y[..5], [258.0, 256.0, 260.0, 2f64.powi(100), f64::INFINITY]);
     assert!(y[5].is_nan());
 }
@@ -132,13 +132,13 @@ fn rotary_tables_are_not_rounded() {
     let [cos, sin] = [513.0, 512.0].map(|steps| Tensor::from_f32(&[1, 1], &[steps / 1024.0]));
     let (cos, sin) = (example.builder.constant(cos.unwrap()), example.input(sin.unwrap()));
     let y = example.builder.rotary(x, cos, sin, Pairing::Interleaved);
-    assert_eq!(run(&open(usual().wide_range()), &example.finish(y)).0[0], 1.0);
+    assert_eq!(run(&open(in_bf16(usual())), &example.finish(y)).0[0], 1.0);
 }
 
 /// The largest value comes last, where the search for it ends.
 #[test]
 #[ignore = "needs a Vulkan driver"]
-fn a_gemm_in_bf16_keeps_small_rows_beside_a_huge_one() {
+fn a_gemm_beyond_f16_keeps_small_rows_beside_a_huge_one() {
     let (gpu, rows, depth) = (open(usual().wide_range()), 1100, 64);
     for (x_scale, weight_scale) in [(1e12, 1e-12), (1e-9, 1e9)] {
         let mut example = Example::default();
@@ -153,7 +153,7 @@ fn a_gemm_in_bf16_keeps_small_rows_beside_a_huge_one() {
         let example = example.finish(y);
         let [(found, _), (wanted, _)] = [run(&gpu, &example), run(&Reference, &example)];
         for rows in [0..8 * (rows - 1), 8 * (rows - 1)..8 * rows] {
-            assert_near(&found[rows.clone()], &wanted[rows], 1e-2);
+            assert_near(&found[rows.clone()], &wanted[rows], 2e-3);
         }
     }
 }
@@ -174,5 +174,5 @@ fn a_few_queries_attend_to_20_000_keys() {
     let v = example.noise(&[1, keys, size]);
     let y = example.builder.attention([q, k, v], 1, false);
     let example = example.finish(y);
-    assert_near(&run(&open(usual().wide_range()), &example).0, &run(&Reference, &example).0, 1e-2);
+    assert_near(&run(&open(usual().wide_range()), &example).0, &run(&Reference, &example).0, 2e-3);
 }

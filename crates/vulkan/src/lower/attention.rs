@@ -32,7 +32,7 @@ impl Lowering<'_> {
         let bias = bias.map(|bias| self.unrounded(bias, &mut calls));
         let lengths = attention.key_lengths_operand().map(|position| self.id(operands[position]));
 
-        let unit = self.tiler.unit(self.real);
+        let unit = self.tiler.unit(self.factors);
         let (tile, chunked) = (
             self.tiler.attention(unit, size, bias.is_some()),
             size.is_multiple_of(unit.chunk() as usize),
@@ -40,7 +40,7 @@ impl Lowering<'_> {
         let (rows, dims) = (tile.rows as usize, tile.dims as usize);
         let groups =
             (pictures * attention.heads * size.div_ceil(dims) * queries.div_ceil(rows)) as u64;
-        let shader = match self.tiler.factors(self.real) {
+        let shader = match self.factors {
             Factors::Plain => shader!("attention"),
             Factors::F16 | Factors::Scaled => shader!("attention_matrices"),
             Factors::Bf16 => shader!("attention_bf16"),

@@ -18,6 +18,7 @@ pub(super) struct Lowering<'a> {
     pub graph: &'a Graph,
     /// How the graph's real values are stored.
     pub real: Kind,
+    pub factors: Factors,
     pub program: Program,
     ids: HashMap<(Value, Kind), Id>,
     /// The scaled copy of each slot that has one.
@@ -25,9 +26,13 @@ pub(super) struct Lowering<'a> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn new(tiler: &'a Tiler, graph: &'a Graph, real: Kind) -> Self {
+    pub(super) fn new(
+        tiler: &'a Tiler,
+        graph: &'a Graph,
+        (real, factors): (Kind, Factors),
+    ) -> Self {
         let (program, ids, scaled) = Default::default();
-        Self { tiler, graph, real, program, ids, scaled }
+        Self { tiler, graph, real, factors, program, ids, scaled }
     }
 
     /// The slot that holds a value, in the graph's own precision.
@@ -48,7 +53,7 @@ impl<'a> Lowering<'a> {
 
     /// A slot in the form in which GEMMs and attention multiply it.
     pub(super) fn factor(&mut self, source: Id, calls: &mut Vec<Call>) -> Id {
-        if self.tiler.factors(self.real) != Factors::Scaled {
+        if self.factors != Factors::Scaled {
             return source;
         }
         if let Some(&target) = self.scaled.get(&source) {

@@ -95,7 +95,7 @@ impl Lowering<'_> {
         let (elements, kernel) =
             (shape.iter().product(), Some(shape).filter(|shape| !shape[1..].contains(&1)));
         if let NodeKind::Parameter(name) = self.graph[storage_of(self.graph, value)].kind() {
-            let is_scaled = self.tiler.factors(self.real) == Factors::Scaled;
+            let is_scaled = self.factors == Factors::Scaled;
             let kind = Some(if is_scaled { Kind::F16 } else { self.real });
             let kind = kind.filter(|&kind| kind != Kind::F32);
             let key = Key::new(name, elements, Layout { kind, kernel, is_scaled });
@@ -139,7 +139,7 @@ impl Lowering<'_> {
             convolution;
         let mut calls = Vec::new();
         ids[1] = ids[1].map(|source| self.factor(source, &mut calls));
-        let ([channels, columns], unit) = (convolution.channels, self.tiler.unit(self.real));
+        let ([channels, columns], unit) = (convolution.channels, self.tiler.unit(self.factors));
         let (rows, depth) = (target[..3].iter().product(), kernel[0] * kernel[1] * channels);
         let (chunked, is_geglu) =
             (channels.is_multiple_of(unit.chunk() as usize), function.0 == GEGLU);
@@ -174,7 +174,7 @@ impl Lowering<'_> {
             finish = Some(with_arguments(call, [ids[0], sums, None, ids[3], ids[4], ids[5]]));
             ids = [sums, ids[1], ids[2], None, None, None];
         }
-        let shader = match self.tiler.factors(self.real) {
+        let shader = match self.factors {
             Factors::Plain => shader!("gemm"),
             Factors::F16 | Factors::Scaled => shader!("gemm_matrices"),
             Factors::Bf16 => shader!("gemm_bf16"),
