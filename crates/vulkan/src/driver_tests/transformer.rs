@@ -10,7 +10,8 @@ use inkwash_ops::{
     Value,
 };
 
-use super::{in_bf16, noise, open, usual};
+use super::{in_bf16, like, noise, open, usual};
+use crate::tiles::Class;
 
 /// A graph with one output, and its inputs.
 #[derive(Default)]
@@ -175,4 +176,19 @@ fn a_few_queries_attend_to_20_000_keys() {
     let y = example.builder.attention([q, k, v], 1, false);
     let example = example.finish(y);
     assert_near(&run(&open(usual().wide_range()), &example).0, &run(&Reference, &example).0, 2e-3);
+}
+
+/// A software driver's own tiles are too narrow to hold a real head's queries.
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn slow_real_heads_fit_the_matrices_of_a_gpu() {
+    let gpu = open(like(Class::Wide, None).wide_range());
+    for size in [128, 72] {
+        let mut example = Example::default();
+        let qkv =
+            [(45, 4), (150, 2), (150, 2)].map(|(n, heads)| example.noise(&[1, n, heads * size]));
+        let y = example.builder.grouped_attention(qkv, GroupedAttention::new(4, 2));
+        let example = example.finish(y);
+        assert_near(&run(&gpu, &example).0, &run(&Reference, &example).0, 2e-3);
+    }
 }
