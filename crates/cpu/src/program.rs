@@ -15,7 +15,18 @@ const VALUE_BYTES: u64 = size_of::<f32>() as u64;
 
 const FUSIONS: &[Fusion] = {
     use Fusion::*;
-    &[NormSilu, NormProduct, Concat, Upsample, PictureBias, Residual, Activation, Geglu, Qkv]
+    &[
+        NormSilu,
+        NormProduct,
+        Concat,
+        Upsample,
+        PictureBias,
+        Residual,
+        Activation,
+        Geglu,
+        Qkv,
+        PixelNorm,
+    ]
 };
 
 /// How a step reads a parameter.

@@ -47,6 +47,10 @@ fn read_source<'a>(
     };
     let parts: Vec<_> = source.parts.iter().map(|&part| frame.read(part)).collect();
     let input = Input::new(size, &parts)?;
+    if let Some(norm) = source.pixel_norm {
+        let found = context.pixel_norm(&input, norm.op.epsilon, frame.read(norm.gain))?;
+        return input.normalised(statistics.insert(found), norm.silu);
+    }
     let Some(norm) = source.norm else { return Ok(input) };
     let affine = [frame.read(norm.gain), frame.read(norm.shift)];
     let found = context.group_norm(&input, norm.op.groups, norm.op.epsilon, affine)?;

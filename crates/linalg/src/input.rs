@@ -6,10 +6,12 @@ use crate::tile::LINE;
 use crate::{Result, math};
 
 /// `(x − mean) · scale + shift` for each picture and channel: a group norm, ready to be applied by
-/// [`Input::normalised`].
+/// [`Input::normalised`]. For an RMS norm, `x` is first multiplied by a factor for each pixel.
 #[derive(Debug, Clone)]
 pub struct ChannelNorm {
     pub(crate) channels: usize,
+    /// Empty for a group norm.
+    pub(crate) factors: Vec<f32>,
     pub(crate) mean: Vec<f32>,
     pub(crate) scale: Vec<f32>,
     pub(crate) shift: Vec<f32>,
@@ -66,6 +68,7 @@ impl<'a> Input<'a> {
     /// Reads the pictures through a norm, and then through SiLU if asked.
     pub fn normalised(self, norm: &'a ChannelNorm, silu: bool) -> Result<Self> {
         let fits = norm.channels == self.channels && norm.pictures() == self.pictures;
+        let fits = fits && [0, self.pixels()].contains(&norm.factors.len());
         require(fits, "the norm was made for other pictures")?;
         Ok(Self { norm: Some(norm), silu, ..self })
     }
@@ -88,6 +91,7 @@ impl<'a> Input<'a> {
         first: usize,
         target: &mut [f32],
     ) {
+        let factor = self.norm.and_then(|norm| norm.factors.get(pixel).copied()).unwrap_or(1.0);
         for (values, channels) in &self.parts {
             let (start, end) = (first.max(channels.start), channels.end.min(first + target.len()));
             if start >= end {
@@ -96,9 +100,11 @@ impl<'a> Input<'a> {
             let source = &values[pixel * channels.len() + start - channels.start..][..end - start];
             let target = &mut target[start - first..end - first];
             match self.norm.map(|norm| norm.terms(picture, start..end)) {
-                None => convert::<S, false, false>(s, source, [source; 3], target),
-                Some(terms) if self.silu => convert::<S, true, true>(s, source, terms, target),
-                Some(terms) => convert::<S, true, false>(s, source, terms, target),
+                None => convert::<S, false, false>(s, source, factor, [source; 3], target),
+                Some(terms) if self.silu => {
+                    convert::<S, true, true>(s, source, factor, terms, target)
+                }
+                Some(terms) => convert::<S, true, false>(s, source, factor, terms, target),
             }
         }
     }
@@ -117,11 +123,12 @@ impl<'a> Input<'a> {
     }
 }
 
-/// Copies `source` to `target`, through a norm's mean, scale and shift and through SiLU if asked.
+/// Copies `source` to `target`, through a norm's factor, mean, scale and shift and through SiLU if asked.
 #[inline(always)]
 fn convert<S: Simd, const NORM: bool, const SILU: bool>(
     s: S,
     source: &[f32],
+    factor: f32,
     [mean, scale, shift]: [&[f32]; 3],
     target: &mut [f32],
 ) {
@@ -134,10 +141,11 @@ fn convert<S: Simd, const NORM: bool, const SILU: bool>(
             unsafe {
                 let mut x = load_first(s, source.as_ptr().add($at), $count);
                 if NORM {
-                    x = (x - load_first(s, mean.as_ptr().add($at), $count)).mul_add(
-                        load_first(s, scale.as_ptr().add($at), $count),
-                        load_first(s, shift.as_ptr().add($at), $count),
-                    );
+                    x = (x * s.splat(factor) - load_first(s, mean.as_ptr().add($at), $count))
+                        .mul_add(
+                            load_first(s, scale.as_ptr().add($at), $count),
+                            load_first(s, shift.as_ptr().add($at), $count),
+                        );
                 }
                 if SILU {
                     x = math::silu(s, x);

@@ -73,7 +73,8 @@ impl Context {
             },
         )?;
 
-        let mut norm = ChannelNorm { channels, mean: vec![], scale: vec![], shift: vec![] };
+        let mut norm =
+            ChannelNorm { channels, factors: vec![], mean: vec![], scale: vec![], shift: vec![] };
         for picture in moments.chunks(runs.count() * groups) {
             for group in 0..groups {
                 let Moments { count, mean, squares } =
@@ -89,6 +90,23 @@ impl Context {
             }
         }
         Ok(norm)
+    }
+
+    /// Takes the statistics of an RMS norm over each pixel's stored channels.
+    pub fn pixel_norm(
+        &mut self,
+        input: &Input<'_>,
+        epsilon: f32,
+        gain: &[f32],
+    ) -> Result<ChannelNorm> {
+        let (isa, channels) = (self.isa, input.channels);
+        require(gain.len() == channels, "the gain needs one value per channel")?;
+        let mut factors = vec![0.0; input.pixels()];
+        self.for_rows(&mut factors, 1, |first, factors| {
+            dispatch!(isa, |s| pixel_factors(s, input, first, epsilon, factors));
+        })?;
+        let (scale, zeros) = (gain.repeat(input.pictures), vec![0.0; input.pictures * channels]);
+        Ok(ChannelNorm { channels, factors, mean: zeros.clone(), scale, shift: zeros })
     }
 
     /// Stores the input as kernels read it: joined, and through its norm.
@@ -211,6 +229,26 @@ fn run_moments<S: Simd>(
             *group = Moments::merge((index * width..(index + 1) * width).map(channel));
         }
     });
+}
+
+/// One over the root mean square of each pixel from `first` on.
+fn pixel_factors<S: Simd>(
+    s: S,
+    input: &Input<'_>,
+    first: usize,
+    epsilon: f32,
+    factors: &mut [f32],
+) {
+    vectorized!(
+        s,
+        for (pixel, factor) in (first..).zip(factors) {
+            let mut squares = 0.0;
+            for (values, channels) in &input.parts {
+                squares += sum_of(&values[pixel * channels.len()..][..channels.len()], |x| x * x);
+            }
+            *factor = (squares / input.channels as f32 + epsilon).sqrt().recip();
+        }
+    );
 }
 
 fn layer_norm_rows<S: Simd>(

@@ -9,12 +9,13 @@
 //!     or → GEGLU, as `GraphBuilder::geglu` writes it
 //! ```
 //!
-//! and it joins the linear layers that feed one attention from one input. A value is fused away
-//! only if nothing else reads it, except that a concatenation may have several fused readers.
+//! and it joins the linear layers that feed one attention from one input. Before a convolution, an
+//! RMS norm over all channels may stand in the group norm's place. A value is fused away only if
+//! nothing else reads it, except that a concatenation may have several fused readers.
 //! The graph is not changed, so a step means what its nodes mean.
 
 mod matcher;
 mod step;
 
 pub use matcher::fuse;
-pub use step::{Epilogue, Fusion, Layer, Norm, Product, Source, Step, StepKind};
+pub use step::{Epilogue, Fusion, Layer, Norm, PixelNorm, Product, Source, Step, StepKind};

@@ -11,7 +11,7 @@ use crate::check::check;
 type Pattern = fn(&Chain) -> Value;
 
 /// A name seeds its cases, so changing one changes the suite.
-const PATTERNS: [(&str, Pattern); 15] = [
+const PATTERNS: [(&str, Pattern); 16] = [
     ("norm, SiLU", |c| c.norm_silu(c.picture())),
     ("norm, product", |c| c.gemm(c.link(c.any_group_norm(c.picture())))),
     ("norm, SiLU, product", |c| c.gemm(c.norm_silu(c.picture()))),
@@ -28,6 +28,13 @@ const PATTERNS: [(&str, Pattern); 15] = [
     ("GEGLU", |c| c.geglu(c.picture())),
     ("QKV", |c| c.projected_attention(c.picture())),
     ("norm, QKV", |c| c.projected_attention(c.link(c.any_group_norm(c.picture())))),
+    ("RMS norm, convolution", |c| {
+        let x = if c.one_in(3) { c.joined() } else { c.picture() };
+        let size = if c.one_in(4) { c.divisor(c.channels(x)) } else { c.channels(x) };
+        let x = c.link(c.rms_norm(x, size));
+        let x = if c.one_in(4) { x } else { c.link(c.apply(Unary::Silu, &[x])) };
+        c.convolution(if c.one_in(4) { c.upsampled(x) } else { x })
+    }),
     ("everything", |c| {
         let x = c.upsampled(c.norm_silu(c.joined()));
         c.residual(c.picture_bias(c.convolution(x)))
@@ -185,9 +192,18 @@ mod tests {
         let steps = |accepted: &[Fusion]| -> usize {
             graphs.iter().map(|graph| fuse(graph, accepted).len()).sum()
         };
-        for fusion in
-            [NormSilu, NormProduct, Concat, Upsample, PictureBias, Residual, Activation, Geglu, Qkv]
-        {
+        for fusion in [
+            NormSilu,
+            NormProduct,
+            Concat,
+            Upsample,
+            PictureBias,
+            Residual,
+            Activation,
+            Geglu,
+            Qkv,
+            PixelNorm,
+        ] {
             assert!(steps(&[fusion]) < steps(&[]), "{fusion:?}");
         }
     }

@@ -163,6 +163,8 @@ impl Problem for Rows {
 struct RmsRows {
     count: usize,
     width: usize,
+    /// Whether the norm is applied as an input is read.
+    is_fused: bool,
 }
 
 impl RmsRows {
@@ -190,7 +192,13 @@ impl Problem for RmsRows {
     }
 
     fn run(&self, context: &mut Context, output: &mut [f32]) -> Result<()> {
-        context.rms_norm(&self.values(), EPSILON, &gain_and_shift(self.width)[0], output)
+        let (values, [gain, _]) = (self.values(), gain_and_shift(self.width));
+        if !self.is_fused {
+            return context.rms_norm(&values, EPSILON, &gain, output);
+        }
+        let input = Input::new([self.count, 1, 1], &[&values])?;
+        let norm = context.pixel_norm(&input, EPSILON, &gain)?;
+        context.store(&input.normalised(&norm, false)?, output)
     }
 
     fn bound(&self, exact: f64) -> f64 {
@@ -201,13 +209,16 @@ impl Problem for RmsRows {
 #[test]
 fn rms_norm_at_the_edges_of_vectors() {
     for width in [1, 3, 16, 31, 32, 33, 128, 321] {
-        assert_accurate(&RmsRows { count: 3, width });
+        for is_fused in [false, true] {
+            assert_accurate(&RmsRows { count: 3, width, is_fused });
+        }
     }
 }
 
 #[test]
 fn slow_large_rms_norms_on_any_threads() {
-    for rows in [RmsRows { count: 41, width: 3840 }, RmsRows { count: 1001, width: 128 }] {
+    for (count, width, is_fused) in [(41, 3840, false), (1001, 128, false), (1001, 96, true)] {
+        let rows = RmsRows { count, width, is_fused };
         assert_accurate(&rows);
         assert_repeatable(&rows);
     }

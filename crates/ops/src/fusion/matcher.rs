@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Epilogue, Fusion, Layer, Norm, Product, Source, Step, StepKind};
+use super::{Epilogue, Fusion, Layer, Norm, PixelNorm, Product, Source, Step, StepKind};
 use crate::op::{Binary, Conv, Operation, Slice, Unary};
 use crate::{Graph, Value};
 
@@ -106,12 +106,28 @@ impl<'a> Matcher<'a> {
         }
     }
 
+    fn pixel_norm(&self, value: Value, silu: bool) -> Option<PixelNorm> {
+        match (self.single_use_op(value)?, self.graph[value].operands()) {
+            (&Operation::RmsNorm(op), &[_, gain])
+                if self.shape(value).ends_with(self.shape(gain)) =>
+            {
+                Some(PixelNorm { op, gain, silu })
+            }
+            _ => None,
+        }
+    }
+
     fn group_norm(&mut self, value: Value) {
         let silu = self.sole_reader(value).filter(|(_, operation)| {
             matches!(operation, Operation::Unary(Unary::Silu)) && self.accepts(Fusion::NormSilu)
         });
         let Some(norm) = self.norm(value, silu.is_some()) else { return };
-        let source = Source { parts: vec![self.operand(value)], norm: Some(norm), upsample: false };
+        let source = Source {
+            parts: vec![self.operand(value)],
+            norm: Some(norm),
+            pixel_norm: None,
+            upsample: false,
+        };
         let nodes: Vec<_> = [value].into_iter().chain(silu.map(|(reader, _)| reader)).collect();
         let output = nodes[nodes.len() - 1];
         self.add(output, StepKind::GroupNorm { source, output }, nodes);
@@ -134,16 +150,20 @@ impl<'a> Matcher<'a> {
             nodes.push(input);
             input = self.operand(input);
         }
-        let silu = matches!(self.single_use_op(input), Some(Operation::Unary(Unary::Silu)))
-            && self.accepts(Fusion::NormSilu);
+        let silu = matches!(self.single_use_op(input), Some(Operation::Unary(Unary::Silu)));
         let normalised = if silu { self.operand(input) } else { input };
         let norm = self.single_use_op(normalised).and_then(|_| self.norm(normalised, silu));
-        let norm = norm.filter(|_| self.accepts(Fusion::NormProduct));
-        if norm.is_some() {
+        let norm = norm.filter(|_| {
+            self.accepts(Fusion::NormProduct) && (!silu || self.accepts(Fusion::NormSilu))
+        });
+        let pixel_norm = self
+            .pixel_norm(normalised, silu)
+            .filter(|_| is_conv && self.accepts(Fusion::PixelNorm));
+        if norm.is_some() || pixel_norm.is_some() {
             nodes.extend(silu.then_some(input).into_iter().chain([normalised]));
             input = self.operand(normalised);
         }
-        Source { parts: vec![input], norm, upsample }
+        Source { parts: vec![input], norm, pixel_norm, upsample }
     }
 
     fn doubles(&self, value: Value) -> bool {

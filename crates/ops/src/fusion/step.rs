@@ -1,6 +1,6 @@
 //! The steps that fusion gives a back end, and the patterns that it can accept.
 
-use crate::op::{Conv, Cost, GroupNorm, Unary};
+use crate::op::{Conv, Cost, GroupNorm, RmsNorm, Unary};
 use crate::{Graph, Launch, Value};
 
 /// A pattern that a back end can run as one launch.
@@ -26,6 +26,8 @@ pub enum Fusion {
     Geglu,
     /// The projections that feed one attention from one input.
     Qkv,
+    /// An RMS norm over all channels and any SiLU after it, applied as a convolution reads its input.
+    PixelNorm,
 }
 
 /// One launch.
@@ -63,6 +65,8 @@ pub struct Source {
     pub parts: Vec<Value>,
     /// A group norm.
     pub norm: Option<Norm>,
+    /// An RMS norm, if there is no group norm.
+    pub pixel_norm: Option<PixelNorm>,
     /// Whether each pixel is repeated twice down and across.
     pub upsample: bool,
 }
@@ -77,6 +81,18 @@ pub struct Norm {
     pub gain: Value,
     /// The shift of each channel.
     pub shift: Value,
+    /// Whether SiLU follows.
+    pub silu: bool,
+}
+
+/// An RMS norm over each pixel's channels, with its operand.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct PixelNorm {
+    /// The op.
+    pub op: RmsNorm,
+    /// The gain of each channel.
+    pub gain: Value,
     /// Whether SiLU follows.
     pub silu: bool,
 }
@@ -126,7 +142,8 @@ pub enum Epilogue {
 
 impl Source {
     fn reads(&self) -> impl Iterator<Item = Value> {
-        self.parts.iter().copied().chain(self.norm.iter().flat_map(|norm| [norm.gain, norm.shift]))
+        let affine = self.norm.iter().flat_map(|norm| [norm.gain, norm.shift]);
+        self.parts.iter().copied().chain(affine).chain(self.pixel_norm.map(|norm| norm.gain))
     }
 }
 

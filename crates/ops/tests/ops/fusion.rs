@@ -111,6 +111,26 @@ fn any_patterns_can_be_refused() {
 }
 
 #[test]
+fn an_rms_norm_joins_a_convolution_only_if_it_spans_all_channels() {
+    for (size, accepted, launches) in
+        [(4, &[Fusion::PixelNorm][..], 1), (2, &[Fusion::PixelNorm], 3), (4, &ALL, 3)]
+    {
+        let mut b = GraphBuilder::new();
+        let x = b.input("x", TensorType::f32([1, 3, 3, 4]));
+        let (gain, filter) = (b.parameter("gain", &[size]), b.parameter("filter", &[4, 4, 3, 3]));
+        let h = b.rms_norm(x, gain, 1e-6);
+        let h = b.unary(h, Unary::Silu);
+        let y = b.conv(h, filter, None, Conv::padded(1));
+        b.output("y", y);
+        let graph = b.finish().unwrap();
+        let steps = fuse(&graph, accepted);
+        assert_computable(&graph, &steps);
+        assert_eq!(steps.len(), launches);
+        assert!(steps[0].reads(&graph).contains(&gain));
+    }
+}
+
+#[test]
 fn an_output_is_never_fused_away() {
     for shown in 0..network(None).nodes().len() {
         let graph = network(Some(shown));

@@ -154,3 +154,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_first_frame_meets_the_last_frame_of_each_kernel() {
+    let counted = crate::files::bytes_of(&Vec::from_iter((0..12u8).map(f32::from)));
+    let file = safetensors(&[
+        ("conv.weight", "F32", &[2, 1, 3, 1, 2], &counted),
+        ("flat.weight", "F32", &[2, 3, 1, 2], &counted),
+        ("short.weight", "F32", &[2, 2, 3, 1, 2], &counted),
+        ("empty.weight", "F32", &[2, 2, 0, 1, 2], &[]),
+        ("up.time_conv.weight", "F32", &[2, 2, 3, 1, 1], &counted),
+    ]);
+    let tensors = open(&file).unwrap().for_first_frame();
+    assert_eq!(tensors.shape("conv.weight"), Some(&[2, 1, 1, 2][..]));
+    assert_eq!(values(&tensors, "conv.weight"), [4.0, 5.0, 10.0, 11.0]);
+    assert_eq!(values(&tensors, "flat.weight").len(), 12);
+    assert!(tensors.parameter("short.weight").is_err());
+    assert_eq!(tensors.shape("up.time_conv.weight"), None);
+}

@@ -156,6 +156,13 @@ fn networks() -> Vec<(Build, Value)> {
     let Checkpoint { unet, vae, text_encoder, .. } = Checkpoint::tiny_sd1();
     let mut controlnet = unet.clone();
     controlnet["_class_name"] = "ControlNetModel".into();
+    let wan = |class: &str, multipliers: &[usize]| {
+        json!({
+            "_class_name": class, "base_dim": 4, "decoder_base_dim": 4, "dim_mult": multipliers,
+            "temperal_downsample": vec![true; multipliers.len() - 1], "num_res_blocks": 1,
+            "z_dim": 1, "latents_mean": [0.5], "latents_std": [2], "is_residual": true,
+        })
+    };
     vec![
         (build_unet, unet),
         (build_unet, Checkpoint::tiny_sdxl().unet),
@@ -163,6 +170,9 @@ fn networks() -> Vec<(Build, Value)> {
         (build_controlnet, controlnet),
         (build_vae, vae),
         (build_vae, json!({"_class_name": "AutoencoderTiny"})),
+        (build_vae, json!({"_class_name": Autoencoder::FLUX2, "batch_norm_eps": 1e-4})),
+        (build_vae, wan(Autoencoder::QWEN_IMAGE, &[1, 2, 4, 4])),
+        (build_vae, wan(Autoencoder::QWEN_IMAGE_21, &[1, 2, 4, 8, 8])),
         (build_clip, text_encoder),
     ]
 }

@@ -4,6 +4,8 @@ use super::statistics;
 use crate::Result;
 use crate::model::config::Config;
 
+const WIDEST: usize = 1 << 15;
+
 #[derive(Clone, Debug)]
 pub(crate) struct WanVaeConfig {
     pub latent_channels: usize,
@@ -38,7 +40,7 @@ impl WanVaeConfig {
         let plain = Self::new(config, &[1, 2, 4, 8, 8], statistics::QWEN_IMAGE_21)?;
         let decoder_base = match config.is_null("decoder_base_dim") {
             true => plain.encoder_base,
-            false => config.size("decoder_base_dim", 144)?,
+            false => base_width(config, "decoder_base_dim", 144, &plain.multipliers)?,
         };
         let has_shortcuts = config.get("is_residual", true)?;
         if has_shortcuts && !plain.shortcuts_fit() {
@@ -64,7 +66,7 @@ impl WanVaeConfig {
                 false => Err(config.invalid(key, &format!("{what} for each of z_dim's channels"))),
             }
         };
-        let base = config.size("base_dim", 96)?;
+        let base = base_width(config, "base_dim", 96, &multipliers)?;
         Ok(Self {
             latents_mean: each_channel("latents_mean", mean, "a number", |v| v.is_finite())?,
             latents_std: each_channel("latents_std", std, "a number above 0", |v| {
@@ -102,5 +104,16 @@ impl WanVaeConfig {
             (before * factor(level)).is_multiple_of(widths[level])
                 && (level == 0 || (widths[level] * factor(level - 1)).is_multiple_of(after))
         })
+    }
+}
+
+/// The decoder halves a level's width, so that needs two channels.
+fn base_width(config: &Config, key: &str, default: usize, multipliers: &[usize]) -> Result<usize> {
+    let base = config.size(key, default)?;
+    match multipliers.iter().all(|multiplier| (2..=WIDEST).contains(&(base * multiplier))) {
+        true => Ok(base),
+        false => {
+            Err(config.invalid(key, &format!("levels of 2 to {WIDEST} channels, with dim_mult")))
+        }
     }
 }
