@@ -10,16 +10,16 @@ mod statistics;
 mod strip;
 mod sweep;
 
-use std::ops::Range;
-
 use inkwash_ops::Graph;
 
 use crate::Result;
 use strip::Strip;
-use sweep::{Sweep, bytes, cuts, height, sweeps};
+use sweep::{Sweep, bytes, cuts, sweeps};
 
-/// The heights to try. Lower strips compute their shared rows more often.
-const STRIP_HEIGHTS: [usize; 5] = [128, 64, 32, 16, 8];
+/// The heights to try after the least. Lower strips compute their shared rows more often.
+const HIGHER_STRIPS: [usize; 4] = [16, 32, 64, 128];
+/// A split with less than so many times the unsplit arithmetic ends the search.
+const GOOD_ENOUGH: f64 = 1.1;
 /// How many copies of a strip's inputs and outputs are on their way to or from the device at once.
 const COPIES_IN_TRANSIT: u64 = 3;
 
@@ -27,7 +27,6 @@ const COPIES_IN_TRANSIT: u64 = 3;
 pub(crate) struct Split {
     graph: Graph,
     sweeps: Vec<Sweep>,
-    strip_height: usize,
     pub needs: Needs,
 }
 
@@ -53,21 +52,55 @@ impl Split {
             cuts.iter().map(|cut| bytes(graph, &cut.live)).chain([0]).collect();
         allowances.sort_unstable_by(|a, b| b.cmp(a));
         allowances.dedup();
-        let split_with = |allowance, strip_height| -> Result<Self> {
-            let sweeps = sweeps(graph, &cuts, allowance);
-            let split =
-                Self { graph: graph.clone(), sweeps, strip_height, needs: Needs::default() };
-            Ok(Self { needs: split.count_needs(&scratch_of)?, ..split })
-        };
+        let mut quickest: Option<(f64, Self)> = None;
         for host in allowances.into_iter().filter(|&host| fits(Needs { scratch: 0, host })) {
-            for strip_height in STRIP_HEIGHTS {
-                let split = split_with(host, strip_height)?;
-                if fits(split.needs) {
-                    return Ok(split);
+            let mut split = Self::in_lowest_strips(graph, sweeps(graph, &cuts, host), &scratch_of)?;
+            if !fits(split.needs) {
+                continue;
+            }
+            split.raise_strips(&scratch_of, &fits)?;
+            // Keeping more is not always quicker, since it leaves less room for the strips.
+            let work = split.work_factor()?;
+            if quickest.as_ref().is_none_or(|(least, _)| work < *least) {
+                quickest = Some((work, split));
+            }
+            if work < GOOD_ENOUGH {
+                break;
+            }
+        }
+        match quickest {
+            Some((_, split)) => Ok(split),
+            None => Self::in_lowest_strips(graph, sweeps(graph, &cuts, 0), &scratch_of),
+        }
+    }
+
+    fn in_lowest_strips(
+        graph: &Graph,
+        sweeps: Vec<Sweep>,
+        scratch_of: impl Fn(&Graph) -> Result<u64>,
+    ) -> Result<Self> {
+        let add = |needs: Needs, sweep| needs.with(graph, sweep, &scratch_of);
+        let needs = sweeps.iter().try_fold(Needs::default(), add)?;
+        Ok(Self { graph: graph.clone(), sweeps, needs })
+    }
+
+    /// Gives each sweep the highest strips that fit.
+    fn raise_strips(
+        &mut self,
+        scratch_of: impl Fn(&Graph) -> Result<u64>,
+        fits: impl Fn(Needs) -> bool,
+    ) -> Result<()> {
+        // All rise a step together, so that the first does not take the room of the others.
+        for strip_height in HIGHER_STRIPS {
+            for sweep in self.sweeps.iter_mut().filter(|sweep| 2 * sweep.strip_height == strip_height) {
+                let higher = Sweep { strip_height, ..sweep.clone() };
+                let needs = self.needs.with(&self.graph, &higher, &scratch_of)?;
+                if fits(needs) {
+                    (*sweep, self.needs) = (higher, needs);
                 }
             }
         }
-        split_with(0, STRIP_HEIGHTS[STRIP_HEIGHTS.len() - 1])
+        Ok(())
     }
 
     /// How many times the unsplit arithmetic this takes.
@@ -77,37 +110,29 @@ impl Split {
         };
         let mut total = 0.0;
         for sweep in &self.sweeps {
-            total += flops(&self.middle_strip(sweep)?.graph) * self.rows(sweep).len() as f64;
+            total += flops(&Strip::middle(&self.graph, sweep)?.graph) * sweep.rows(&self.graph).len() as f64;
         }
         Ok(total / flops(&self.graph))
     }
+}
 
-    /// The rows of each strip of a sweep.
-    fn rows(&self, sweep: &Sweep) -> Vec<Range<usize>> {
-        let height = height(&self.graph, sweep.targets[0]);
-        let starts = (0..height).step_by(self.strip_height);
-        starts.map(|start| start..height.min(start + self.strip_height)).collect()
-    }
-
-    /// A strip with neighbours on both sides, as far as there is room: none is larger.
-    fn middle_strip(&self, sweep: &Sweep) -> Result<Strip> {
-        let height = height(&self.graph, sweep.targets[0]);
-        let start = height.saturating_sub(self.strip_height) / 2;
-        Strip::new(&self.graph, sweep, start..height.min(start + self.strip_height))
-    }
-
-    fn count_needs(&self, scratch_of: impl Fn(&Graph) -> Result<u64>) -> Result<Needs> {
-        let mut needs = Needs::default();
-        for sweep in &self.sweeps {
-            let strip = self.middle_strip(sweep)?;
-            let slots = strip.graph.inputs().iter().chain(strip.graph.outputs());
-            let in_transit: u64 = slots.map(|slot| 4 * slot.ty().elements() as u64).sum();
-            // Rows that are no longer needed are freed as new ones come.
-            let kept = bytes(&self.graph, &sweep.sources).max(bytes(&self.graph, &sweep.kept));
-            needs.host = needs.host.max(kept + (1 + COPIES_IN_TRANSIT) * in_transit);
-            needs.scratch = needs.scratch.max(scratch_of(&strip.graph)?);
-        }
-        Ok(needs)
+impl Needs {
+    /// What serves `sweep` as well.
+    fn with(
+        self,
+        graph: &Graph,
+        sweep: &Sweep,
+        scratch_of: impl Fn(&Graph) -> Result<u64>,
+    ) -> Result<Self> {
+        let strip = Strip::middle(graph, sweep)?;
+        let slots = strip.graph.inputs().iter().chain(strip.graph.outputs());
+        let in_transit: u64 = slots.map(|slot| 4 * slot.ty().elements() as u64).sum();
+        // Rows that are no longer needed are freed as new ones come.
+        let kept = bytes(graph, &sweep.sources).max(bytes(graph, &sweep.kept));
+        Ok(Self {
+            scratch: self.scratch.max(scratch_of(&strip.graph)?),
+            host: self.host.max(kept + (1 + COPIES_IN_TRANSIT) * in_transit),
+        })
     }
 }
 

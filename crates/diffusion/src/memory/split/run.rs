@@ -53,7 +53,7 @@ impl<O: Observer> Runner<'_, O> {
         };
         let mut moments: Vec<_> = sweep.targets.iter().map(moments).collect();
         let mut compiled: Option<(Vec<usize>, Box<dyn Executable>)> = None;
-        for rows in self.split.rows(sweep) {
+        for rows in sweep.rows(graph) {
             let strip = Strip::new(graph, sweep, rows.clone())?;
             let mut executable = match compiled.take().filter(|known| known.0 == strip.geometry) {
                 Some((_, executable)) => executable,

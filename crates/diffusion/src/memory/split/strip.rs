@@ -25,6 +25,13 @@ pub(super) enum Feed {
 }
 
 impl Strip {
+    /// A strip with neighbours on both sides, as far as there is room: none is larger.
+    pub(super) fn middle(whole: &Graph, sweep: &Sweep) -> Result<Self> {
+        let height = height(whole, sweep.targets[0]);
+        let start = height.saturating_sub(sweep.strip_height) / 2;
+        Self::new(whole, sweep, start..height.min(start + sweep.strip_height))
+    }
+
     pub(super) fn new(whole: &Graph, sweep: &Sweep, rows: Range<usize>) -> Result<Self> {
         let mut copier = Copier {
             whole,

@@ -1,17 +1,37 @@
 //! Divides a graph into sweeps, at the places where statistics of the whole picture are needed.
 
+use std::ops::Range;
+
 use inkwash_ops::op::Operation;
 use inkwash_ops::{Graph, NodeKind, Value};
 
 use super::statistics;
 
+const LOWEST_STRIP: usize = 8;
+
 /// One run of all the strips through a part of the graph, from values that are kept to later ones.
+#[derive(Clone)]
 pub(super) struct Sweep {
     pub sources: Vec<Value>,
     /// They have one height.
     pub targets: Vec<Value>,
     /// What is kept afterwards.
     pub kept: Vec<Value>,
+    /// In the targets' rows.
+    pub strip_height: usize,
+}
+
+impl Sweep {
+    fn new(sources: Vec<Value>, targets: Vec<Value>, kept: &[Value]) -> Self {
+        Self { sources, targets, kept: kept.to_vec(), strip_height: LOWEST_STRIP }
+    }
+
+    /// The rows of each strip.
+    pub(super) fn rows(&self, graph: &Graph) -> Vec<Range<usize>> {
+        let height = height(graph, self.targets[0]);
+        let starts = (0..height).step_by(self.strip_height);
+        starts.map(|start| start..height.min(start + self.strip_height)).collect()
+    }
 }
 
 /// A place where a sweep may end.
@@ -73,12 +93,12 @@ pub(super) fn sweeps(graph: &Graph, cuts: &[Cut], allowance: u64) -> Vec<Sweep> 
             kept.clone_from(live);
             let is_new = |value: &Value| value == last || !sources.contains(value);
             let targets = live.iter().copied().filter(is_new).collect();
-            sweeps.push(Sweep { sources, targets, kept: kept.clone() });
+            sweeps.push(Sweep::new(sources, targets, &kept));
         } else if statistics::norms_of(graph, *last).next().is_some() {
-            sweeps.push(Sweep { sources, targets: vec![*last], kept: kept.clone() });
+            sweeps.push(Sweep::new(sources, vec![*last], &kept));
         }
     }
-    sweeps.push(Sweep { sources: kept, targets: outputs.clone(), kept: outputs });
+    sweeps.push(Sweep::new(kept, outputs.clone(), &outputs));
     sweeps
 }
 

@@ -122,21 +122,35 @@ fn a_split_taesd_equals_the_whole_one() {
     assert_splits_equally(&taesd::encoder(&config, 71 * 8, 16).unwrap());
 }
 
+/// The CPU's work space, near enough.
+fn scratch_of(graph: &Graph) -> Result<u64> {
+    use inkwash_ops::fusion::{Fusion::*, fuse};
+    let steps = fuse(graph, &[NormSilu, NormProduct, PixelNorm, Upsample, Residual, Qkv]);
+    let lifetimes = inkwash_ops::plan::lifetimes(graph, &steps);
+    let alive_at = |step| lifetimes.iter().filter(move |(_, alive)| alive.contains(&step));
+    let bytes_at = |step| alive_at(step).map(|(value, _)| bytes(graph, &[*value])).sum::<u64>();
+    Ok((0..steps.len()).map(bytes_at).max().unwrap_or(0))
+}
+
+/// For each share of the unsplit memory, the most work that it may take.
+fn assert_splits_within(graph: &Graph, limits: [(f64, f64); 3]) {
+    let whole = scratch_of(graph).unwrap();
+    for (share, most_work) in limits {
+        let fits = |needs: Needs| (needs.scratch + needs.host) as f64 <= whole as f64 * share;
+        let split = Split::new(graph, scratch_of, fits).unwrap();
+        let work = split.work_factor().unwrap();
+        assert!(fits(split.needs) && work < most_work, "{work} times the work in {share} of it");
+    }
+}
+
 #[test]
 fn sdxls_decoder_at_1024_splits_to_a_fifth_of_its_memory() {
     let graph = vae::decoder(&vae_config([128, 256, 512, 512], 32, 2), 128, 128).unwrap();
-    let scratch_of = |graph: &Graph| {
-        use inkwash_ops::fusion::{Fusion::*, fuse};
-        let steps = fuse(graph, &[NormSilu, NormProduct, Upsample, Residual, Qkv]);
-        let lifetimes = inkwash_ops::plan::lifetimes(graph, &steps);
-        let alive_at = |step| lifetimes.iter().filter(move |(_, alive)| alive.contains(&step));
-        let bytes_at = |step| alive_at(step).map(|(value, _)| bytes(graph, &[*value])).sum::<u64>();
-        Ok((0..steps.len()).map(bytes_at).max().unwrap_or(0))
-    };
-    let whole = scratch_of(&graph).unwrap();
-    for (share, most_work) in [(0.6, 1.2), (0.4, 1.6), (0.2, 5.0)] {
-        let fits = |needs: Needs| (needs.scratch + needs.host) as f64 <= whole as f64 * share;
-        let split = Split::new(&graph, scratch_of, fits).unwrap();
-        assert!(fits(split.needs) && split.work_factor().unwrap() < most_work, "in {share} of it");
-    }
+    assert_splits_within(&graph, [(0.6, 1.2), (0.4, 1.6), (0.2, 5.0)]);
+}
+
+#[test]
+fn qwen_image_21s_decoder_does_not_keep_so_much_that_its_strips_are_low() {
+    let vae = Autoencoder::new(&Config::of(json!({"_class_name": Autoencoder::QWEN_IMAGE_21})));
+    assert_splits_within(&vae.unwrap().decoder(64, 64).unwrap(), [(0.8, 1.3), (0.3, 1.6), (0.2, 2.0)]);
 }
