@@ -92,6 +92,11 @@ impl Tensors {
         self.entries.values().map(|entry| entry.bytes.len() as u64).sum()
     }
 
+    /// The memory that reading all tensors would take and keep, for those that are not read in place.
+    pub fn copied_bytes(&self) -> u64 {
+        self.entries.values().filter_map(Entry::copied_bytes).map(|bytes| bytes as u64).sum()
+    }
+
     /// Ten hex digits that tell one checkpoint from another, wherever it is and whatever its name.
     ///
     /// It reads 256 KiB of a file, so it is quick, and is no proof that two files are equal.
@@ -245,6 +250,9 @@ impl ParameterSource for Tensors {
             return Err(unreadable(format!("it is scaled by `{scale}`; use an unscaled copy")));
         }
         let bytes = entry.read(self.files.mappings[entry.file].bytes());
+        if entry.copied_bytes().is_some() {
+            self.release(name);
+        }
         let bytes = bytes.ok_or_else(|| unreadable("its strides do not fit its bytes".into()))?;
         Parameter::new(encoding, &entry.shape, bytes)
             .map_err(|error| unreadable(format!("{error}; download the file again")))

@@ -185,7 +185,8 @@ impl Planner<'_> {
         let inputs =
             steps().flat_map(Graph::inputs).map(|slot| slot.ty().elements() as u64).sum::<u64>();
         let samples = (plan.group * pass.latent.iter().product::<usize>()) as u64;
-        let picture = (pass.frame.size.iter().product::<usize>() * 3) as u64;
+        let channels = self.job.model.architecture.picture_channels().max(3);
+        let picture = (pass.frame.size.iter().product::<usize>() * channels) as u64;
         let fitted = plan.hint_encoders.len() as u64 + 2 * u64::from(pass.start != Start::Noise);
         // A weight is in memory twice while it is packed.
         let weights =
@@ -206,7 +207,9 @@ impl Planner<'_> {
             + fitted * picture;
         let tokenizer =
             self.job.model.architecture.text.as_ref().map_or(0, |(text, _)| text.tokenizer_bytes());
-        Usage { device: 4 * inputs, host: PROGRAM_BYTES + tokenizer + 4 * values }
+        // A video autoencoder's kernels are cut to one frame, which copies them.
+        let copied = self.job.model.vae.as_ref().map_or(0, |vae| vae.tensors().copied_bytes());
+        Usage { device: 4 * inputs, host: PROGRAM_BYTES + tokenizer + copied + 4 * values }
     }
 
     /// Keeps the backbone's LoRAs merged as far as there is room; the rest are merged in every step.

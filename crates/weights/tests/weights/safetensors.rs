@@ -168,6 +168,7 @@ fn a_first_frame_meets_the_last_frame_of_each_kernel() {
     let tensors = open(&file).unwrap().for_first_frame();
     assert_eq!(tensors.shape("conv.weight"), Some(&[2, 1, 1, 2][..]));
     assert_eq!(values(&tensors, "conv.weight"), [4.0, 5.0, 10.0, 11.0]);
+    assert_eq!(tensors.copied_bytes(), 4 * (4 + 8));
     assert_eq!(values(&tensors, "flat.weight").len(), 12);
     assert!(tensors.parameter("short.weight").is_err());
     assert_eq!(tensors.shape("up.time_conv.weight"), None);

@@ -92,7 +92,9 @@ impl Split {
     ) -> Result<()> {
         // All rise a step together, so that the first does not take the room of the others.
         for strip_height in HIGHER_STRIPS {
-            for sweep in self.sweeps.iter_mut().filter(|sweep| 2 * sweep.strip_height == strip_height) {
+            for sweep in
+                self.sweeps.iter_mut().filter(|sweep| 2 * sweep.strip_height == strip_height)
+            {
                 let higher = Sweep { strip_height, ..sweep.clone() };
                 let needs = self.needs.with(&self.graph, &higher, &scratch_of)?;
                 if fits(needs) {
@@ -110,7 +112,8 @@ impl Split {
         };
         let mut total = 0.0;
         for sweep in &self.sweeps {
-            total += flops(&Strip::middle(&self.graph, sweep)?.graph) * sweep.rows(&self.graph).len() as f64;
+            total += flops(&Strip::middle(&self.graph, sweep)?.graph)
+                * sweep.rows(&self.graph).len() as f64;
         }
         Ok(total / flops(&self.graph))
     }

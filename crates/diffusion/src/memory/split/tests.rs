@@ -152,5 +152,8 @@ fn sdxls_decoder_at_1024_splits_to_a_fifth_of_its_memory() {
 #[test]
 fn qwen_image_21s_decoder_does_not_keep_so_much_that_its_strips_are_low() {
     let vae = Autoencoder::new(&Config::of(json!({"_class_name": Autoencoder::QWEN_IMAGE_21})));
-    assert_splits_within(&vae.unwrap().decoder(64, 64).unwrap(), [(0.8, 1.3), (0.3, 1.6), (0.2, 2.0)]);
+    assert_splits_within(
+        &vae.unwrap().decoder(64, 64).unwrap(),
+        [(0.8, 1.3), (0.3, 1.6), (0.2, 2.0)],
+    );
 }
