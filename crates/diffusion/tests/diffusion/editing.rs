@@ -242,3 +242,20 @@ fn preprocessing_notes_and_settings() {
     assert!(control.get("Model").unwrap().starts_with("net ["));
     assert_ne!(control.get("Image hash").unwrap(), other.get("Image hash").unwrap());
 }
+
+#[test]
+fn a_model_that_paints_alpha_reads_and_keeps_the_init_images() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    inkwash_synthetic::FlowModel::named("qwen-image-21").unwrap().write(folder.0.path()).unwrap();
+    let mut pipeline = folder.pipeline();
+    let mut paint = |alpha: u8| {
+        let init = InputPicture::from_rgba(32, 32, [200, 90, 10, alpha].repeat(32 * 32)).unwrap();
+        let mask = drawn(32, 32, |_, y| [u8::from(y >= 16) * 255; 3]);
+        let request = Request::new("a fox").init_image(init).mask(mask).strength(0.5);
+        pipeline.generate(&request.steps(2).guidance(1.0).seed(1)).unwrap().remove(0)
+    };
+    let (faint, opaque, kept) = (paint(40), paint(255), 16 * 32);
+    assert_eq!(faint.rgb()[..3 * kept], [200, 90, 10].repeat(kept));
+    assert_eq!(faint.alpha().unwrap()[..kept], vec![40; kept]);
+    assert_ne!(faint.alpha().unwrap()[kept..], opaque.alpha().unwrap()[kept..]);
+}
