@@ -17,7 +17,8 @@ use strip::Strip;
 use sweep::{Sweep, bytes, cuts, sweeps};
 
 /// The heights to try after the least. Lower strips compute their shared rows more often.
-const HIGHER_STRIPS: [usize; 4] = [16, 32, 64, 128];
+const HIGHER_STRIPS: [usize; 4] = [16, 32, 64, HIGHEST_STRIP];
+const HIGHEST_STRIP: usize = 128;
 /// A split with less than so many times the unsplit arithmetic ends the search.
 const GOOD_ENOUGH: f64 = 1.1;
 /// How many copies of a strip's inputs and outputs are on their way to or from the device at once.
@@ -54,7 +55,15 @@ impl Split {
         allowances.dedup();
         let mut quickest: Option<(f64, Self)> = None;
         for host in allowances.into_iter().filter(|&host| fits(Needs { scratch: 0, host })) {
-            let mut split = Self::in_lowest_strips(graph, sweeps(graph, &cuts, host), &scratch_of)?;
+            let sweeps = sweeps(graph, &cuts, host);
+            let highest = sweeps.iter().map(|sweep| sweep.in_strips_of(HIGHEST_STRIP));
+            // Keeping still less would only add to the work.
+            if let Some((least, _)) = quickest
+                && (least < GOOD_ENOUGH || work_factor(graph, highest)? >= least)
+            {
+                break;
+            }
+            let mut split = Self::in_lowest_strips(graph, sweeps, &scratch_of)?;
             if !fits(split.needs) {
                 continue;
             }
@@ -63,9 +72,6 @@ impl Split {
             let work = split.work_factor()?;
             if quickest.as_ref().is_none_or(|(least, _)| work < *least) {
                 quickest = Some((work, split));
-            }
-            if work < GOOD_ENOUGH {
-                break;
             }
         }
         match quickest {
@@ -95,7 +101,7 @@ impl Split {
             for sweep in
                 self.sweeps.iter_mut().filter(|sweep| 2 * sweep.strip_height == strip_height)
             {
-                let higher = Sweep { strip_height, ..sweep.clone() };
+                let higher = sweep.in_strips_of(strip_height);
                 let needs = self.needs.with(&self.graph, &higher, &scratch_of)?;
                 if fits(needs) {
                     (*sweep, self.needs) = (higher, needs);
@@ -107,16 +113,19 @@ impl Split {
 
     /// How many times the unsplit arithmetic this takes.
     pub(crate) fn work_factor(&self) -> Result<f64> {
-        let flops = |graph: &Graph| -> f64 {
-            graph.nodes().iter().map(|node| graph.cost(node).flops as f64).sum()
-        };
-        let mut total = 0.0;
-        for sweep in &self.sweeps {
-            total += flops(&Strip::middle(&self.graph, sweep)?.graph)
-                * sweep.rows(&self.graph).len() as f64;
-        }
-        Ok(total / flops(&self.graph))
+        work_factor(&self.graph, self.sweeps.iter().cloned())
     }
+}
+
+fn work_factor(graph: &Graph, sweeps: impl Iterator<Item = Sweep>) -> Result<f64> {
+    let flops = |graph: &Graph| -> f64 {
+        graph.nodes().iter().map(|node| graph.cost(node).flops as f64).sum()
+    };
+    let mut total = 0.0;
+    for sweep in sweeps {
+        total += flops(&Strip::middle(graph, &sweep)?.graph) * sweep.rows(graph).len() as f64;
+    }
+    Ok(total / flops(graph))
 }
 
 impl Needs {

@@ -26,6 +26,10 @@ impl Sweep {
         Self { sources, targets, kept: kept.to_vec(), strip_height: LOWEST_STRIP }
     }
 
+    pub(super) fn in_strips_of(&self, strip_height: usize) -> Self {
+        Self { strip_height, ..self.clone() }
+    }
+
     /// The rows of each strip.
     pub(super) fn rows(&self, graph: &Graph) -> Vec<Range<usize>> {
         let height = height(graph, self.targets[0]);
