@@ -7,7 +7,7 @@ use half::f16;
 use inkwash_linalg::simd::{Arithmetic, Isa};
 use inkwash_linalg::{self as linalg, Buffer, Context, PackedWeights, WeightShape};
 use inkwash_ops::cache::{self, Support, Unpacked, WeightCache};
-use inkwash_ops::{Encoding, ParameterSource, Parameters, Result};
+use inkwash_ops::{Encoding, Parameter, ParameterSource, Parameters, Result};
 
 use crate::error::kernel_error;
 use crate::program::Form;
@@ -40,8 +40,30 @@ impl cache::Layout for Layout {
                 Encoding::F32 | Encoding::F16 | Encoding::Bf16 => Support::Keep,
                 Encoding::F8E4M3 | Encoding::F8E5M2 => Support::Convert(Encoding::F16),
                 Encoding::F64 => Support::Convert(Encoding::F32),
+                Encoding::I8
+                | Encoding::Q4_0
+                | Encoding::Q4_1
+                | Encoding::Q5_0
+                | Encoding::Q5_1
+                | Encoding::Q8_0
+                | Encoding::Q2K
+                | Encoding::Q3K
+                | Encoding::Q4K
+                | Encoding::Q5K
+                | Encoding::Q6K
+                | Encoding::Iq4Nl
+                | Encoding::Iq4Xs => Support::DecodeAtEachUse,
                 _ => Support::Refuse,
             },
+        }
+    }
+
+    /// Scaled 8-bit weights would take four times their size with the scale multiplied in.
+    fn support_for(&self, stored: Parameter<'_>) -> Support {
+        let is_scaled = stored.is_transformed() && stored.encoding().block_bytes() == 1;
+        match self.form {
+            Form::Packed(_) if is_scaled && self.arithmetic.is_none() => Support::DecodeAtEachUse,
+            _ => self.support(stored.encoding()),
         }
     }
 
@@ -101,7 +123,7 @@ pub(crate) fn prepare(context: &mut Context, weight: &Unpacked<'_, Layout>) -> R
     })
 }
 
-/// Packs the weights of a GEMM. A patched weight reuses `memory`.
+/// Packs the weights of a GEMM. A patched or a quantised weight reuses `memory`.
 pub(crate) fn pack(
     context: &mut Context,
     weight: &Unpacked<'_, Layout>,
@@ -121,6 +143,11 @@ pub(crate) fn pack(
                 stored.read_rows(first, values);
                 patch(first, values);
             })
+        }
+        None if stored.rows() == shape.outputs
+            && (stored.is_transformed() || stored.encoding().is_quantised()) =>
+        {
+            context.pack_rows(shape, memory, |first, values| stored.read_rows(first, values))
         }
         None if encoding == Encoding::F16 && stored.encoding() != encoding => {
             let halves = stored.to_f32().into_iter().map(|v| f16::from_f32(v).to_le_bytes());

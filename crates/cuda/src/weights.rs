@@ -41,6 +41,19 @@ impl cache::Layout for Layout {
         #[deny(clippy::wildcard_enum_match_arm, reason = "a new encoding must be answered here")]
         match stored {
             F64 | F32 | F16 | Bf16 | F8E4M3 | F8E5M2 => Support::Convert(real),
+            Encoding::I8
+            | Encoding::Q4_0
+            | Encoding::Q4_1
+            | Encoding::Q5_0
+            | Encoding::Q5_1
+            | Encoding::Q8_0
+            | Encoding::Q2K
+            | Encoding::Q3K
+            | Encoding::Q4K
+            | Encoding::Q5K
+            | Encoding::Q6K
+            | Encoding::Iq4Nl
+            | Encoding::Iq4Xs => Support::Convert(real),
             _ => Support::Refuse,
         }
     }

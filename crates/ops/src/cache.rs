@@ -138,8 +138,8 @@ impl<L: Layout, P> WeightCache<L, P> {
 
     /// The packed weight, or `None` if each use must read it through [`unpacked`](Self::unpacked).
     ///
-    /// That is so for [`Support::ReadFromSource`], and for a patched weight that is wider than the
-    /// unpatched one and does not fit in the [spare memory](Patches::with_spare_memory).
+    /// That is so for [`Support::ReadFromSource`] and [`Support::DecodeAtEachUse`], and for a patched
+    /// weight that is wider than the unpatched one and does not fit in the [spare memory](Patches::with_spare_memory).
     pub fn get(&self, handle: &WeightHandle) -> Result<Option<&P>> {
         Ok(self.entry(handle)?.packed.as_ref())
     }

@@ -1,6 +1,8 @@
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
+use crate::blocks;
+
 /// How a parameter's numbers are stored: in little-endian blocks of so many elements and bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -17,12 +19,53 @@ pub enum Encoding {
     F8E4M3,
     /// The upper half of an `f16`.
     F8E5M2,
+    /// Signed bytes, which a [scale](crate::Parameter::with_scale) gives their size.
+    I8,
+    /// ggml's 4 bits, with a scale for each 32 values.
+    Q4_0,
+    /// The same with an offset.
+    Q4_1,
+    /// ggml's 5 bits, with a scale for each 32 values.
+    Q5_0,
+    /// The same with an offset.
+    Q5_1,
+    /// ggml's 8 bits, with a scale for each 32 values.
+    Q8_0,
+    /// ggml's Q2_K.
+    Q2K,
+    /// ggml's Q3_K.
+    Q3K,
+    /// ggml's Q4_K.
+    Q4K,
+    /// ggml's Q5_K.
+    Q5K,
+    /// ggml's Q6_K.
+    Q6K,
+    /// ggml's IQ4_NL.
+    Iq4Nl,
+    /// ggml's IQ4_XS.
+    Iq4Xs,
 }
 
 impl Encoding {
     /// The elements in one block.
     pub fn block_elements(self) -> usize {
-        1
+        match self {
+            Self::F64
+            | Self::F32
+            | Self::F16
+            | Self::Bf16
+            | Self::F8E4M3
+            | Self::F8E5M2
+            | Self::I8 => 1,
+            Self::Q4_0 | Self::Q4_1 | Self::Q5_0 | Self::Q5_1 | Self::Q8_0 | Self::Iq4Nl => 32,
+            Self::Q2K | Self::Q3K | Self::Q4K | Self::Q5K | Self::Q6K | Self::Iq4Xs => 256,
+        }
+    }
+
+    /// Whether it is of whole numbers, which mean something only with their scales.
+    pub fn is_quantised(self) -> bool {
+        self == Self::I8 || self.block_elements() > 1
     }
 
     /// The bytes in one block.
@@ -31,7 +74,19 @@ impl Encoding {
             Self::F64 => 8,
             Self::F32 => 4,
             Self::F16 | Self::Bf16 => 2,
-            Self::F8E4M3 | Self::F8E5M2 => 1,
+            Self::F8E4M3 | Self::F8E5M2 | Self::I8 => 1,
+            Self::Q4_0 => 18,
+            Self::Q4_1 => 20,
+            Self::Q5_0 => 22,
+            Self::Q5_1 => 24,
+            Self::Q8_0 => 34,
+            Self::Q2K => 84,
+            Self::Q3K => 110,
+            Self::Q4K => 144,
+            Self::Q5K => 176,
+            Self::Q6K => 210,
+            Self::Iq4Nl => 18,
+            Self::Iq4Xs => 136,
         }
     }
 
@@ -60,6 +115,14 @@ impl Encoding {
         fn each<const N: usize, T>(bytes: &[u8], to: &mut [T], decode: impl Fn([u8; N]) -> T) {
             to.iter_mut().zip(bytes.as_chunks().0).for_each(|(to, &block)| *to = decode(block));
         }
+        fn whole<const B: usize, const N: usize>(
+            bytes: &[u8],
+            to: &mut [f32],
+            decode: impl Fn(&[u8; B], &mut [f32; N]),
+        ) {
+            let pairs = bytes.as_chunks().0.iter().zip(to.as_chunks_mut().0);
+            pairs.for_each(|(block, values)| decode(block, values));
+        }
         match self {
             Self::F64 => each(bytes, values, |b| f64::from_le_bytes(b) as f32),
             Self::F32 => each(bytes, values, f32::from_le_bytes),
@@ -76,6 +139,19 @@ impl Encoding {
             Self::Bf16 => each(bytes, values, |b| bf16::from_le_bytes(b).to_f32()),
             Self::F8E4M3 => each(bytes, values, |[b]| decode_e4m3(b)),
             Self::F8E5M2 => each(bytes, values, |[b]| f16::from_le_bytes([0, b]).to_f32()),
+            Self::I8 => each(bytes, values, |b| i8::from_le_bytes(b).into()),
+            Self::Q4_0 => whole(bytes, values, blocks::q4_0),
+            Self::Q4_1 => whole(bytes, values, blocks::q4_1),
+            Self::Q5_0 => whole(bytes, values, blocks::q5_0),
+            Self::Q5_1 => whole(bytes, values, blocks::q5_1),
+            Self::Q8_0 => whole(bytes, values, blocks::q8_0),
+            Self::Q2K => whole(bytes, values, blocks::q2_k),
+            Self::Q3K => whole(bytes, values, blocks::q3_k),
+            Self::Q4K => whole(bytes, values, blocks::q4_k),
+            Self::Q5K => whole(bytes, values, blocks::q5_k),
+            Self::Q6K => whole(bytes, values, blocks::q6_k),
+            Self::Iq4Nl => whole(bytes, values, blocks::iq4_nl),
+            Self::Iq4Xs => whole(bytes, values, blocks::iq4_xs),
         }
     }
 }
@@ -119,13 +195,15 @@ impl Block {
     }
 }
 
+/// It has no branch and no call, so that a loop over it is vectorised.
+#[inline(always)]
 fn decode_e4m3(byte: u8) -> f32 {
-    let magnitude = u16::from(byte & 0x7f);
-    if magnitude == 0x7f {
-        return f32::NAN;
-    }
-    // The same bits as an f16, whose exponent bias is larger by 8.
-    f16::from_bits(u16::from(byte & 0x80) << 8 | magnitude << 7).to_f32() * 256.0
+    let magnitude = u32::from(byte & 0x7f);
+    // An f32's exponent has a bias that is larger by 120.
+    let normal = f32::from_bits((magnitude << 20) + (120 << 23));
+    let value = if magnitude < 8 { magnitude as f32 / 512.0 } else { normal };
+    let value = if magnitude == 0x7f { f32::NAN } else { value };
+    f32::from_bits(value.to_bits() | u32::from(byte & 0x80) << 24)
 }
 
 #[cfg(test)]

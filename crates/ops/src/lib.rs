@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod backend;
+mod blocks;
 mod builder;
 pub mod cache;
 mod conversion;

@@ -5,11 +5,21 @@ use crate::{Encoding, Error, Result, Tensor};
 
 /// A stored parameter, borrowed from its source. The bytes are row-major, at any address.
 ///
-/// It may have a [scale](Self::with_scale), which every method that decodes applies.
+/// It may have a [scale](Self::with_scale) and a [rotation](Self::with_rotation), and its halves may be
+/// [swapped](Self::with_halves_swapped). Every method that decodes applies these.
 #[derive(Debug, Clone, Copy)]
 pub struct Parameter<'a> {
     values: Array<'a>,
     scale: Option<Array<'a>>,
+    order: Order,
+}
+
+/// How the stored values are arranged.
+#[derive(Debug, Clone, Copy, Default)]
+struct Order {
+    /// The size of the Hadamard matrix that turned them.
+    rotation: Option<usize>,
+    is_swapped: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -26,7 +36,7 @@ impl<'a> Parameter<'a> {
             let length = bytes.len();
             return Err(Error::Tensor(format!("{length} bytes are not {encoding:?}{shape:?}")));
         }
-        Ok(Self { values: Array { encoding, shape, bytes }, scale: None })
+        Ok(Self { values: Array { encoding, shape, bytes }, scale: None, order: Order::default() })
     }
 
     /// Multiplies the stored numbers by `scale`, as scaled fp8 files need. That is one number for
@@ -47,9 +57,38 @@ impl<'a> Parameter<'a> {
         Ok(Self { scale: Some(scale.values), ..self })
     }
 
+    /// Says that each run of `group` values in a row was multiplied by a Kronecker power of the
+    /// regular 4×4 Hadamard matrix, as in ComfyUI's int8 files. Decoding turns them back.
+    ///
+    /// Fails unless `group` is a power of 4 that divides the rows' length.
+    pub fn with_rotation(self, group: usize) -> Result<Self> {
+        let is_power = group.is_power_of_two() && group.trailing_zeros().is_multiple_of(2);
+        if !is_power || !self.row_length().is_multiple_of(group) {
+            let shape = self.shape();
+            return Err(Error::Tensor(format!("{shape:?} cannot be rotated in groups of {group}")));
+        }
+        Ok(Self { order: Order { rotation: Some(group), ..self.order }, ..self })
+    }
+
+    /// Says that the second half of the rows is stored first, and so is its scale.
+    ///
+    /// Fails unless the rows are even in number, and each half is whole blocks.
+    pub fn with_halves_swapped(self) -> Result<Self> {
+        let half = self.encoding().bytes_for(element_count(self.shape()) / 2);
+        if !self.rows().is_multiple_of(2) || half.is_none() {
+            return Err(Error::Tensor(format!("{:?} has no two halves", self.shape())));
+        }
+        Ok(Self { order: Order { is_swapped: !self.order.is_swapped, ..self.order }, ..self })
+    }
+
+    /// Whether the values are other than its [bytes](Self::bytes) say, whatever their order.
+    pub fn is_transformed(&self) -> bool {
+        self.scale.is_some() || self.order.rotation.is_some()
+    }
+
     /// The scale, if there is one: a number for the whole tensor, or one for each row.
     pub fn scale(&self) -> Option<Parameter<'a>> {
-        self.scale.map(|values| Self { values, scale: None })
+        self.scale.map(|values| Self { values, scale: None, order: Order::default() })
     }
 
     /// How the numbers are stored.
@@ -62,7 +101,7 @@ impl<'a> Parameter<'a> {
         self.values.shape
     }
 
-    /// The stored bytes, to which the [scale](Self::scale) is not applied.
+    /// The stored bytes, with no [scale](Self::scale), rotation or swap applied.
     pub fn bytes(&self) -> &'a [u8] {
         self.values.bytes
     }
@@ -87,8 +126,33 @@ impl<'a> Parameter<'a> {
     /// Decodes from the start of row `first`, until `values` is full or the parameter ends.
     /// Rows need not start or end at the edge of an encoding's block.
     pub fn read_rows(&self, first: usize, values: &mut [f32]) {
+        if !self.order.is_swapped {
+            return self.read_stored_rows(first, values);
+        }
+        let (half, mut rest) = (self.rows() / 2, values);
+        for (start, stored) in [(0, half), (half, 0)] {
+            let skipped = first.saturating_sub(start).min(half);
+            let length = rest.len().min((half - skipped) * self.row_length());
+            let (values, later) = rest.split_at_mut(length);
+            self.read_stored_rows(stored + skipped, values);
+            rest = later;
+        }
+    }
+
+    fn read_stored_rows(&self, first: usize, values: &mut [f32]) {
         let (width, Array { encoding, bytes, .. }) = (self.row_length(), self.values);
-        let count = encoding.decode_range(bytes, first.saturating_mul(width), values);
+        let start = first.saturating_mul(width);
+        let count = encoding.decode_range(bytes, start, values);
+        if let Some(group) = self.order.rotation {
+            let (whole, rest) = values[..count].split_at_mut(count - count % group);
+            rotate(whole, group);
+            if !rest.is_empty() {
+                let mut last = vec![0.0; group];
+                encoding.decode_range(bytes, start + whole.len(), &mut last);
+                rotate(&mut last, group);
+                rest.copy_from_slice(&last[..rest.len()]);
+            }
+        }
         let Some(scale) = self.scale().filter(|_| count > 0) else { return };
         let (first, width) = if scale.rows() == 1 { (0, count) } else { (first, width) };
         let mut factors = vec![0.0; count.div_ceil(width)];
@@ -113,9 +177,42 @@ impl<'a> Parameter<'a> {
         (self.bytes().len() + self.scale.map_or(0, |scale| scale.bytes.len())) as u64
     }
 
-    /// The same shape over its decoded values, which have the scale applied and must fill it.
-    pub(crate) fn decoded(self, bytes: &'a [u8]) -> Self {
-        Self { values: Array { encoding: Encoding::F32, bytes, ..self.values }, scale: None }
+    /// The same shape over bytes that need nothing applied.
+    pub(crate) fn over(self, encoding: Encoding, bytes: &'a [u8]) -> Self {
+        let values = Array { encoding, bytes, ..self.values };
+        Self { values, scale: None, order: Order::default() }
+    }
+
+    /// A copy of the bytes in the rows' true order, if they are stored in another.
+    pub(crate) fn reordered_bytes(&self) -> Option<Vec<u8>> {
+        let (first, second) = self.bytes().split_at(self.bytes().len() / 2);
+        self.order.is_swapped.then(|| [second, first].concat())
+    }
+}
+
+/// The 4×4 matrix is a half everywhere but on its antidiagonal, where it is minus a half. It is its
+/// own inverse, and its Kronecker power applies it along each base-4 digit of a position.
+fn rotate(values: &mut [f32], group: usize) {
+    #[inline(always)]
+    fn along(values: &mut [f32], stride: usize) {
+        for run in values.chunks_exact_mut(4 * stride) {
+            let (front, back) = run.split_at_mut(2 * stride);
+            let ((a, b), (c, d)) = (front.split_at_mut(stride), back.split_at_mut(stride));
+            for ((a, b), (c, d)) in a.iter_mut().zip(b).zip(c.iter_mut().zip(d)) {
+                let half = ((*a + *b) + (*c + *d)) * 0.5;
+                (*a, *b, *c, *d) = (half - *d, half - *c, half - *b, half - *a);
+            }
+        }
+    }
+    for run in values.chunks_exact_mut(group) {
+        for stride in (0..group.trailing_zeros()).step_by(2).map(|bits| 1 << bits) {
+            // Short strides are only quick as constants.
+            match stride {
+                1 => along(run, 1),
+                4 => along(run, 4),
+                _ => along(run, stride),
+            }
+        }
     }
 }
 
@@ -145,7 +242,7 @@ pub trait ParameterSource: Send + Sync {
 
 /// Parameters held in memory.
 #[derive(Debug, Clone, Default)]
-pub struct Parameters(HashMap<String, (OwnedArray, Option<OwnedArray>)>);
+pub struct Parameters(HashMap<String, (OwnedArray, Option<OwnedArray>, Order)>);
 
 #[derive(Debug, Clone)]
 struct OwnedArray(Encoding, Vec<usize>, Vec<u8>);
@@ -175,15 +272,19 @@ impl Parameters {
 
     /// Adds or replaces a parameter, keeping its encoding and its scale.
     pub fn insert_encoded(&mut self, name: &str, parameter: Parameter<'_>) {
-        let Parameter { values, scale } = parameter;
-        self.0.insert(name.into(), (OwnedArray::new(values), scale.map(OwnedArray::new)));
+        let Parameter { values, scale, order } = parameter;
+        self.0.insert(name.into(), (OwnedArray::new(values), scale.map(OwnedArray::new), order));
     }
 }
 
 impl ParameterSource for Parameters {
     fn parameter(&self, name: &str) -> Result<Parameter<'_>> {
         let missing = || Error::MissingParameter(name.into());
-        let (values, scale) = self.0.get(name).ok_or_else(missing)?;
-        Ok(Parameter { values: values.as_array(), scale: scale.as_ref().map(OwnedArray::as_array) })
+        let (values, scale, order) = self.0.get(name).ok_or_else(missing)?;
+        Ok(Parameter {
+            values: values.as_array(),
+            scale: scale.as_ref().map(OwnedArray::as_array),
+            order: *order,
+        })
     }
 }

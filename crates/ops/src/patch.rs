@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::{Parameter, ParameterSource, Result};
+use crate::{Encoding, Parameter, ParameterSource, Result};
 
 /// Adds `up · down` to `sum`, given `(sum, up, down, rank)`. All are row-major: `up` has `rank`
 /// columns, and `down` has `rank` rows. It runs on the calling thread.
@@ -81,7 +81,7 @@ impl Patches {
     }
 
     /// A parameter with its scale and its patch applied, as `F32` and on all cores; or as stored,
-    /// if it has neither. The result never has a scale.
+    /// if it has neither. The result has no scale, rotation or swap.
     pub fn read<'a>(&self, source: &'a dyn ParameterSource, name: &str) -> Result<Patched<'a>> {
         self.apply(name, source.parameter(name)?, false)
     }
@@ -94,13 +94,16 @@ impl Patches {
         must_decode: bool,
     ) -> Result<Patched<'a>> {
         let Some(patch) = self.get(name) else {
-            let decodes = must_decode || base.scale().is_some();
-            return Ok(Patched { base, merged: decodes.then(|| merge(base, &|_, _| ())) });
+            let copy = match must_decode || base.is_transformed() {
+                true => Some((Encoding::F32, merge(base, &|_, _| ()))),
+                false => base.reordered_bytes().map(|bytes| (base.encoding(), bytes)),
+            };
+            return Ok(Patched { base, copy });
         };
         let multiply = self.multiply.as_deref().unwrap_or(&plain_multiply);
         let merged = merge(base, &patch.prepare(base, multiply)?);
         patch.release();
-        Ok(Patched { base, merged: Some(merged) })
+        Ok(Patched { base, copy: Some((Encoding::F32, merged)) })
     }
 }
 
@@ -114,13 +117,13 @@ impl fmt::Debug for Patches {
 #[derive(Debug)]
 pub struct Patched<'a> {
     base: Parameter<'a>,
-    merged: Option<Vec<u8>>,
+    copy: Option<(Encoding, Vec<u8>)>,
 }
 
 impl Patched<'_> {
     /// The values to pack.
     pub fn parameter(&self) -> Parameter<'_> {
-        self.merged.as_ref().map_or(self.base, |bytes| self.base.decoded(bytes))
+        self.copy.as_ref().map_or(self.base, |(encoding, bytes)| self.base.over(*encoding, bytes))
     }
 }
 

@@ -32,6 +32,19 @@ impl cache::Layout for Layout {
             Encoding::F32 | Encoding::F16 | Encoding::Bf16 => Support::Keep,
             Encoding::F8E4M3 | Encoding::F8E5M2 => Support::Convert(Encoding::F16),
             Encoding::F64 => Support::Convert(Encoding::F32),
+            Encoding::I8
+            | Encoding::Q4_0
+            | Encoding::Q4_1
+            | Encoding::Q5_0
+            | Encoding::Q5_1
+            | Encoding::Q8_0
+            | Encoding::Q2K
+            | Encoding::Q3K
+            | Encoding::Q4K
+            | Encoding::Q5K
+            | Encoding::Q6K
+            | Encoding::Iq4Nl
+            | Encoding::Iq4Xs => Support::Convert(Encoding::F32),
             _ => return Support::Refuse,
         };
         match self.kind {

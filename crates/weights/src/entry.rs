@@ -1,6 +1,7 @@
 //! Where one tensor's values are in a file.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
+use std::ops::{Bound, Range};
 use std::sync::OnceLock;
 
 use inkwash_ops::Encoding;
@@ -20,14 +21,26 @@ pub(crate) struct Entry {
     pub(crate) file: usize,
     /// Offsets from the start of the file, already checked against its length.
     pub(crate) bytes: Range<usize>,
-    /// The tensor that scales this one's 8-bit values.
-    pub(crate) scaled_by: Option<String>,
+    pub(crate) scaling: Option<Box<Scaling>>,
     /// Whether the file has the halves of its rows in the other order.
-    is_swapped: bool,
+    pub(crate) is_swapped: bool,
     /// Counted in elements. `None` if the values are in row-major order.
     strides: Option<Vec<usize>>,
     /// A row-major copy of a strided tensor, made on first use.
     gathered: OnceLock<Option<Vec<u8>>>,
+}
+
+/// What gives 8-bit values their meaning.
+#[derive(Debug, Clone)]
+pub(crate) enum Scaling {
+    Known {
+        /// One number, or one for each row.
+        scale: Entry,
+        /// The size of the Hadamard matrix that turned the rows.
+        rotation: Option<usize>,
+    },
+    /// With why it cannot be read.
+    Unknown(String),
 }
 
 impl Entry {
@@ -38,7 +51,7 @@ impl Entry {
             shape,
             file: 0,
             bytes,
-            scaled_by: None,
+            scaling: None,
             is_swapped: false,
             strides: None,
             gathered,
@@ -65,17 +78,34 @@ impl Entry {
             "BF16" => Encoding::Bf16,
             "F8_E4M3" => Encoding::F8E4M3,
             "F8_E5M2" => Encoding::F8E5M2,
+            "I8" if self.scaling.is_some() => Encoding::I8,
+            "Q4_0" => Encoding::Q4_0,
+            "Q4_1" => Encoding::Q4_1,
+            "Q5_0" => Encoding::Q5_0,
+            "Q5_1" => Encoding::Q5_1,
+            "Q8_0" => Encoding::Q8_0,
+            "Q2_K" => Encoding::Q2K,
+            "Q3_K" => Encoding::Q3K,
+            "Q4_K" => Encoding::Q4K,
+            "Q5_K" => Encoding::Q5K,
+            "Q6_K" => Encoding::Q6K,
+            "IQ4_NL" => Encoding::Iq4Nl,
+            "IQ4_XS" => Encoding::Iq4Xs,
             _ => return None,
         })
+    }
+
+    /// The bytes that so many of its elements take, if they are whole blocks of a known type.
+    pub(crate) fn bytes_for(&self, elements: usize) -> Option<usize> {
+        match self.encoding() {
+            Some(encoding) => encoding.bytes_for(elements),
+            None => elements.checked_mul(element_bytes(&self.dtype)?),
+        }
     }
 
     /// The values in row-major order, unless the strides reach outside the tensor's bytes.
     pub(crate) fn read<'a>(&'a self, file: &'a [u8]) -> Option<&'a [u8]> {
         let stored = file.get(self.bytes.clone())?;
-        if self.is_swapped {
-            let (first, second) = stored.split_at(stored.len() / 2);
-            return self.gathered.get_or_init(|| Some([second, first].concat())).as_deref();
-        }
         let Some(strides) = &self.strides else { return Some(stored) };
         self.gathered.get_or_init(|| self.gather(stored, strides)).as_deref()
     }
@@ -142,7 +172,13 @@ impl Entry {
         let mut part = Self { gathered: OnceLock::new(), ..self.clone() };
         *part.shape.first_mut().filter(|all| rows.start <= rows.end && rows.end <= **all)? =
             rows.len();
-        let row = self.strides()[0].checked_mul(element_bytes(&self.dtype)?)?;
+        if let Some(Scaling::Known { scale, .. }) = part.scaling.as_deref_mut()
+            && scale.elements() > 1
+        {
+            *scale =
+                scale.rows(rows.clone()).filter(|_| scale.shape.first() == self.shape.first())?;
+        }
+        let row = self.bytes_for(self.strides()[0])?;
         part.bytes.start = self.bytes.start.checked_add(row.checked_mul(rows.start)?)?;
         if self.strides.is_none() {
             part.bytes.end = part.bytes.start.checked_add(row.checked_mul(rows.len())?)?;
@@ -157,10 +193,18 @@ impl Entry {
     }
 
     /// The second half of the rows, and then the first.
-    pub(crate) fn with_halves_swapped(&self) -> Option<Self> {
-        let fits = self.strides.is_none() && self.shape.first()?.is_multiple_of(2);
-        fits.then(|| Self { is_swapped: true, gathered: OnceLock::new(), ..self.clone() })
+    pub(crate) fn with_halves_swapped(&self) -> Self {
+        Self { is_swapped: true, ..self.clone() }
     }
+}
+
+/// The entries whose names start with `prefix`, without it.
+pub(crate) fn under<'a>(
+    entries: &'a BTreeMap<String, Entry>,
+    prefix: &'a str,
+) -> impl Iterator<Item = (&'a str, &'a Entry)> {
+    let from = entries.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+    from.map_while(move |(name, entry)| Some((name.strip_prefix(prefix)?, entry)))
 }
 
 fn dense_strides(shape: &[usize]) -> Vec<usize> {

@@ -107,8 +107,7 @@ fn summary(tensors: &Tensors) -> String {
     let entries = || tensors.under("").map(|(_, entry)| entry);
     let types = BTreeSet::from_iter(entries().map(|entry| excerpt(&entry.dtype)));
     let types = Vec::from_iter(types.into_iter().take(MOST_TYPES)).join(", ");
-    let scaled =
-        if entries().any(|entry| entry.scaled_by.is_some()) { ", with scales" } else { "" };
+    let scaled = if entries().any(|entry| entry.scaling.is_some()) { ", with scales" } else { "" };
     let size = match tensors.stored_bytes() {
         bytes @ ..1_000_000 => format!("{bytes} bytes"),
         bytes => format!("{:.1} MB", bytes as f64 / 1e6),

@@ -1,5 +1,7 @@
 //! Translates between diffusers' layer names and the original ones of LDM and OpenCLIP.
 
+use crate::Tensors;
+
 /// Pairs of prefixes, the original one and then diffusers'. The first pair that matches is used.
 pub(crate) struct Renaming {
     blocks: Vec<[String; 2]>,
@@ -136,6 +138,11 @@ impl Renaming {
 
     pub(crate) fn add(&mut self, original: String, new: String) {
         self.blocks.push([original, new]);
+    }
+
+    /// The tensors under `prefix`, with diffusers' names.
+    pub(crate) fn view(&self, file: &Tensors, prefix: &str) -> Tensors {
+        file.view(file.under(prefix).map(|(name, entry)| (self.to_diffusers(name), entry.clone())))
     }
 
     /// Diffusers' name for a tensor. One that has no other stays as it is.

@@ -9,6 +9,7 @@ mod error;
 mod excerpt;
 mod facts;
 mod fingerprint;
+mod gguf;
 mod header;
 #[cfg(feature = "hub")]
 mod hub;
@@ -26,6 +27,7 @@ mod naming;
 mod network;
 mod pickle;
 mod recognise;
+mod scales;
 mod shards;
 mod single;
 mod slot;

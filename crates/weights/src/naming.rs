@@ -104,7 +104,7 @@ impl Layer {
         let named = |layer: &str, entry: Option<Entry>| Some((format!("{layer}{role}"), entry?));
         match self {
             Self::Renamed(_, layer) => Some(vec![named(layer, Some(entry.clone()))?]),
-            Self::Swapped(_, layer) => Some(vec![named(layer, entry.with_halves_swapped())?]),
+            Self::Swapped(_, layer) => Some(vec![named(layer, Some(entry.with_halves_swapped()))?]),
             Self::Fused(_, layers) => {
                 let part =
                     |(index, layer): (_, &&str)| named(layer, entry.part(index, layers.len()));

@@ -6,8 +6,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// What `bytes` are, when they failed to parse as what they should be.
 pub(crate) fn recognise(bytes: &[u8]) -> Option<Damage> {
-    let others: [(&[u8], _); 4] = [
-        (b"GGUF", "a GGUF file, whose quantised weights are not read; use a safetensors copy"),
+    let others: [(&[u8], _); 3] = [
         (b"\x89PNG", "a PNG picture; give a file of tensors"),
         (b"\xff\xd8\xff", "a JPEG picture; give a file of tensors"),
         (

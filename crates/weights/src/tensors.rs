@@ -1,19 +1,18 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use inkwash_ops::{Parameter, ParameterSource};
 
-use crate::entry::{Entry, MAX_TENSORS};
+use crate::entry::{Entry, MAX_TENSORS, Scaling, under};
 use crate::header::{self, Metadata};
 use crate::mapping::{Mapping, open_regular};
 use crate::shards::{INDEX_FORMAT, ShardIndex};
 use crate::stamp::Stamp;
-use crate::{Damage, Error, Result, excerpt, fingerprint, names, pickle};
+use crate::{Damage, Error, Result, excerpt, fingerprint, gguf, names, pickle, scales};
 
-/// The tensors of one safetensors or PyTorch file, or of a set of shards, mapped into memory.
+/// The tensors of one safetensors, GGUF or PyTorch file, or of a set of shards, mapped into memory.
 ///
 /// Opening reads only the headers, and cloning copies nothing. No other program may change the
 /// files in place while this value lives; replacing or deleting them is harmless, where the system
@@ -62,7 +61,10 @@ impl Tensors {
         } else {
             entries = files.add(path)?;
         }
-        note_scales(&mut entries);
+        let notes = files.metadata.get("_quantization_metadata").map(String::as_str);
+        scales::attach(&mut entries, notes, |entry| {
+            &files.mappings[entry.file].bytes()[entry.bytes.clone()]
+        });
         Ok(Self { files: Arc::new(files), entries: Arc::new(entries) })
     }
 
@@ -136,6 +138,12 @@ impl Tensors {
         self.files.metadata.get(key).map(String::as_str)
     }
 
+    /// The vocabulary that a GGUF file carries, as a `tokenizer.json`.
+    pub(crate) fn tokenizer_json(&self) -> Option<String> {
+        let file = self.files.mappings.first().filter(|file| gguf::is_gguf(file.bytes()))?;
+        gguf::tokenizer_json(file.bytes())
+    }
+
     /// The entries whose names start with `prefix`, without it.
     pub(crate) fn under<'a>(
         &'a self,
@@ -151,7 +159,7 @@ impl Tensors {
     /// One more than the highest number that follows `prefix` in a name, so gaps count too.
     pub(crate) fn count_numbered(&self, prefix: &str) -> usize {
         /// More blocks or layers than any network has.
-        const MOST: usize = 256;
+        const MOST: usize = 128;
         let number = |(rest, _): (&str, _)| rest.split('.').next()?.parse::<usize>().ok();
         self.under(prefix).filter_map(number).max().map_or(0, |last| last.min(MOST) + 1)
     }
@@ -192,12 +200,37 @@ impl Tensors {
 }
 
 impl Files {
+    /// An error has the cause and the remedy.
+    fn parameter<'a>(&'a self, entry: &'a Entry) -> Result<Parameter<'a>, String> {
+        const OTHER_COPY: &str = "use a copy in BF16, scaled fp8, int8 or GGUF's Q8_0";
+        let scaling = match entry.scaling.as_deref() {
+            Some(Scaling::Unknown(why)) => return Err(format!("{why}; {OTHER_COPY}")),
+            Some(Scaling::Known { scale, rotation }) => Some((self.parameter(scale)?, *rotation)),
+            None => None,
+        };
+        let unknown = || format!("its type is {}; {OTHER_COPY}", excerpt(&entry.dtype));
+        let encoding = entry.encoding().ok_or_else(unknown)?;
+        let bytes = entry.read(self.mappings[entry.file].bytes());
+        let bytes = bytes.ok_or("its strides do not fit its bytes")?;
+        let mut found = Parameter::new(encoding, &entry.shape, bytes)
+            .map_err(|error| format!("{error}; download the file again"));
+        let other_copy = |error| format!("{error}; {OTHER_COPY}");
+        if let Some((scale, rotation)) = scaling {
+            found = found?.with_scale(scale).map_err(other_copy);
+            if let Some(group) = rotation {
+                found = found?.with_rotation(group).map_err(other_copy);
+            }
+        }
+        if entry.is_swapped { found?.with_halves_swapped().map_err(other_copy) } else { found }
+    }
+
     fn add(&mut self, path: &Path) -> Result<BTreeMap<String, Entry>> {
         let open = |file: File| Ok((Mapping::new(&file)?, Stamp::new(path, &file.metadata()?)?));
         let (mapping, stamp) =
             open_regular(path).and_then(open).map_err(Error::io("read", path))?;
         let parsed = match pickle::is_pickle(mapping.bytes()) {
             true => pickle::parse(mapping.bytes()).map(|entries| (entries, Metadata::new())),
+            false if gguf::is_gguf(mapping.bytes()) => gguf::parse(mapping.bytes()),
             false => header::parse(mapping.bytes()),
         };
         let (mut entries, metadata) = parsed.map_err(|damage| damage.at(path))?;
@@ -211,29 +244,6 @@ impl Files {
     }
 }
 
-fn under<'a>(
-    entries: &'a BTreeMap<String, Entry>,
-    prefix: &'a str,
-) -> impl Iterator<Item = (&'a str, &'a Entry)> {
-    let from = entries.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-    from.map_while(move |(name, entry)| Some((name.strip_prefix(prefix)?, entry)))
-}
-
-/// Tools name an 8-bit weight's scale in many ways, but all put it beside the weight.
-fn note_scales(entries: &mut BTreeMap<String, Entry>) {
-    const MOST_SIBLINGS: usize = 16;
-    let fp8 = entries.iter().filter(|(_, entry)| entry.dtype.starts_with("F8"));
-    let scaled = fp8.filter_map(|(name, _)| {
-        let layer = name.strip_suffix("weight").unwrap_or(name);
-        let mut siblings = under(entries, layer).take(MOST_SIBLINGS);
-        let (scale, _) = siblings.find(|(rest, _)| names::is_weight_scale(rest))?;
-        Some((name.clone(), format!("{layer}{scale}")))
-    });
-    for (name, scale) in scaled.collect::<Vec<_>>() {
-        entries.entry(name).and_modify(|entry| entry.scaled_by = Some(scale));
-    }
-}
-
 impl ParameterSource for Tensors {
     fn parameter(&self, name: &str) -> inkwash_ops::Result<Parameter<'_>> {
         let missing = || inkwash_ops::Error::MissingParameter(name.into());
@@ -242,20 +252,11 @@ impl ParameterSource for Tensors {
             name: excerpt(stored_name),
             reason: format!("in {}, {reason}", self.path().display()),
         };
-        let encoding = entry.encoding().ok_or_else(|| {
-            let dtype = excerpt(&entry.dtype);
-            unreadable(format!("its type is {dtype}; use an F32, F16 or BF16 copy"))
-        })?;
-        if let Some(scale) = entry.scaled_by.as_deref().map(excerpt) {
-            return Err(unreadable(format!("it is scaled by `{scale}`; use an unscaled copy")));
-        }
-        let bytes = entry.read(self.files.mappings[entry.file].bytes());
+        let found = self.files.parameter(entry).map_err(unreadable);
         if entry.copied_bytes().is_some() {
             self.release(name);
         }
-        let bytes = bytes.ok_or_else(|| unreadable("its strides do not fit its bytes".into()))?;
-        Parameter::new(encoding, &entry.shape, bytes)
-            .map_err(|error| unreadable(format!("{error}; download the file again")))
+        found
     }
 
     fn release(&self, name: &str) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use inkwash_cpu::Cpu;
-use inkwash_ops::Encoding::{Bf16, F8E4M3, F8E5M2, F16, F32, F64};
+use inkwash_ops::Encoding::{Bf16, F8E4M3, F8E5M2, F16, F32, F64, I8, Q4K};
 use inkwash_ops::{
     Backend, CompileOptions, GraphBuilder, Parameter, Parameters, Result, TensorType,
 };
@@ -25,9 +25,13 @@ fn a_widened_weight_is_reported_and_counted_at_its_true_size() -> Result<()> {
         (F64, false, Some((F32, false))),
         (F8E4M3, false, Some((F16, true))),
         (F8E5M2, false, Some((F16, true))),
-        (F8E4M3, true, Some((F32, true))),
+        (F8E4M3, true, None),
+        (F16, true, Some((F32, true))),
+        (I8, true, None),
+        (Q4K, false, None),
     ] {
-        let (zeros, mut source) = (vec![0; SIDE * SIDE * stored.block_bytes()], Parameters::new());
+        let (zeros, mut source) =
+            (vec![0; stored.bytes_for(SIDE * SIDE).unwrap()], Parameters::new());
         let mut weight = Parameter::new(stored, &[SIDE; 2], &zeros)?;
         if is_scaled {
             weight = weight.with_scale(Parameter::new(F32, &[], &two)?)?;
@@ -37,7 +41,8 @@ fn a_widened_weight_is_reported_and_counted_at_its_true_size() -> Result<()> {
         let found = store.conversions(&graph, options)?;
         assert_eq!(Vec::from_iter(found.iter().map(|c| (c.to, c.widens()))), converted.as_slice());
         let packed = converted.map_or(stored, |(to, _)| to);
-        let bytes = (SIDE * SIDE * packed.block_bytes()) as u64;
+        let scale = if is_scaled && converted.is_none() { two.len() } else { 0 };
+        let bytes = (packed.bytes_for(SIDE * SIDE).unwrap() + scale) as u64;
         assert_eq!(store.footprint(&graph, options)?.weights, bytes, "{stored:?}");
     }
     Ok(())

@@ -15,6 +15,11 @@ pub trait Layout: Clone + Eq + Hash {
     /// are `F32`. Answer [`Support::Refuse`] to an encoding that you do not know.
     fn support(&self, stored: Encoding) -> Support;
 
+    /// [`support`](Self::support) for a parameter as a whole, which may have a scale or a rotation.
+    fn support_for(&self, stored: Parameter<'_>) -> Support {
+        self.support(stored.encoding())
+    }
+
     /// The bytes that so many elements take when packed in this encoding, padding included.
     fn bytes(&self, elements: usize, encoding: Encoding) -> u64;
 }
@@ -30,6 +35,9 @@ pub enum Support {
     /// It packs nothing, and decodes what it needs at each use with [`Parameter::read_rows`].
     /// A patched weight is still packed, as `F32`.
     ReadFromSource,
+    /// The weight stays in its source, which counts as its memory. At each use it is decoded, with
+    /// its scale and its patch, into scratch memory that all such weights share.
+    DecodeAtEachUse,
     /// It cannot use the encoding: [`Error::UnsupportedEncoding`].
     Refuse,
 }
@@ -76,10 +84,14 @@ impl<L: Layout> WeightKey<L> {
 
     /// What values of an encoding are packed in, or `None` if they are not packed.
     pub(super) fn packed_encoding(&self, encoding: Encoding) -> Result<Option<Encoding>> {
-        match self.layout.support(encoding) {
+        self.answered(self.layout.support(encoding), encoding)
+    }
+
+    fn answered(&self, support: Support, encoding: Encoding) -> Result<Option<Encoding>> {
+        match support {
             Support::Keep => Ok(Some(encoding)),
             Support::Convert(other) => Ok(Some(other)),
-            Support::ReadFromSource => Ok(None),
+            Support::ReadFromSource | Support::DecodeAtEachUse => Ok(None),
             Support::Refuse => {
                 Err(Error::UnsupportedEncoding { name: self.name.clone(), encoding })
             }
@@ -88,8 +100,8 @@ impl<L: Layout> WeightKey<L> {
 
     /// The same for a parameter with no patch, whose scale is applied before it is packed.
     pub(super) fn unpatched_encoding(&self, stored: Parameter<'_>) -> Result<Option<Encoding>> {
-        match self.packed_encoding(stored.encoding())? {
-            Some(_) if stored.scale().is_some() => self.decoded_encoding().map(Some),
+        match self.answered(self.layout.support_for(stored), stored.encoding())? {
+            Some(_) if stored.is_transformed() => self.decoded_encoding().map(Some),
             encoding => Ok(encoding),
         }
     }
@@ -105,7 +117,7 @@ impl<L: Layout> WeightKey<L> {
 
     pub(super) fn conversion(&self, source: &dyn ParameterSource) -> Result<Option<Conversion>> {
         let stored = self.stored(source)?;
-        let (from, applies_scale) = (stored.encoding(), stored.scale().is_some());
+        let (from, applies_scale) = (stored.encoding(), stored.is_transformed());
         let to = self.unpatched_encoding(stored)?.filter(|&to| to != from || applies_scale);
         Ok(to.map(|to| Conversion {
             name: self.name.clone(),

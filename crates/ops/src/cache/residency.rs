@@ -1,6 +1,6 @@
 //! Decides whether a weight stays packed, in which encoding, and at what cost.
 
-use super::layout::{Layout, WeightKey};
+use super::layout::{Layout, Support, WeightKey};
 use crate::{Encoding, ParameterSource, Patches, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub(super) struct Residency {
     pub bytes: u64,
     /// The part of `bytes` that comes out of the patches' spare memory.
     pub widening: u64,
-    /// What it is merged into at each use, if it has a patch and is not packed.
+    /// What it is decoded or merged into at each use, if it is not packed.
     pub merge_bytes: u64,
 }
 
@@ -33,6 +33,11 @@ impl Residency {
             widening: 0,
             merge_bytes: 0,
         };
+        if key.layout().support_for(stored) == Support::DecodeAtEachUse {
+            let patch = patches.get(key.name()).map_or(0, |patch| patch.bytes());
+            let (bytes, decoded) = (stored.stored_bytes() + patch, packed(key.decoded_encoding()?));
+            return Ok(Self { is_packed: false, bytes, merge_bytes: decoded.bytes, ..decoded });
+        }
         let unpatched = key.unpatched_encoding(stored)?.map(packed);
         let Some(patch) = patches.get(key.name()) else {
             let in_source = || Self { is_packed: false, bytes: 0, ..packed(stored.encoding()) };

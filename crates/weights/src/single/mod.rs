@@ -199,6 +199,9 @@ impl SingleFile {
     }
 
     pub(crate) fn config(&self, part: &str, file: &str) -> Option<Config> {
+        if file == "tokenizer.json" && self.contents.kind == Kind::TextEncoder {
+            return Some(Config::inside(self.file.path(), self.file.tokenizer_json()?));
+        }
         let part = if file == CONFIG { self.resolve(part) } else { part };
         let found = self.configs.iter().find(|known| (known.0, known.1) == (part, file));
         found.map(|(_, _, config)| Config::inside(self.file.path(), config.to_string()))

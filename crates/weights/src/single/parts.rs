@@ -14,16 +14,14 @@ const ENCODER_PREFIXES: [&[&str]; 2] = [
     &["conditioner.embedders.1.model.", "conditioner.embedders.1.transformer."],
 ];
 
+/// More levels, or blocks in a row, than a VAE has. It bounds the work of renaming.
+pub(super) const MOST_VAE_BLOCKS: usize = 48;
 pub(super) const VAE_PREFIXES: [&str; 3] = ["first_stage_model.", "vae.", ""];
 
 /// The first of `prefixes` that is followed by one of `marks`.
 fn find<'a>(file: &Tensors, prefixes: &[&'a str], marks: &[&str]) -> Option<&'a str> {
     let has = |prefix: &&str| marks.iter().any(|mark| file.has_prefix(&format!("{prefix}{mark}")));
     prefixes.iter().copied().find(has)
-}
-
-fn renamed(file: &Tensors, prefix: &str, renaming: &Renaming) -> Tensors {
-    file.view(file.under(prefix).map(|(name, entry)| (renaming.to_diffusers(name), entry.clone())))
 }
 
 pub(super) fn unet(file: &Tensors) -> Option<Tensors> {
@@ -40,13 +38,15 @@ pub(super) fn controlnet(file: &Tensors) -> Option<Tensors> {
 fn denoiser(file: &Tensors, prefix: &str) -> Tensors {
     let downsamples =
         |resnets: &usize| file.has_prefix(&format!("{prefix}input_blocks.{}.0.op.", resnets + 1));
-    renamed(file, prefix, &Renaming::unet((1..8).find(downsamples).unwrap_or(2)))
+    Renaming::unet((1..8).find(downsamples).unwrap_or(2)).view(file, prefix)
 }
 
 pub(super) fn vae(file: &Tensors) -> Option<Tensors> {
     let prefix = find(file, &VAE_PREFIXES, &["decoder.conv_in.weight"])?;
-    let count = |start: &str| file.count_numbered(&format!("{prefix}decoder.up.{start}"));
-    Some(renamed(file, prefix, &Renaming::vae(count(""), count("0.block."))))
+    let count = |start: &str| {
+        file.count_numbered(&format!("{prefix}decoder.up.{start}")).min(MOST_VAE_BLOCKS)
+    };
+    Some(Renaming::vae(count(""), count("0.block.")).view(file, prefix))
 }
 
 /// TAESD in diffusers' names or its original ones, with or without its encoder.

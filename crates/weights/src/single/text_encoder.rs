@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::{Tensors, names};
+use crate::{Tensors, gguf, names};
 
 const QWEN_HEAD: usize = 128;
 const CLIP_HEAD: usize = 64;
 
 /// Each encoder in the file with its config, or else words for what it is.
 pub(super) fn find(file: &Tensors) -> Vec<Result<(Value, Tensors), &'static str>> {
+    let renamed = gguf::from_llama_cpp(file);
+    let file = renamed.as_ref().unwrap_or(file);
     let bundled = file.under("text_encoders.").filter_map(|(name, _)| name.split('.').next());
     let prefix = |name| format!("text_encoders.{name}.transformer.");
     /// No model has more.
@@ -85,17 +87,24 @@ fn qwen(tensors: &Tensors) -> Result<Value, &'static str> {
     let rows = |name: &str| tensors.axis(&format!("model.layers.0.{name}"), 0);
     let heads = |name| rows(name).map(|rows| rows / QWEN_HEAD);
     let is_qwen3 = rows("self_attn.q_norm.weight") == Some(QWEN_HEAD);
-    let (class, model_type, theta, rope) = if rows("self_attn.q_proj.bias").is_some() {
+    // llama.cpp keeps a vision tower in another file, but names the architecture.
+    let architecture = tensors.metadata("general.architecture");
+    let may_be = |name| architecture.is_none_or(|stated| stated == name);
+    let (class, model_type, theta, rope) = if rows("self_attn.q_proj.bias").is_some()
+        && may_be("qwen2vl")
+    {
         let rope = json!({"mrope_section": [16, 24, 24], "rope_type": "default"});
         ("Qwen2_5_VLForConditionalGeneration", "qwen2_5_vl", 1e6, rope)
-    } else if is_qwen3 && tensors.has_prefix("visual.") {
+    } else if is_qwen3 && (tensors.has_prefix("visual.") || architecture == Some("qwen3vl")) {
         let rope = json!({"mrope_interleaved": true, "mrope_section": [24, 20, 20], "rope_type": "default"});
         ("Qwen3VLForConditionalGeneration", "qwen3_vl", 5e6, rope)
-    } else if is_qwen3 {
+    } else if is_qwen3 && may_be("qwen3") {
         ("Qwen3ForCausalLM", "qwen3", 1e6, Value::Null)
     } else {
         return Err("a language model other than Qwen2.5-VL, Qwen3 and Qwen3-VL");
     };
+    let stated = architecture.and_then(|name| tensors.metadata(&format!("{name}.rope.freq_base")));
+    let theta = stated.and_then(|theta| theta.parse().ok()).unwrap_or(theta);
     let mut config = json!({
         "architectures": [class],
         "model_type": model_type,
@@ -111,7 +120,7 @@ fn qwen(tensors: &Tensors) -> Result<Value, &'static str> {
         "rope_scaling": rope,
         "vocab_size": tensors.axis("model.embed_tokens.weight", 0),
     });
-    if model_type == "qwen3_vl" {
+    if model_type == "qwen3_vl" && tensors.has_prefix("visual.") {
         config["vision_config"] = vision_tower(tensors);
         config["image_token_id"] = 151_655.into();
     }

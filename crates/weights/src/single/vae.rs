@@ -18,10 +18,6 @@ pub(super) fn find(file: &Tensors) -> Option<(Value, Tensors)> {
 
 fn config(vae: &Tensors) -> Value {
     let mut config = configs::vae(Some(vae), None);
-    // Stable Diffusion's have 4 channels, and leave this to the model.
-    if vae.axis("decoder.conv_in.weight", 1) > Some(4) {
-        config["force_upcast"] = true.into();
-    }
     if vae.has_prefix("bn.") {
         config["_class_name"] = "AutoencoderKLFlux2".into();
         let encoder = configs::widths(vae, "encoder.down_blocks.");

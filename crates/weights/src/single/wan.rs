@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::parts::MOST_VAE_BLOCKS;
 use crate::Tensors;
 use crate::ldm::Renaming;
 
@@ -11,14 +12,13 @@ pub(super) fn find(file: &Tensors, prefix: &str) -> Option<(Value, Tensors)> {
     if !has("decoder.head.0.gamma") && !has("decoder.norm_out.gamma") {
         return None;
     }
-    let renaming = renaming(file, prefix);
-    let named = |(name, entry)| (renaming.to_diffusers(name), Clone::clone(entry));
-    let tensors = file.view(file.under(prefix).map(named));
+    let tensors = renaming(file, prefix).view(file, prefix);
     Some((config(&tensors), tensors))
 }
 
 fn renaming(file: &Tensors, prefix: &str) -> Renaming {
-    let count = |start: &str| file.count_numbered(&format!("{prefix}{start}."));
+    let count =
+        |start: &str| file.count_numbered(&format!("{prefix}{start}.")).min(MOST_VAE_BLOCKS);
     let resamples = |block: &str| file.has_prefix(&format!("{prefix}{block}.resample."));
     let layers = &[
         ["residual.0.", "norm1."],

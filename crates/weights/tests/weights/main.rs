@@ -15,6 +15,7 @@ mod methods;
 mod mock_hub;
 mod mutations;
 mod pickles;
+mod quantised;
 mod safetensors;
 mod single_files;
 mod transformers;

@@ -40,6 +40,7 @@ fn use_in_every_way(path: PathBuf) {
         inkwash_weights::inspect(&path).map(assert_all_printable),
     ];
     if let Ok(model) = Model::from_path(&path) {
+        outcomes.push(model.vocabulary().map(drop));
         let parts = ["", "unet", "vae", "text_encoder", "text_encoder_2"];
         outcomes.extend(parts.map(|part| model.tensors(part).map(read_all)));
     }
@@ -56,6 +57,19 @@ fn pickles() -> impl Strategy<Value = Vec<u8>> {
 fn safetensors() -> impl Strategy<Value = Vec<u8>> {
     let adapter = std::fs::read(data("lycoris.safetensors")).unwrap();
     prop::sample::select(vec![adapter, checkpoint(2048, 4, vec![]), checkpoint(1024, 4, vec![])])
+}
+
+/// Changes to the header of a GGUF file, which the file's data would otherwise dilute.
+#[test]
+fn changed_gguf_headers() {
+    const HEADER_BYTES: usize = 1824;
+    let file = std::fs::read(data("blocks.gguf")).unwrap();
+    let changes = prop::collection::vec((0..HEADER_BYTES, any::<u8>()), 1..4);
+    proptest!(crate::files::seeded(), |(changes in changes)| {
+        let mut file = file.clone();
+        changes.into_iter().for_each(|(at, byte)| file[at] = byte);
+        opened(&file, use_in_every_way);
+    });
 }
 
 proptest! {

@@ -62,12 +62,15 @@ fn a_tensor_that_cannot_be_used_is_named_with_its_file() {
         ("short", "F32", &[2], &[0; 4]),
         ("huge", "F32", &[usize::MAX / 2 + 1, 2], &[]),
         ("q.weight", "F8_E4M3", &[1], &[0]),
-        ("q.scale_weight", "F32", &[], &[0; 4]),
+        ("q.weight_scale_inv", "F32", &[], &[0; 4]),
     ]))
     .unwrap();
-    for (name, cause) in
-        [("ids", "I64"), ("short", "4 bytes"), ("huge", "0 bytes"), ("q.weight", "q.scale_weight")]
-    {
+    for (name, cause) in [
+        ("ids", "I64"),
+        ("short", "4 bytes"),
+        ("huge", "0 bytes"),
+        ("q.weight", "q.weight_scale_inv"),
+    ] {
         assert_says(tensors.parameter(name), &[name, cause, "file.safetensors"]);
     }
     assert_says(tensors.parameter("absent"), &["`absent` is missing"]);
@@ -87,7 +90,7 @@ fn impostors_are_recognised() {
     let pointer = b"version https://git-lfs.github.com/spec/v1\r\noid sha256:00\r\nsize 1234\r\n";
     assert!(matches!(damage(pointer), Damage::LfsPointer { size: Some(1234), .. }));
     assert_eq!(damage(b"\xef\xbb\xbf\n<!DOCTYPE html><title>403</title>"), Damage::HtmlPage);
-    assert_says(open(b"GGUF\x03\0\0\0\0\0"), &["is a GGUF file"]);
+    assert_says(open(b"GGUF\x01\0\0\0\0\0"), &["is a GGUF file"]);
     assert_says(open(br#"{"error":"Unauthorized"}"#), &["a server's error message"]);
     assert_says(open(b"just some text"), &["not a valid safetensors file"]);
 }

@@ -285,8 +285,8 @@ fn taesd_loads_whole_or_as_its_decoder() {
 }
 
 #[test]
-fn a_scaled_weight_is_refused_under_its_new_name_too() {
-    for scale in ["weight_scale", "scale_weight", "weight_scale_inv", "weight.scale", "scale"] {
+fn a_scale_of_an_unknown_kind_is_refused_under_its_new_name_too() {
+    for scale in ["weight_scale_inv", "weight.scale", "scale"] {
         let file = safetensors(&[
             ("decoder.conv_in.weight", "F8_E4M3", &[1], &[0x38]),
             ("decoder.conv_in.input_scale", "F32", &[], &[0; 4]),
@@ -295,7 +295,7 @@ fn a_scaled_weight_is_refused_under_its_new_name_too() {
         ]);
         let vae = model(&file).tensors("").unwrap();
         assert_eq!(values(&vae, "decoder.conv_in.weight"), [1.0]);
-        assert_says(vae.parameter("decoder.conv_norm_out.weight"), &[scale, "unscaled copy"]);
+        assert_says(vae.parameter("decoder.conv_norm_out.weight"), &[scale, "use a copy in"]);
     }
 }
 
