@@ -69,7 +69,7 @@ fn a_tensor_that_cannot_be_used_is_named_with_its_file() {
         ("ids", "I64"),
         ("short", "4 bytes"),
         ("huge", "0 bytes"),
-        ("q.weight", "q.weight_scale_inv"),
+        ("q.weight", "`weight_scale_inv`"),
     ] {
         assert_says(tensors.parameter(name), &[name, cause, "file.safetensors"]);
     }
