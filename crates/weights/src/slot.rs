@@ -95,7 +95,9 @@ impl Model {
         let tokenizer = (!networks.is_empty()).then_some(tokenizer);
         let slot = |(part, network): (_, Network)| {
             let is_filled = self.family().is_none() || self.has(part);
-            let published = self.family().and(network.published());
+            // A folder's CLIP may be any of several.
+            let is_known = self.family().is_some() || network.class != Class::Clip;
+            let published = network.published().filter(|_| is_known);
             Slot { part, network: Some(network), is_filled, published }
         };
         Ok(networks.into_iter().map(slot).chain(tokenizer).collect())

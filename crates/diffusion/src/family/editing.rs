@@ -14,7 +14,8 @@ pub(crate) struct Given {
     pub size: [usize; 2],
     /// The setting `reference-size`.
     pub side: Option<usize>,
-    pub is_alone: bool,
+    /// Whether the result can grow with it, and be cropped back: no other picture has a say in the size.
+    pub may_grow: bool,
     /// What the model needs its sides to be a multiple of.
     pub multiple: usize,
 }

@@ -13,6 +13,7 @@ use crate::text::FluxEncoder;
 const DEV: Variant = Variant {
     name: "FLUX.1 dev",
     side: 1024,
+    also_wants: "",
     steps: 50,
     guidance: with_true_scale(Rule::Embedded, 3.5),
 };

@@ -14,6 +14,7 @@ use crate::text::{Padding, Reading};
 const BASE: Variant = Variant {
     name: "FLUX.2 klein base",
     side: 1024,
+    also_wants: "",
     steps: 50,
     guidance: Guidance::new(Rule::FromNegative, 4.0),
 };

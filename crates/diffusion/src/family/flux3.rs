@@ -3,7 +3,7 @@
 use super::editing::{Editing, Given};
 use super::guidance::{Guidance, Rule};
 use super::index::Index;
-use super::interface::{Architecture, Family};
+use super::interface::{Architecture, Assumption, Family};
 use super::transformer::{FlowModel, Variant, read_config, read_qwen};
 use crate::Result;
 use crate::model::Autoencoder;
@@ -15,6 +15,7 @@ use crate::text::{Padding, Reading};
 const BASE: Variant = Variant {
     name: "FLUX 3 klein base",
     side: 1024,
+    also_wants: "",
     steps: 50,
     guidance: Guidance::new(Rule::AtAnyScale, 3.5),
 };
@@ -42,16 +43,23 @@ impl Family for Flux3 {
     }
 
     fn read(&self, index: &Index<'_>) -> Result<Architecture> {
-        let transformer = Flux3Config::new(&read_config(index, &["tokenizer"])?)?;
+        let transformer = Flux3Config::new(&read_config(
+            index,
+            &["prompt_upsampler", "prompt_upsampler_processor", "tokenizer"],
+        )?)?;
         let mut scheduler = Config::default();
         scheduler.set("shift", SHIFT);
-        let place = |given: Given| if given.is_alone { given.mirrored() } else { given.cropped() };
+        let place = |given: Given| if given.may_grow { given.mirrored() } else { given.cropped() };
         FlowModel {
             text: read_qwen(index, &transformer, READING)?,
             vae: Autoencoder::FLUX2,
             flow: Flow::new(scheduler, Mu::BySize),
             variant: if transformer.is_flow_map() { DISTILLED } else { BASE },
-            assumption: None,
+            assumption: index.class("prompt_upsampler").map(|_| Assumption {
+                applies: |_| true,
+                note: "the model's prompt upsampler is not run, so write a long, detailed prompt"
+                    .into(),
+            }),
             editing: Some(Editing { place, follows_last: false }),
             transformer,
         }

@@ -13,12 +13,14 @@ use crate::text::Reading;
 const BASE: Variant = Variant {
     name: "Krea 2",
     side: 1024,
+    also_wants: "",
     steps: 28,
     guidance: Guidance::new(Rule::FromPositive, 4.5),
 };
 const TURBO: Variant = Variant {
     name: "Krea 2 Turbo",
     steps: 8,
+    also_wants: ", with the setting `shift` at 3.158",
     guidance: Guidance::new(Rule::FromPositive, 0.0),
     ..BASE
 };

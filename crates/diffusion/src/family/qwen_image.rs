@@ -13,6 +13,7 @@ use crate::text::Reading;
 const BASE: Variant = Variant {
     name: "Qwen-Image",
     side: 1328,
+    also_wants: "",
     steps: 50,
     guidance: Guidance::new(Rule::KeepingNorm, 4.0).needing_negative(),
 };

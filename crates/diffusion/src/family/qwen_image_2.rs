@@ -15,11 +15,17 @@ use crate::text::{Dropped, Reading};
 const BASE: Variant = Variant {
     name: "Qwen-Image 2.1",
     side: 1024,
+    also_wants: "",
     steps: 40,
     guidance: Guidance::new(Rule::FromNegative, 1.0).needing_negative(),
 };
 /// Its folder lists its noise levels, and that list is what tells it from the base model.
-const TURBO: Variant = Variant { name: "its Turbo", steps: 8, ..BASE };
+const TURBO: Variant = Variant {
+    name: "its Turbo",
+    steps: 8,
+    also_wants: ", with noise levels that only its diffusers folder has",
+    ..BASE
+};
 const READING: Reading<'_> = Reading {
     tokenizer: "processor",
     template: "<|im_start|>system\nComprehend and analyze the provided prompt.<|im_end|>\n\

@@ -26,6 +26,8 @@ pub(super) struct Variant {
     pub side: usize,
     pub steps: usize,
     pub guidance: Guidance,
+    /// What else it needs if it is taken for the family's other variant. It ends a sentence.
+    pub also_wants: &'static str,
 }
 
 impl Variant {
@@ -37,8 +39,8 @@ impl Variant {
         Assumption {
             applies: |request| request.steps.is_none() || request.guidance.is_none(),
             note: format!(
-                "{why} the model is taken to be {}, whose defaults are {own}; {} wants {others}",
-                self.name, other.name
+                "{why} the model is taken to be {}, whose defaults are {own}; {} wants {others}{}",
+                self.name, other.name, other.also_wants
             ),
         }
     }

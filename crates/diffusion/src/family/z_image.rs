@@ -13,12 +13,14 @@ use crate::text::Reading;
 const BASE: Variant = Variant {
     name: "Z-Image",
     side: 1024,
+    also_wants: ", with the setting `shift` at 6",
     steps: 50,
     guidance: Guidance::new(Rule::FromPositive, 4.0),
 };
 const TURBO: Variant = Variant {
     name: "Z-Image-Turbo",
     steps: 8,
+    also_wants: ", with the setting `shift` at 3",
     guidance: Guidance::new(Rule::FromPositive, 0.0),
     ..BASE
 };

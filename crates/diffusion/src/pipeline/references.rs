@@ -2,7 +2,7 @@
 
 use crate::family::{Architecture, Given, Placement};
 use crate::image::Bitmap;
-use crate::request::limits::LONGEST_SIDE;
+use crate::request::limits::{LONGEST_SIDE, MOST_REFERENCE_PIXELS};
 use crate::text::Reference;
 use crate::{Error, InputPicture, Request, Result};
 
@@ -22,7 +22,7 @@ pub(super) struct References {
 impl References {
     /// `model` is the model's name.
     pub(super) fn new(architecture: &Architecture, model: &str, request: &Request) -> Result<Self> {
-        let mut references = Self::default();
+        let (mut references, mut placements) = (Self::default(), Vec::new());
         for source in &request.reference_image {
             let Some(editing) = architecture.editing else {
                 let problem = format!(
@@ -32,10 +32,11 @@ impl References {
                 return Err(Error::setting("reference-image", problem));
             };
             let (picture, format) = (source.open()?, architecture.latent);
-            let placement @ Placement { scaled, canvas } = (editing.place)(Given {
+            let placement @ Placement { canvas, .. } = (editing.place)(Given {
                 size: picture.size(),
                 side: request.reference_size,
-                is_alone: request.reference_image.len() == 1,
+                // An init image is cropped, and a reference that is the same picture must lie on it.
+                may_grow: request.reference_image.len() == 1 && request.init_image.is_none(),
                 multiple: format.size_multiple,
             });
             if !canvas.iter().all(|side| (1..=LONGEST_SIDE).contains(side)) {
@@ -48,13 +49,23 @@ impl References {
             if editing.follows_last || references.leading.is_none() {
                 references.leading = Some(placement);
             }
-            let resized = Bitmap::resized(&picture, scaled, architecture.picture_channels() == 4);
-            references
-                .placed
-                .push(Reference { size: canvas, pixels: resized.framed(canvas).levels() });
             references.latents.push([canvas[1], canvas[0]].map(|side| side / format.scale_factor));
             references.notes.extend(note(&picture, placement));
             references.pictures.push(picture);
+            placements.push(placement);
+        }
+        let pixels: usize = placements.iter().map(|one| one.canvas[0] * one.canvas[1]).sum();
+        if pixels > MOST_REFERENCE_PIXELS {
+            let problem = format!(
+                "the references would have {pixels} pixels, and the limit is {MOST_REFERENCE_PIXELS}; give less, or fewer references"
+            );
+            return Err(Error::setting("reference-size", problem));
+        }
+        for (picture, Placement { scaled, canvas }) in references.pictures.iter().zip(placements) {
+            let resized = Bitmap::resized(picture, scaled, architecture.picture_channels() == 4);
+            references
+                .placed
+                .push(Reference { size: canvas, pixels: resized.framed(canvas).levels() });
         }
         Ok(references)
     }

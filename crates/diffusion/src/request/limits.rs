@@ -23,6 +23,8 @@ pub(crate) const MOST_EMBEDDINGS: usize = 1000;
 pub(crate) const MOST_CONTROLS: usize = 16;
 /// Makers support up to 10.
 pub(crate) const MOST_REFERENCES: usize = 16;
+/// Of all references together, once they are resized. Ten of the usual size have half as many.
+pub(crate) const MOST_REFERENCE_PIXELS: usize = 20_000_000;
 /// The least and the most side of a square with a reference's area.
 pub(crate) const REFERENCE_SIZES: [usize; 2] = [32, 4096];
 /// Of guidance, a LoRA or a ControlNet, in either direction.

@@ -1,5 +1,6 @@
 //! A request's picture, which may not have been read yet.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use base64::Engine;
@@ -15,6 +16,14 @@ pub(crate) enum PictureSource {
 }
 
 impl PictureSource {
+    /// As a PNG's settings give it.
+    pub(crate) fn name(&self) -> Cow<'_, str> {
+        match self {
+            Self::File(path) => path.file_name().unwrap_or_default().to_string_lossy(),
+            Self::Pixels(picture) => picture.name().into(),
+        }
+    }
+
     pub(crate) fn open(&self) -> Result<InputPicture> {
         match self {
             Self::File(path) => InputPicture::open(path),

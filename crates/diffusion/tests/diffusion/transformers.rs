@@ -12,6 +12,7 @@ use inkwash_synthetic::{FlowModel, ZImage};
 use crate::Folder;
 use crate::editing::drawn;
 use crate::memory::least_memory;
+use crate::notes;
 use crate::watched::Watched;
 
 const WIDTH: usize = 64;
@@ -212,9 +213,13 @@ fn what_a_family_cannot_honour_is_refused_by_name() {
             (fox().prompt(&long), "prompt", &most),
             (fox().negative_prompt(&long), "negative-prompt", &most),
         ];
-        if !family.edits {
-            cases.push((fox().reference_image(scene()), "reference-image", "klein"));
-        }
+        let referring = fox().reference_image(scene());
+        cases.push(match family.edits {
+            true => {
+                (referring.reference_image(scene()).reference_size(4096), "reference-size", "fewer")
+            }
+            false => (referring, "reference-image", "klein"),
+        });
         for (request, setting, remedy) in cases {
             let error = pipeline.generate(&request).unwrap_err();
             let is_named = matches!(error, Error::Setting { name, .. } if name == setting);
@@ -222,4 +227,43 @@ fn what_a_family_cannot_honour_is_refused_by_name() {
         }
         assert!(pipeline.signal_levels().unwrap_err().to_string().contains("flow model"));
     });
+}
+
+#[test]
+fn flux3_edits_a_picture_of_any_size_in_place() {
+    let [flux3, z_image] = [(); 2].map(|()| Folder(tempfile::tempdir().unwrap()));
+    FlowModel::named("flux3-base").unwrap().write(flux3.0.path()).unwrap();
+    ZImage::narrow().write(z_image.0.path()).unwrap();
+    // diffusers lists a language model here that rewrites the prompt.
+    let index = flux3.path("modular_model_index.json");
+    let listed = r#"{"prompt_upsampler": ["transformers", "Qwen3_5ForCausalLM"],"#;
+    std::fs::write(&index, std::fs::read_to_string(&index).unwrap().replacen('{', listed, 1))
+        .unwrap();
+    let (odd, edited) = (drawn(71, 53, scene_at), flux3.path("edited.png"));
+    let request = Request::new("a fox").steps(1).guidance(1.0).seed(1).reference_image(odd.clone());
+
+    let mut pipeline = flux3.pipeline();
+    let picture = one(&mut pipeline, &request);
+    assert_eq!([picture.width(), picture.height()], [71, 53]);
+    picture.save(&edited).unwrap();
+    let recipe = Recipe::from_png(&edited).unwrap();
+    assert_eq!(recipe.warnings, [""; 0]);
+
+    let said = notes(&mut pipeline, &request.init_image(odd.clone().named("init")));
+    for words in [
+        "upsampler is not run",
+        "picture is 71×53, and is cropped to 64×48",
+        "init is 71×53, and is cropped to 64×48",
+    ] {
+        assert!(said.iter().any(|note| note.contains(words)), "{said:?}");
+    }
+
+    let mut other =
+        recipe.fill_in(Request::default().model(z_image.0.path()).reference_image(odd)).unwrap();
+    other = other.width(32).height(32);
+    let said = notes(&mut z_image.pipeline(), &other);
+    assert!(
+        said.iter().any(|note| note.contains("cannot use the picture's reference-image")),
+        "{said:?}"
+    );
 }

@@ -132,7 +132,7 @@ impl Recipe {
         self.fill_in_for_loaded_model(request)
     }
 
-    /// Removes `setting` from `request`, if it is a sampling choice that is the picture's own.
+    /// Removes `setting` from `request`, if it is the picture's own and a picture can be made without it.
     pub(crate) fn withdraw(&self, setting: &str, request: &mut Request) -> bool {
         fn take_if_same<T: PartialEq>(value: &mut Option<T>, own: &Option<T>) -> bool {
             value == own && value.take().is_some()
@@ -143,6 +143,15 @@ impl Recipe {
             "shift" => take_if_same(&mut request.shift, &self.request.shift),
             "true-guidance" => {
                 take_if_same(&mut request.true_guidance, &self.request.true_guidance)
+            }
+            "reference-image" => {
+                let given = request.reference_image.iter().map(PictureSource::name);
+                let is_own = !self.reference_images.is_empty()
+                    && given.eq(self.reference_images.iter().map(NamedFile::name));
+                if is_own {
+                    (request.reference_image, request.reference_size) = Default::default();
+                }
+                is_own
             }
             "clip-skip" => take_if_same(&mut request.clip_skip, &self.request.clip_skip),
             _ => false,

@@ -115,12 +115,12 @@ impl<'a> Reader<'a> {
         request.guidance_rescale = self.parsed("CFG rescale");
         request.seed = self.parsed("Seed");
         request.clip_skip = self.parsed("Clip skip");
-        let size = self.take("Size", |size| {
+        if self.take("Size from", |from| (from == "picture").then_some(())).is_some() {
+            self.take("Size", Some);
+        } else {
             let side = |side: &str| side.parse().ok().filter(|side: &usize| side.is_multiple_of(8));
-            size.split_once('x').and_then(|(width, height)| side(width).zip(side(height)))
-        });
-        if self.take("Size from", |from| (from == "picture").then_some(())).is_none() {
-            (request.width, request.height) = size.unzip();
+            let size = |size: &str| size.split_once('x').and_then(|(w, h)| side(w).zip(side(h)));
+            (request.width, request.height) = self.take("Size", size).unzip();
         }
         if files.init_image.is_some() {
             request.strength = self.parsed("Denoising strength");
