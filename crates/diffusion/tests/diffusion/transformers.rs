@@ -10,9 +10,8 @@ use inkwash_diffusion::{
 use inkwash_synthetic::{FlowModel, ZImage};
 
 use crate::Folder;
-use crate::editing::drawn;
+use crate::editing::{drawn, noted};
 use crate::memory::least_memory;
-use crate::notes;
 use crate::watched::Watched;
 
 const WIDTH: usize = 64;
@@ -249,7 +248,7 @@ fn flux3_edits_a_picture_of_any_size_in_place() {
     let recipe = Recipe::from_png(&edited).unwrap();
     assert_eq!(recipe.warnings, [""; 0]);
 
-    let said = notes(&mut pipeline, &request.init_image(odd.clone().named("init")));
+    let (said, _) = noted(&mut pipeline, &request.init_image(odd.clone().named("init")));
     for words in [
         "upsampler is not run",
         "picture is 71×53, and is cropped to 64×48",
@@ -261,7 +260,7 @@ fn flux3_edits_a_picture_of_any_size_in_place() {
     let mut other =
         recipe.fill_in(Request::default().model(z_image.0.path()).reference_image(odd)).unwrap();
     other = other.width(32).height(32);
-    let said = notes(&mut z_image.pipeline(), &other);
+    let (said, _) = noted(&mut z_image.pipeline(), &other);
     assert!(
         said.iter().any(|note| note.contains("cannot use the picture's reference-image")),
         "{said:?}"
