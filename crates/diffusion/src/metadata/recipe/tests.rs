@@ -58,7 +58,8 @@ fn only_our_own_pictures_name_hub_models() {
         read.find(read.model.as_ref().unwrap()).ok()
     };
     assert_eq!(found("google/ddpm-cifar10-32"), Some("google/ddpm-cifar10-32".into()));
-    assert_eq!(["../up", "/root", "a/b/c", "plain"].map(found), [None, None, None, None]);
+    assert_eq!(found("owner/repo/model.gguf"), Some("owner/repo/model.gguf".into()));
+    assert_eq!(["../up", "/root", "a/b/../c", "plain"].map(found), [None, None, None, None]);
 }
 
 #[test]
