@@ -31,7 +31,7 @@ macro_rules! conformance_tests {
     ($backend:expr; all) => {
         $crate::conformance_tests!($backend);
         $crate::conformance_tests!($backend; rms_norm, rotary, grouped_attention, transformer_blocks,
-            scales, eviction);
+            scales, eviction, quantised, streaming);
     };
     ($backend:expr; $($group:ident),+) => {
         $(#[test]

@@ -14,6 +14,22 @@ pub(crate) const ENCODINGS: [Encoding; 6] = [
     Encoding::F8E5M2,
 ];
 
+/// ggml's blocks, each with the positions of its f16 scales.
+pub(crate) const BLOCKS: [(Encoding, &[usize]); 12] = [
+    (Encoding::Q4_0, &[0]),
+    (Encoding::Q4_1, &[0, 2]),
+    (Encoding::Q5_0, &[0]),
+    (Encoding::Q5_1, &[0, 2]),
+    (Encoding::Q8_0, &[0]),
+    (Encoding::Q2K, &[80, 82]),
+    (Encoding::Q3K, &[108]),
+    (Encoding::Q4K, &[0, 2]),
+    (Encoding::Q5K, &[0, 2]),
+    (Encoding::Q6K, &[208]),
+    (Encoding::Iq4Nl, &[0]),
+    (Encoding::Iq4Xs, &[0]),
+];
+
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Misaligned(HashMap<String, Stored>);
 
@@ -25,6 +41,8 @@ struct Stored {
     bytes: Vec<u8>,
     /// The number of factors, and the factors in `F32`.
     scale: Option<([usize; 1], Vec<u8>)>,
+    rotation: Option<usize>,
+    is_swapped: bool,
 }
 
 impl Misaligned {
@@ -36,8 +54,19 @@ impl Misaligned {
         values: &[f32],
     ) {
         let mut bytes = vec![0];
-        values.iter().for_each(|&value| encode(encoding, value, &mut bytes));
-        self.0.insert(name.into(), Stored { encoding, shape: shape.into(), bytes, scale: None });
+        match BLOCKS.iter().find(|(own, _)| *own == encoding) {
+            Some((_, scales)) => (values.chunks(encoding.block_elements()))
+                .for_each(|values| bytes.extend(block_like(encoding, scales, values))),
+            None => values.iter().for_each(|&value| encode(encoding, value, &mut bytes)),
+        }
+        let (scale, rotation, is_swapped) = Default::default();
+        let stored = Stored { encoding, shape: shape.into(), bytes, scale, rotation, is_swapped };
+        self.0.insert(name.into(), stored);
+    }
+
+    pub(crate) fn set_order(&mut self, name: &str, rotation: Option<usize>, is_swapped: bool) {
+        let stored = self.0.get_mut(name).expect("the suite rearranges its own parameters");
+        (stored.rotation, stored.is_swapped) = (rotation, is_swapped);
     }
 
     pub(crate) fn set_scale(&mut self, name: &str, factors: &[f32]) {
@@ -54,10 +83,35 @@ impl Misaligned {
 impl ParameterSource for Misaligned {
     fn parameter(&self, name: &str) -> Result<Parameter<'_>> {
         let stored = self.0.get(name).ok_or_else(|| Error::MissingParameter(name.into()))?;
-        let parameter = Parameter::new(stored.encoding, &stored.shape, &stored.bytes[1..])?;
+        let mut parameter = Parameter::new(stored.encoding, &stored.shape, &stored.bytes[1..])?;
+        if let Some(group) = stored.rotation {
+            parameter = parameter.with_rotation(group)?;
+        }
+        if stored.is_swapped {
+            parameter = parameter.with_halves_swapped()?;
+        }
         let Some((shape, bytes)) = &stored.scale else { return Ok(parameter) };
         parameter.with_scale(Parameter::new(Encoding::F32, shape, bytes)?)
     }
+}
+
+/// A block of arbitrary bits, whose values are about as large as these. A quantiser would leave
+/// some bits always zero, and a decoder that misread them would pass.
+fn block_like(encoding: Encoding, scales: &[usize], values: &[f32]) -> Vec<u8> {
+    let hashed = values.iter().cycle().zip(1..).map(|(value, position): (_, u32)| {
+        ((value.to_bits() ^ position).wrapping_mul(0x9e37_79b9) >> 24) as u8
+    });
+    let mut block = Vec::from_iter(hashed.take(encoding.block_bytes()));
+    let set_scales = |block: &mut [u8], first: f32| {
+        for (&at, factor) in scales.iter().zip([1.0, 2.5]) {
+            block[at..at + 2].copy_from_slice(&f16::from_f32(first * factor).to_le_bytes());
+        }
+    };
+    let norm = |values: &[f32]| values.iter().map(|value| value * value).sum::<f32>().sqrt();
+    set_scales(&mut block, 1.0);
+    let scale = norm(values) / norm(&encoding.decode(&block)).max(1.0);
+    set_scales(&mut block, scale.copysign(values[0]));
+    block
 }
 
 /// Appends a number near `value`. How it rounds does not matter: the reference reads it too.
@@ -66,6 +120,7 @@ fn encode(encoding: Encoding, value: f32, bytes: &mut Vec<u8>) {
         Encoding::F64 => bytes.extend(f64::from(value).to_le_bytes()),
         Encoding::F16 => bytes.extend(f16::from_f32(value).to_le_bytes()),
         Encoding::Bf16 => bytes.extend(bf16::from_f32(value).to_le_bytes()),
+        Encoding::I8 => bytes.push(value.round() as i8 as u8),
         Encoding::F8E5M2 => bytes.push(f16::from_f32(value).to_le_bytes()[1]),
         Encoding::F8E4M3 => {
             let magnitude = (f16::from_f32(value.abs() / 256.0).to_bits() >> 7).min(0x7e) as u8;

@@ -3,6 +3,7 @@
 mod choices;
 mod contracts;
 mod custom;
+mod encoded;
 mod fusion;
 mod gemm;
 mod harsh;
@@ -17,6 +18,7 @@ mod transformer;
 
 pub use contracts::contracts;
 pub use custom::custom_ops;
+pub use encoded::{quantised, streaming};
 pub use fusion::fusion;
 pub use gemm::{convolution, linear, winograd_shapes};
 pub use harsh::harsh_values;
@@ -59,4 +61,6 @@ pub const ALL_GROUPS: &[(&str, Group)] = &[
     ("transformer_blocks", transformer_blocks),
     ("scales", scales),
     ("eviction", eviction),
+    ("quantised", quantised),
+    ("streaming", streaming),
 ];

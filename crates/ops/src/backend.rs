@@ -94,6 +94,13 @@ pub trait WeightStore: Send + Sync {
     /// rounded only where activations are. After an error the store is fit only to be dropped.
     fn set_patches(&self, patches: &Patches) -> Result<()>;
 
+    /// Asks that these parameters take no device memory between their uses. Each run then copies
+    /// them from the source [ahead of the computation](crate::streaming), with the same results.
+    ///
+    /// It concerns parameters that are not packed yet, and only those that the device can stream.
+    /// [`footprint`](Self::footprint) tells what it saves. The default streams none.
+    fn set_streamed(&self, _names: &[String]) {}
+
     /// The graph's parameters that the device would not use as they are stored, whether they are
     /// packed already or not, and leaving patches aside. It reads and allocates nothing.
     ///

@@ -26,6 +26,7 @@ pub struct WeightHandle(Arc<u64>);
 pub struct WeightCache<L, P> {
     source: Arc<dyn ParameterSource>,
     patches: Patches,
+    streamed: HashSet<String>,
     /// In the order of their first use, which is the order in which they get spare memory.
     entries: BTreeMap<u64, Entry<L, P>>,
     ids: HashMap<WeightKey<L>, u64>,
@@ -36,6 +37,7 @@ struct Entry<L, P> {
     key: WeightKey<L>,
     handle: WeightHandle,
     residency: Residency,
+    is_streamed: bool,
     packed: Option<P>,
     /// The patches have changed, and `packed` has not followed yet.
     is_stale: bool,
@@ -54,7 +56,7 @@ impl<L: Layout> Estimate<L> {
         self.new_bytes
     }
 
-    /// The scratch memory that one of them is merged into at each use; 0 if it needs none.
+    /// The scratch memory that one of them is merged or streamed into at each use; 0 if it needs none.
     pub fn merge_bytes(&self, key: &WeightKey<L>) -> u64 {
         self.merge_bytes.get(key).copied().unwrap_or(0)
     }
@@ -63,8 +65,8 @@ impl<L: Layout> Estimate<L> {
 impl<L: Layout, P> WeightCache<L, P> {
     /// An empty cache, with no patches.
     pub fn new(source: Arc<dyn ParameterSource>) -> Self {
-        let (patches, entries, ids) = Default::default();
-        Self { source, patches, entries, ids, next_id: 0 }
+        let (patches, streamed, entries, ids) = Default::default();
+        Self { source, patches, streamed, entries, ids, next_id: 0 }
     }
 
     /// Where the parameters come from.
@@ -75,6 +77,24 @@ impl<L: Layout, P> WeightCache<L, P> {
     /// Whether the weight is loaded.
     pub fn contains(&self, key: &WeightKey<L>) -> bool {
         self.ids.contains_key(key)
+    }
+
+    /// Weights of these names that are loaded from now on are not packed, if their layout
+    /// [can stream](Layout::can_stream).
+    pub fn set_streamed(&mut self, names: &[String]) {
+        self.streamed = names.iter().cloned().collect();
+    }
+
+    /// Whether the weight is streamed, or would be if it were loaded.
+    pub fn is_streamed(&self, key: &WeightKey<L>) -> bool {
+        match self.ids.get(key) {
+            Some(id) => self.entries[id].is_streamed,
+            None => key.layout().can_stream() && self.streamed.contains(key.name()),
+        }
+    }
+
+    fn plan(&self, key: &WeightKey<L>, patches: &Patches, spare: &mut u64) -> Result<Residency> {
+        Residency::plan(key, self.source(), patches, spare, self.is_streamed(key))
     }
 
     /// The bytes that all loaded weights take.
@@ -89,7 +109,8 @@ impl<L: Layout, P> WeightCache<L, P> {
         for key in distinct(keys) {
             let residency = match self.ids.get(key) {
                 Some(id) => self.entries[id].residency,
-                None => Residency::plan(key, self.source(), &self.patches, &mut spare)
+                None => self
+                    .plan(key, &self.patches, &mut spare)
                     .inspect(|new| estimate.new_bytes += new.bytes)?,
             };
             estimate.merge_bytes.insert(key.clone(), residency.merge_bytes);
@@ -124,12 +145,18 @@ impl<L: Layout, P> WeightCache<L, P> {
         spare: &mut u64,
         pack: impl FnOnce(&Unpacked<'_, L>) -> Result<P>,
     ) -> Result<WeightHandle> {
-        let residency = Residency::plan(key, self.source(), &self.patches, spare)?;
+        let residency = self.plan(key, &self.patches, spare)?;
         let weight = Unpacked::new(key, residency.encoding, self.source(), &self.patches)?;
         let packed = residency.is_packed.then(|| weight.consume(pack)).transpose()?;
         let (id, handle) = (self.next_id, WeightHandle(Arc::new(self.next_id)));
-        let entry =
-            Entry { key: key.clone(), handle: handle.clone(), residency, packed, is_stale: false };
+        let entry = Entry {
+            key: key.clone(),
+            handle: handle.clone(),
+            residency,
+            is_streamed: self.is_streamed(key),
+            packed,
+            is_stale: false,
+        };
         self.entries.insert(id, entry);
         self.ids.insert(key.clone(), id);
         self.next_id += 1;
@@ -138,7 +165,7 @@ impl<L: Layout, P> WeightCache<L, P> {
 
     /// The packed weight, or `None` if each use must read it through [`unpacked`](Self::unpacked).
     ///
-    /// That is so for [`Support::ReadFromSource`] and [`Support::DecodeAtEachUse`], and for a patched
+    /// That is so for [`Support::ReadFromSource`], [`Support::DecodeAtEachUse`] and a streamed weight, and for a patched
     /// weight that is wider than the unpatched one and does not fit in the [spare memory](Patches::with_spare_memory).
     pub fn get(&self, handle: &WeightHandle) -> Result<Option<&P>> {
         Ok(self.entry(handle)?.packed.as_ref())
@@ -168,7 +195,7 @@ impl<L: Layout, P> WeightCache<L, P> {
         let plan = |entry: &Entry<L, P>| {
             let name = entry.key.name();
             match patches.get(name).or(self.patches.get(name)) {
-                Some(_) => Residency::plan(&entry.key, self.source(), patches, &mut spare),
+                Some(_) => self.plan(&entry.key, patches, &mut spare),
                 None => Ok(entry.residency),
             }
         };

@@ -18,6 +18,7 @@ mod patch;
 pub mod plan;
 mod run;
 pub mod scratch;
+pub mod streaming;
 pub mod strides;
 mod tensor;
 mod tensor_type;

@@ -91,6 +91,27 @@ impl<'a> Parameter<'a> {
         self.scale.map(|values| Self { values, scale: None, order: Order::default() })
     }
 
+    /// The scale of each row, in the rows' true order, if there is a scale.
+    pub fn row_scales(&self) -> Option<Vec<f32>> {
+        let mut scales =
+            Vec::from_iter(self.scale()?.to_f32().into_iter().cycle().take(self.rows()));
+        scales.rotate_left(if self.order.is_swapped { self.rows() / 2 } else { 0 });
+        Some(scales)
+    }
+
+    /// The size of the groups that it was [rotated](Self::with_rotation) in, if it was.
+    pub fn rotation(&self) -> Option<usize> {
+        self.order.rotation
+    }
+
+    /// The stored bytes as two runs, which together have the rows in their true order. The second
+    /// is empty unless the [halves are swapped](Self::with_halves_swapped).
+    pub fn ordered_bytes(&self) -> [&'a [u8]; 2] {
+        let middle = if self.order.is_swapped { self.bytes().len() / 2 } else { 0 };
+        let (second, first) = self.bytes().split_at(middle);
+        [first, second]
+    }
+
     /// How the numbers are stored.
     pub fn encoding(&self) -> Encoding {
         self.values.encoding
@@ -185,8 +206,7 @@ impl<'a> Parameter<'a> {
 
     /// A copy of the bytes in the rows' true order, if they are stored in another.
     pub(crate) fn reordered_bytes(&self) -> Option<Vec<u8>> {
-        let (first, second) = self.bytes().split_at(self.bytes().len() / 2);
-        self.order.is_swapped.then(|| [second, first].concat())
+        self.order.is_swapped.then(|| self.ordered_bytes().concat())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::{Encoding, Parameter, ParameterSource, Result};
+use crate::{Encoding, Error, Parameter, ParameterSource, Result};
 
 /// Adds `up · down` to `sum`, given `(sum, up, down, rank)`. All are row-major: `up` has `rank`
 /// columns, and `down` has `rank` rows. It runs on the calling thread.
@@ -22,6 +22,17 @@ pub trait Patch: Send + Sync {
         base: Parameter<'a>,
         multiply: &'a Multiply<'a>,
     ) -> Result<PatchRows<'a>>;
+
+    /// If all that it does is add a product `up · down`, the rows of `down`. A device can then keep
+    /// the [factors](Self::factors) beside a quantised weight, which merging would widen.
+    fn rank(&self) -> Option<usize> {
+        None
+    }
+
+    /// `up` and `down`, both row-major, of a patch that has a [rank](Self::rank).
+    fn factors(&self, _base: Parameter<'_>) -> Result<[Vec<f32>; 2]> {
+        Err(Error::Tensor("this patch is not a product of two factors".into()))
+    }
 
     /// The bytes that it reads each time that it is applied.
     fn bytes(&self) -> u64;
@@ -62,6 +73,10 @@ impl Patches {
         self.spare_memory.unwrap_or(u64::MAX)
     }
 
+    pub(crate) fn multiply(&self) -> &Multiply<'static> {
+        self.multiply.as_deref().unwrap_or(&plain_multiply)
+    }
+
     /// The patch of a parameter, if it has one.
     pub fn get(&self, name: &str) -> Option<&Arc<dyn Patch>> {
         self.by_name.get(name)
@@ -100,8 +115,7 @@ impl Patches {
             };
             return Ok(Patched { base, copy });
         };
-        let multiply = self.multiply.as_deref().unwrap_or(&plain_multiply);
-        let merged = merge(base, &patch.prepare(base, multiply)?);
+        let merged = merge(base, &patch.prepare(base, self.multiply())?);
         patch.release();
         Ok(Patched { base, copy: Some((Encoding::F32, merged)) })
     }

@@ -20,11 +20,17 @@ const RANK: usize = 3;
 /// Adds a product of two factors that no narrow encoding can hold, and counts its uses.
 pub(super) struct LowRank {
     scale: f32,
+    /// Whether a back end may ask for the factors, or must merge it as any other patch.
+    tells_rank: bool,
     uses: AtomicUsize,
 }
 
 pub(super) fn low_rank(scale: f32) -> Arc<LowRank> {
-    Arc::new(LowRank { scale, uses: AtomicUsize::new(0) })
+    Arc::new(LowRank { scale, tells_rank: false, uses: AtomicUsize::new(0) })
+}
+
+pub(super) fn factored(scale: f32) -> Arc<LowRank> {
+    Arc::new(LowRank { scale, tells_rank: true, uses: AtomicUsize::new(0) })
 }
 
 impl Patch for LowRank {
@@ -33,6 +39,20 @@ impl Patch for LowRank {
         base: Parameter<'a>,
         multiply: &'a Multiply<'a>,
     ) -> Result<PatchRows<'a>, Error> {
+        let [up, down] = self.factors(base)?;
+        Ok(Box::new(move |first, values| {
+            let rows = values.len() / base.row_length();
+            let mut product = vec![0.0; values.len()];
+            multiply(&mut product, &up[first * RANK..][..rows * RANK], &down, RANK);
+            values.iter_mut().zip(product).for_each(|(value, term)| *value += term);
+        }))
+    }
+
+    fn rank(&self) -> Option<usize> {
+        self.tells_rank.then_some(RANK)
+    }
+
+    fn factors(&self, base: Parameter<'_>) -> Result<[Vec<f32>; 2], Error> {
         self.uses.fetch_add(1, Relaxed);
         // Whole multiples of a power of two, so that the sum is the same in any order.
         let factor = |length: usize, unit: f32| {
@@ -40,12 +60,7 @@ impl Patch for LowRank {
         };
         let up = factor(base.rows() * RANK, self.scale / 512.0);
         let down = factor(RANK * base.row_length(), 1.0 / 512.0);
-        Ok(Box::new(move |first, values| {
-            let rows = values.len() / base.row_length();
-            let mut product = vec![0.0; values.len()];
-            multiply(&mut product, &up[first * RANK..][..rows * RANK], &down, RANK);
-            values.iter_mut().zip(product).for_each(|(value, term)| *value += term);
-        }))
+        Ok([up, down])
     }
 
     fn bytes(&self) -> u64 {

@@ -47,7 +47,7 @@ fn scaled(problem: &Problem, by_row: bool) -> Result<(Misaligned, Problem), Erro
     Ok((with_scales, Problem { graph, inputs, parameters: Arc::new(multiplied) }))
 }
 
-fn run(
+pub(super) fn run(
     backend: &dyn Backend,
     wanted: &Problem,
     executable: &mut dyn Executable,

@@ -98,6 +98,11 @@ impl Estimate {
         self.usage(self.denoise.weights + beside, host)
     }
 
+    /// A text encoder's phase by its position, and after those the denoiser's.
+    pub(crate) fn network(&mut self, position: usize) -> &mut Phase {
+        self.text.get_mut(position).unwrap_or(&mut self.denoise)
+    }
+
     /// The device's work space at the end.
     pub(crate) fn scratch(&self) -> u64 {
         self.scratch_before_decoding().max(self.decode.scratch)

@@ -7,7 +7,7 @@ use inkwash_ops::Graph;
 
 use super::job::Job;
 use super::pass::{Pass, Start};
-use crate::memory::{Budget, Estimate, Phase, Residency, Usage, VaeRun};
+use crate::memory::{Budget, Estimate, Phase, Residency, Streamer, Usage, VaeRun};
 use crate::model::Call;
 use crate::model::controlnet::Branch;
 use crate::request::limits::MOST_POSITIONS;
@@ -38,6 +38,8 @@ pub(super) struct Plan {
     pub encoders: Vec<VaeRun>,
     pub decoder: Option<VaeRun>,
     pub memory: Estimate,
+    /// For each of [`Planner::text`], with its streamed weights.
+    pub text: Vec<Adapted>,
     /// With as much of its LoRAs kept merged as there is room for.
     pub backbone: Adapted,
     /// What may stay on the device of weights that the pass does not use.
@@ -65,7 +67,8 @@ pub(super) struct Planner<'a> {
 }
 
 impl Planner<'_> {
-    /// The quickest plan that fits: first the batch shrinks, and then networks are dropped in turn.
+    /// The quickest plan that fits: first the batch shrinks, then networks are dropped in turn, and
+    /// at last weights are streamed.
     ///
     /// It counts as if nothing were packed yet, since what is packed can be evicted.
     pub(super) fn plan(self, pass: &Pass) -> Result<Plan> {
@@ -80,7 +83,10 @@ impl Planner<'_> {
 
         let residencies = [Residency::All, Residency::BetweenGroups, Residency::OneAtATime];
         let mut refused = Vec::new();
-        for &residency in &residencies[usize::from(self.one_shot)..] {
+        let resident = residencies[usize::from(self.one_shot)..].iter().map(|&one| (one, false));
+        let streamed =
+            (!stores.backend.uses_host_memory()).then_some((Residency::OneAtATime, true));
+        for (residency, streams) in resident.chain(streamed) {
             for rows in std::iter::successors(Some(most_rows), halved) {
                 let mut plan = self.graphs(pass, rows)?;
                 plan.memory = Estimate {
@@ -92,11 +98,17 @@ impl Planner<'_> {
                     throughout: self.throughout(pass, &plan),
                     ..Estimate::default()
                 };
+                if streams {
+                    self.stream_all(&mut plan)?;
+                }
                 if let Some((vae, decoder)) = vae.as_ref().zip(plan.decoder.as_mut()) {
                     VaeRun::fit(&mut plan.encoders, decoder, vae, &mut plan.memory, budget)?;
                 }
                 if budget.excess(&plan.memory.peaks()) > 0 {
                     refused.push(plan.memory.peaks());
+                } else if streams {
+                    self.stream_fewest(&mut plan)?;
+                    return self.spend_the_rest(plan);
                 } else if residency == Residency::OneAtATime
                     || plan.work_factor()? <= MODERATE_WORK_FACTOR
                 {
@@ -107,6 +119,48 @@ impl Planner<'_> {
         Err(budget.refusal(refused.iter().map(|peaks| &peaks[..])))
     }
 
+    /// Counts each network at the least that it can run in.
+    fn stream_all(self, plan: &mut Plan) -> Result<()> {
+        for position in 0..=self.text.len() {
+            let least = self.with_streamer(plan, position, |streamer| streamer.least())?;
+            *plan.memory.network(position) = least.phase;
+        }
+        Ok(())
+    }
+
+    /// Lets as many weights stay on the device as fit. The backbone runs most, so it chooses first.
+    fn stream_fewest(self, plan: &mut Plan) -> Result<()> {
+        for position in (0..=self.text.len()).rev() {
+            let fits = |phase| {
+                let mut memory = plan.memory.clone();
+                *memory.network(position) = phase;
+                self.budget.excess(&memory.peaks()) == 0
+            };
+            let fewest = self.with_streamer(plan, position, |streamer| streamer.fewest(fits))?;
+            *plan.memory.network(position) = fewest.phase;
+            let network = plan.text.get_mut(position).unwrap_or(&mut plan.backbone);
+            *network = network.streaming(&fewest.names);
+        }
+        Ok(())
+    }
+
+    /// For a text encoder by its position, and after those for the backbone.
+    fn with_streamer<T>(
+        self,
+        plan: &Plan,
+        position: usize,
+        work: impl FnOnce(Streamer<'_>) -> T,
+    ) -> T {
+        let backend = &self.stores.backend;
+        if let Some((encoder, run)) = self.text.get(position) {
+            return work(Streamer::new(backend, encoder, &[&run.graph], &[]));
+        }
+        let conditions = plan.calls.iter().flat_map(|call| &call.condition);
+        let once = Vec::from_iter(plan.hint_encoders.iter().chain(conditions));
+        let steps = Vec::from_iter(plan.calls.iter().flat_map(PlannedCall::steps));
+        work(Streamer::new(backend, &plan.backbone.merged_within(0), &once, &steps))
+    }
+
     /// What the user should know about how `plan` uses the device.
     pub(super) fn notes(self, plan: &Plan) -> Result<Vec<String>> {
         let backend = &self.stores.backend;
@@ -114,6 +168,12 @@ impl Planner<'_> {
         let text = self.text.iter().map(|(encoder, run)| (&encoder.network, vec![&run.graph]));
         for (network, graphs) in text.chain(plan.networks(self.job)) {
             notes.extend(Store::new(backend, &Adapted::plain(network))?.widening(graphs)?);
+        }
+        let text = plan.text.iter().zip(self.text).map(|(one, (_, run))| (one, vec![&run.graph]));
+        for (network, graphs) in text.chain([(&plan.backbone, plan.backbone_graphs().collect())]) {
+            let note = Store::new(backend, network)?.streaming(&graphs)?;
+            // The prompt and the negative prompt may run the same encoder alike.
+            notes.extend(note.filter(|note| !notes.contains(note)));
         }
         if let factor @ NOTABLE_WORK_FACTOR.. = plan.work_factor()? {
             notes.push(format!(
@@ -174,6 +234,7 @@ impl Planner<'_> {
                 .collect::<Result<_>>()?,
             decoder: decoder.transpose()?.map(|graph| VaeRun::whole(graph, Stage::Decode)),
             memory: Estimate::default(),
+            text: self.text.iter().map(|&(encoder, _)| encoder.clone()).collect(),
             backbone: job.loras.backbone.clone(),
             idle_room: 0,
         })
@@ -261,7 +322,11 @@ impl Plan {
 
 impl PlannedCall {
     fn graphs(&self) -> impl Iterator<Item = &Graph> {
-        self.condition.iter().chain([&self.step])
+        self.condition.iter().chain(self.steps())
+    }
+
+    fn steps(&self) -> impl Iterator<Item = &Graph> {
+        [&self.step].into_iter()
     }
 }
 

@@ -93,7 +93,7 @@ impl Runner<'_, '_> {
         let init = InitLatents::encode((job, pass, plan), &fitted, self.stores, self.monitor)?;
         let references = encode_references((job, plan), self.stores, self.monitor)?;
         self.evict_if(residency != Residency::All, &job.model.vae);
-        let prompts = self.encode_prompts(residency)?;
+        let prompts = self.encode_prompts(plan)?;
         let steady =
             steady_values(plan, (&prompts, references), &fitted, self.stores, self.monitor)?;
         let sampler = Sampler { job, pass, plan, init, steady };
@@ -145,16 +145,17 @@ impl Runner<'_, '_> {
         }
     }
 
-    fn encode_prompts(&mut self, residency: Residency) -> Result<Vec<TextEncoding>> {
+    fn encode_prompts(&mut self, plan: &Plan) -> Result<Vec<TextEncoding>> {
         let Some(tokenized) = &self.job.text else { return Ok(Vec::new()) };
-        for i in 0..self.text.len() {
-            let TextRun { encoder, run, outputs: None } = self.text[i] else { continue };
-            let store = self.stores.get(encoder, self.monitor)?;
+        let uncached = (0..self.text.len()).filter(|&i| self.text[i].outputs.is_none());
+        for (i, planned) in Vec::from_iter(uncached.zip(&plan.text)) {
+            let TextRun { encoder, run, .. } = self.text[i];
+            let store = self.stores.get(planned, self.monitor)?;
             let outputs =
                 store.run_to_host(&run.graph, &run.inputs, Stage::Prompt, self.monitor)?;
             self.cache.iter_mut().for_each(|cache| cache.insert(encoder, run, &outputs));
             self.text[i].outputs = Some(outputs);
-            self.evict_if(residency != Residency::All, [&encoder.network]);
+            self.evict_if(plan.memory.residency != Residency::All, [&encoder.network]);
         }
         let outputs = Vec::from_iter(self.text.iter().filter_map(|text| text.outputs.clone()));
         self.monitor.during(Stage::Prompt, |_| (tokenized.finish)(&outputs))

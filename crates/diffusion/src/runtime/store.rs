@@ -22,16 +22,22 @@ const MOST_EXECUTABLES: usize = 16;
 pub(crate) struct Adapted {
     pub network: Arc<Network>,
     pub patches: Patches,
+    /// The weights that are copied to the device at each use, for want of room there.
+    pub streamed: Arc<[String]>,
 }
 
 impl Adapted {
     pub(crate) fn plain(network: &Arc<Network>) -> Self {
-        Self { network: network.clone(), patches: Patches::default() }
+        Self { network: network.clone(), patches: Patches::default(), streamed: Arc::default() }
     }
 
     /// Keeps LoRAs merged only as far as that takes `bytes` more than the weights do without them.
     pub(crate) fn merged_within(&self, bytes: u64) -> Self {
         Self { patches: self.patches.clone().with_spare_memory(bytes), ..self.clone() }
+    }
+
+    pub(crate) fn streaming(&self, names: &[String]) -> Self {
+        Self { streamed: names.into(), ..self.clone() }
     }
 
     pub(crate) fn has_same_weights(&self, other: &Self) -> bool {
@@ -60,6 +66,7 @@ impl Store {
         let source = Arc::new(ObservedSource::new(adapted.network.clone()));
         let weights = backend.weight_store(source.clone())?;
         weights.set_patches(&with_best_multiply(adapted.patches.clone()))?;
+        weights.set_streamed(&adapted.streamed);
         let (backend, adapted) = (backend.clone(), adapted.clone());
         let (executables, compiled_bytes, attached) = Default::default();
         Ok(Self { backend, adapted, source, executables, weights, compiled_bytes, attached })
@@ -116,6 +123,27 @@ impl Store {
                 total.div_ceil(1 << 20)
             )
         }))
+    }
+
+    /// A note if some of these graphs' weights are streamed. The store is empty.
+    pub(crate) fn streaming(&self, graphs: &[&Graph]) -> Result<Option<String>> {
+        if self.adapted.streamed.is_empty() {
+            return Ok(None);
+        }
+        // Merged LoRAs would count as weights that the file does not have.
+        let plain = Adapted::plain(&self.adapted.network);
+        let weights = |adapted: &Adapted| -> Result<u64> {
+            Ok(Self::new(&self.backend, adapted)?.joint_footprint(graphs.iter().copied())?.weights)
+        };
+        let (all, resident) =
+            (weights(&plain)?, weights(&plain.streaming(&self.adapted.streamed))?);
+        Ok(Some(format!(
+            "to fit in the device's memory, {} of the {}'s {} MiB of weights are streamed from \
+             the file each time that it runs",
+            all.saturating_sub(resident).div_ceil(1 << 20),
+            plain.network.part,
+            all.div_ceil(1 << 20)
+        )))
     }
 
     /// The memory that its packed weights take.

@@ -31,12 +31,12 @@ impl Stores {
         adapted: &Adapted,
         monitor: &mut Monitor<'_>,
     ) -> Result<&mut Store> {
-        let store = monitor.loading(|monitor| match self.position(&adapted.network) {
-            Some(index) => {
-                let mut store = self.stores.remove(index);
-                store.adapt(adapted, monitor).map(|()| store)
+        let store = monitor.loading(|monitor| {
+            let former = self.position(&adapted.network).map(|index| self.stores.remove(index));
+            match former.filter(|store| store.adapted.streamed == adapted.streamed) {
+                Some(mut store) => store.adapt(adapted, monitor).map(|()| store),
+                None => Store::new(&self.backend, adapted),
             }
-            None => Store::new(&self.backend, adapted),
         })?;
         let last = self.stores.len();
         self.stores.push(store);

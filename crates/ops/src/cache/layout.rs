@@ -20,6 +20,22 @@ pub trait Layout: Clone + Eq + Hash {
         self.support(stored.encoding())
     }
 
+    /// Whether the weight can be [streamed](crate::WeightStore::set_streamed).
+    fn can_stream(&self) -> bool {
+        false
+    }
+
+    /// The bytes that a parameter takes under [`Support::KeepAsStored`], with its scale.
+    fn bytes_as_stored(&self, stored: Parameter<'_>) -> u64 {
+        stored.stored_bytes()
+    }
+
+    /// The same with a patch of this [rank](crate::Patch::rank) beside it, if the back end adds
+    /// [its factors](super::Unpacked::factors) at each use. With `None` the patch is merged.
+    fn bytes_with_factors(&self, _stored: Parameter<'_>, _rank: usize) -> Option<u64> {
+        None
+    }
+
     /// The bytes that so many elements take when packed in this encoding, padding included.
     fn bytes(&self, elements: usize, encoding: Encoding) -> u64;
 }
@@ -30,10 +46,13 @@ pub trait Layout: Clone + Eq + Hash {
 pub enum Support {
     /// It packs the values as they are encoded.
     Keep,
+    /// The same, and its kernels apply the scale and the rotation, so those need no decoding
+    /// either. It packs [`Unpacked::stored`](super::Unpacked::stored), unless a patch is merged.
+    KeepAsStored,
     /// It packs them in this encoding. If that is another one, it is reported as a [`Conversion`].
     Convert(Encoding),
     /// It packs nothing, and decodes what it needs at each use with [`Parameter::read_rows`].
-    /// A patched weight is still packed, as `F32`.
+    /// A patched weight is still packed, as `F32`, unless its layout [can stream](Layout::can_stream).
     ReadFromSource,
     /// The weight stays in its source, which counts as its memory. At each use it is decoded, with
     /// its scale and its patch, into scratch memory that all such weights share.
@@ -89,7 +108,7 @@ impl<L: Layout> WeightKey<L> {
 
     fn answered(&self, support: Support, encoding: Encoding) -> Result<Option<Encoding>> {
         match support {
-            Support::Keep => Ok(Some(encoding)),
+            Support::Keep | Support::KeepAsStored => Ok(Some(encoding)),
             Support::Convert(other) => Ok(Some(other)),
             Support::ReadFromSource | Support::DecodeAtEachUse => Ok(None),
             Support::Refuse => {
@@ -101,9 +120,14 @@ impl<L: Layout> WeightKey<L> {
     /// The same for a parameter with no patch, whose scale is applied before it is packed.
     pub(super) fn unpatched_encoding(&self, stored: Parameter<'_>) -> Result<Option<Encoding>> {
         match self.answered(self.layout.support_for(stored), stored.encoding())? {
-            Some(_) if stored.is_transformed() => self.decoded_encoding().map(Some),
+            Some(_) if self.applies_scale(stored) => self.decoded_encoding().map(Some),
             encoding => Ok(encoding),
         }
+    }
+
+    /// Whether the parameter's scale and rotation are applied before it is packed.
+    fn applies_scale(&self, stored: Parameter<'_>) -> bool {
+        stored.is_transformed() && self.layout.support_for(stored) != Support::KeepAsStored
     }
 
     /// What values are packed in once a scale or a patch has been applied to them.
@@ -117,7 +141,7 @@ impl<L: Layout> WeightKey<L> {
 
     pub(super) fn conversion(&self, source: &dyn ParameterSource) -> Result<Option<Conversion>> {
         let stored = self.stored(source)?;
-        let (from, applies_scale) = (stored.encoding(), stored.is_transformed());
+        let (from, applies_scale) = (stored.encoding(), self.applies_scale(stored));
         let to = self.unpatched_encoding(stored)?.filter(|&to| to != from || applies_scale);
         Ok(to.map(|to| Conversion {
             name: self.name.clone(),

@@ -13,7 +13,7 @@ pub(super) struct Residency {
     pub bytes: u64,
     /// The part of `bytes` that comes out of the patches' spare memory.
     pub widening: u64,
-    /// What it is decoded or merged into at each use, if it is not packed.
+    /// What it is copied, decoded or merged into at each use, if it is not packed.
     pub merge_bytes: u64,
 }
 
@@ -24,7 +24,19 @@ impl Residency {
         source: &dyn ParameterSource,
         patches: &Patches,
         spare: &mut u64,
+        is_streamed: bool,
     ) -> Result<Self> {
+        if is_streamed {
+            let Self { encoding, bytes, .. } =
+                Self::plan(key, source, patches, &mut { u64::MAX }, false)?;
+            return Ok(Self {
+                is_packed: false,
+                encoding,
+                bytes: 0,
+                widening: 0,
+                merge_bytes: bytes,
+            });
+        }
         let stored = key.stored(source)?;
         let packed = |encoding| Self {
             is_packed: true,
@@ -38,13 +50,24 @@ impl Residency {
             let (bytes, decoded) = (stored.stored_bytes() + patch, packed(key.decoded_encoding()?));
             return Ok(Self { is_packed: false, bytes, merge_bytes: decoded.bytes, ..decoded });
         }
-        let unpatched = key.unpatched_encoding(stored)?.map(packed);
-        let Some(patch) = patches.get(key.name()) else {
-            let in_source = || Self { is_packed: false, bytes: 0, ..packed(stored.encoding()) };
-            return Ok(unpatched.unwrap_or_else(in_source));
+        let (layout, encoding) = (key.layout(), stored.encoding());
+        let as_stored =
+            |bytes| Self { is_packed: true, encoding, bytes, widening: 0, merge_bytes: 0 };
+        let unpatched = match layout.support_for(stored) {
+            Support::KeepAsStored => Some(as_stored(layout.bytes_as_stored(stored))),
+            _ => key.unpatched_encoding(stored)?.map(packed),
         };
+        let in_source = Self { is_packed: false, ..as_stored(0) };
+        let Some(patch) = patches.get(key.name()) else {
+            return Ok(unpatched.unwrap_or(in_source));
+        };
+        if let Some(bytes) = patch.rank().and_then(|rank| layout.bytes_with_factors(stored, rank)) {
+            return Ok(as_stored(bytes));
+        }
         let merged = packed(key.decoded_encoding()?);
-        let Some(unpatched) = unpatched else { return Ok(merged) };
+        let Some(unpatched) = unpatched else {
+            return Ok(if layout.can_stream() { in_source } else { merged });
+        };
         let widening = merged.bytes.saturating_sub(unpatched.bytes);
         if widening <= *spare {
             *spare -= widening;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::layout::{Layout, WeightKey};
-use crate::{Encoding, Parameter, ParameterSource, Patch, Patched, Patches, Result};
+use crate::{Encoding, Error, Parameter, ParameterSource, Patch, Patched, Patches, Result};
 
 /// A weight in its source, with its patch. It has as many elements as its key says.
 pub struct Unpacked<'a, L> {
@@ -45,6 +45,18 @@ impl<'a, L: Layout> Unpacked<'a, L> {
         self.patches.apply(self.key.name(), self.stored, must_decode)
     }
 
+    /// Some rows of a table, one after another, with its scale and its patch applied.
+    pub fn gather(&self, rows: &[usize]) -> Result<Vec<f32>> {
+        let patch = self.patch().map(|patch| patch.prepare(self.stored, self.patches.multiply()));
+        let (patch, width) = (patch.transpose()?, self.stored.row_length());
+        let mut values = vec![0.0; rows.len() * width];
+        for (values, &row) in values.chunks_mut(width.max(1)).zip(rows) {
+            self.stored.try_read_rows(row, values)?;
+            patch.iter().for_each(|patch| patch(row, values));
+        }
+        Ok(values)
+    }
+
     /// The parameter without its patch, for a back end that merges rows as it packs them.
     pub fn stored(&self) -> Parameter<'a> {
         self.stored
@@ -53,6 +65,25 @@ impl<'a, L: Layout> Unpacked<'a, L> {
     /// The patch that [`stored`](Self::stored) lacks.
     pub fn patch(&self) -> Option<&'a dyn Patch> {
         self.patches.get(self.key.name()).map(|patch| &**patch)
+    }
+
+    /// The rank of its patch, if the layout [keeps the factors](Layout::bytes_with_factors).
+    pub fn rank(&self) -> Option<usize> {
+        let keeps =
+            |&rank: &usize| self.key.layout().bytes_with_factors(self.stored, rank).is_some();
+        self.patch()?.rank().filter(keeps)
+    }
+
+    /// `up`, with a row for each of the weight's, and `down`, if there is a [rank](Self::rank).
+    pub fn factors(&self) -> Result<Option<[Vec<f32>; 2]>> {
+        let Some((patch, rank)) = self.patch().zip(self.rank()) else { return Ok(None) };
+        let (factors, sides) =
+            (patch.factors(self.stored)?, [self.stored.rows(), self.stored.row_length()]);
+        if factors.each_ref().map(Vec::len) != sides.map(|side| side.saturating_mul(rank)) {
+            let name = self.key.name();
+            return Err(Error::Tensor(format!("the patch of {name} has factors of another size")));
+        }
+        Ok(Some(factors))
     }
 
     /// Calls `pack`, then tells the source and the patch that their bytes need not stay resident.

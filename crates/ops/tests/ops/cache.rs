@@ -9,16 +9,23 @@ use inkwash_ops::{
 enum Toy {
     Matrix,
     Table,
+    /// As a GPU keeps a quantised matrix.
+    Encoded,
 }
 
 impl Layout for Toy {
     fn support(&self, stored: Encoding) -> Support {
         match (self, stored) {
             (Self::Table, _) => Support::ReadFromSource,
+            (Self::Encoded, Encoding::F8E5M2) => Support::KeepAsStored,
             (_, Encoding::F32 | Encoding::F16) => Support::Keep,
             (_, Encoding::F8E5M2) => Support::Convert(Encoding::F16),
             _ => Support::Refuse,
         }
+    }
+
+    fn can_stream(&self) -> bool {
+        *self == Self::Encoded
     }
 
     fn bytes(&self, elements: usize, encoding: Encoding) -> u64 {
@@ -163,4 +170,35 @@ fn a_changed_weight_cannot_be_used_until_it_is_written_again() -> Result<()> {
     cache.overwrite(|weight, old| pack(weight).map(|new| writes.push([old.1.clone(), new.1])))?;
     assert_eq!(writes, [[[2.0, 4.0], [12.0, 14.0]]]);
     cache.get(&handles[1]).map(drop)
+}
+
+#[test]
+fn a_weight_that_is_kept_as_stored_is_widened_only_by_a_patch() -> Result<()> {
+    let (mut cache, keys) = (cache()?, [WeightKey::new("scaled", 2, Toy::Encoded)]);
+    assert!(cache.conversions(&keys)?.is_empty());
+    let handles = cache.load(&keys, pack)?;
+    assert_eq!((cache.bytes(), cache.unpacked(&handles[0])?.encoding()), (3, Encoding::F8E5M2));
+    cache.set_patches(&patches(&["scaled"]))?;
+    cache.repack(pack)?;
+    assert_eq!(cache.get(&handles[0])?, Some(&(Encoding::F32, vec![12.0, 14.0])));
+    Ok(())
+}
+
+#[test]
+fn a_streamed_weight_takes_only_a_slot_with_or_without_a_patch() -> Result<()> {
+    let (mut cache, [resident]) = (cache()?, keys(["a"]));
+    let keys = [WeightKey::new("scaled", 2, Toy::Encoded), resident];
+    cache.set_streamed(&["scaled".into(), "a".into()]);
+    let handles = cache.load(&keys, pack)?;
+    cache.set_streamed(&[]);
+    assert_eq!(keys.each_ref().map(|key| cache.is_streamed(key)), [true, false]);
+    for (patches, slot, row) in [(patches(&[]), 3, 4.0), (patches(&["scaled"]), 8, 14.0)] {
+        cache.set_patches(&patches)?;
+        cache.repack(pack)?;
+        assert_eq!((cache.bytes(), cache.get(&handles[0])?), (4, None));
+        assert_eq!(cache.estimate(&keys)?.merge_bytes(&keys[0]), slot);
+        assert_eq!(cache.unpacked(&handles[0])?.gather(&[1, 1])?, [row; 2]);
+    }
+    assert!(cache.unpacked(&handles[0])?.gather(&[2]).is_err());
+    Ok(())
 }

@@ -28,6 +28,19 @@ pub(super) struct Merge {
 }
 
 impl Term {
+    /// The names of `up` and `down`, and their rank, if the change is their product and no more.
+    fn plain_factors(&self) -> Option<([&str; 2], usize)> {
+        let Change { delta: Delta::Sum(matrix), magnitudes: None, .. } = &*self.change else {
+            return None;
+        };
+        match &matrix.form {
+            Form::Factored { up, up_transposed: false, core: None, down, rank } => {
+                Some(([up, down], *rank))
+            }
+            _ => None,
+        }
+    }
+
     /// Turns a `step` that counts the change's rows into one that counts the parameter's.
     fn placed<'a>(&'a self, columns: usize, step: PatchRows<'a>) -> PatchRows<'a> {
         Box::new(move |first, values| {
@@ -55,6 +68,13 @@ impl Merge {
             && self.terms.iter().zip(&other.terms).all(same)
     }
 
+    fn check(&self, base: Parameter<'_>) -> Result<()> {
+        if as_matrix(base.shape()) != self.shape {
+            return Err(Error::Tensor("an adapter was matched against another model".into()));
+        }
+        Ok(())
+    }
+
     fn tensors(&self) -> impl Iterator<Item = (&Tensors, &String)> {
         self.terms
             .iter()
@@ -69,9 +89,7 @@ impl Patch for Merge {
         multiply: &'a Multiply<'a>,
     ) -> Result<PatchRows<'a>> {
         let columns = self.shape[1];
-        if as_matrix(base.shape()) != self.shape {
-            return Err(Error::Tensor("an adapter was matched against another model".into()));
-        }
+        self.check(base)?;
         let mut steps = Vec::new();
         for term in &self.terms {
             let (tensors, scale) = (term.lora.tensors(), term.scale * term.change.factor);
@@ -94,6 +112,29 @@ impl Patch for Merge {
             }
         }
         Ok(Box::new(move |first, rows| steps.iter().for_each(|step| step(first, rows))))
+    }
+
+    fn rank(&self) -> Option<usize> {
+        self.terms.iter().map(|term| Some(term.plain_factors()?.1)).sum()
+    }
+
+    /// The terms' factors side by side. Each `up` is zero in the rows that its term leaves alone.
+    fn factors(&self, base: Parameter<'_>) -> Result<[Vec<f32>; 2]> {
+        self.check(base)?;
+        let no_product = || Error::Tensor("this adapter is not a product of two factors".into());
+        let total = self.rank().ok_or_else(no_product)?;
+        let (mut ups, mut downs, mut start) = (vec![0.0; self.shape[0] * total], Vec::new(), 0);
+        for term in &self.terms {
+            let ([up, down], rank) = term.plain_factors().ok_or_else(no_product)?;
+            let read = |name| term.lora.tensors().parameter(name).map(|factor| factor.to_f32());
+            let (up, scale) = (read(up)?, term.scale * term.change.factor);
+            for (row, own) in term.rows.clone().zip(up.chunks(rank).skip(term.first_row)) {
+                add_scaled(&mut ups[row * total + start..][..rank], own, scale);
+            }
+            downs.extend(read(down)?);
+            start += rank;
+        }
+        Ok([ups, downs])
     }
 
     fn bytes(&self) -> u64 {

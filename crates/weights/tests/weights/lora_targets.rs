@@ -1,5 +1,6 @@
 //! Adapters on networks that their caller describes.
 
+use inkwash_ops::{Parameter, ParameterSource, Patch};
 use inkwash_weights::{Lora, LoraStack, LoraTarget, Result, Tensors};
 use serde_json::json;
 
@@ -26,11 +27,24 @@ fn lora(layer: &str, up: &[f32]) -> Lora {
     opened(&float_file(&pair(layer, up)), Lora::open).unwrap()
 }
 
+/// The product of a patch's factors, which on a weight of zeros is what merging gives.
+fn product(patch: &dyn Patch, base: Parameter<'_>) -> Vec<f32> {
+    let ([up, down], rank) = (patch.factors(base).unwrap(), patch.rank().unwrap());
+    let columns = base.row_length();
+    let element =
+        |up: &[f32], column| (0..rank).map(|i| up[i] * down[i * columns + column]).sum::<f32>();
+    up.chunks(rank).flat_map(|up| (0..columns).map(move |column| element(up, column))).collect()
+}
+
 /// The values of each changed layer, in the order of their names.
 fn merged(lora: Lora, target: LoraTarget<'_>, base: &Tensors) -> Result<Vec<(String, Vec<f32>)>> {
     let patches = LoraStack::default().apply(&[(lora, 1.0)], &[target])?.remove(0);
     let changed = base.names().filter(|name| patches.get(name).is_some());
-    let values = |name| patches.read(base, name).unwrap().parameter().to_f32();
+    let values = |name| {
+        let values = patches.read(base, name).unwrap().parameter().to_f32();
+        assert_eq!(product(&**patches.get(name).unwrap(), base.parameter(name).unwrap()), values);
+        values
+    };
     Ok(changed.map(|name| (name.replace(".weight", ""), values(name))).collect())
 }
 

@@ -1,6 +1,6 @@
 //! Adapters' names, scales and refusals. `methods.rs` has their arithmetic.
 
-use inkwash_ops::Patches;
+use inkwash_ops::{ParameterSource, Patches};
 use inkwash_weights::{Lora, LoraStack, Result, Tensors};
 use serde_json::json;
 
@@ -220,6 +220,26 @@ fn differences_and_several_files_add_up() {
     assert_eq!(found[1], (0, "conv_out.weight".into(), vec![-4.0, -5.0, -8.0, -11.0]));
     assert_eq!(changes(&[(loras[0].0.clone(), 0.0)]).unwrap(), []);
     assert_says(changes(&[(loras[0].0.clone(), f32::NAN)]), &["cannot have the scale NaN"]);
+}
+
+#[test]
+fn plain_adapters_give_their_factors_side_by_side() {
+    let (networks, name) = (networks(), "conv_out.weight");
+    let patch = |loras: &[(Lora, f32)]| {
+        let patches = LoraStack::default().set(loras, &networks.each_ref()).unwrap();
+        patches[0].get(name).unwrap().clone()
+    };
+    let (plain, base) = (lora(&kohya("lora_unet_conv_out")).unwrap(), networks[0].parameter(name));
+    let both = patch(&[(plain.clone(), 0.5), (plain.clone(), -2.0)]);
+    let wanted = [vec![0.5, -2.0, 1.0, -4.0], vec![3.0, 4.0, 3.0, 4.0]];
+    assert_eq!((both.rank(), both.factors(base.unwrap())), (Some(2), Ok(wanted)));
+
+    let magnitudes = filled("lora_unet_conv_out.dora_scale", &[2, 1], 1.0);
+    let dora = lora(&[kohya("lora_unet_conv_out"), vec![magnitudes]].concat()).unwrap();
+    let full = lora(&[filled("lora_unet_conv_out.diff", &[2, 2], 1.0)]).unwrap();
+    for other in [dora, full] {
+        assert_eq!(patch(&[(plain.clone(), 1.0), (other, 1.0)]).rank(), None);
+    }
 }
 
 #[test]
