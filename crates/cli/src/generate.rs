@@ -30,7 +30,8 @@ const MOST_IN_A_GRID: usize = 10_000;
 
 pub(crate) fn run(flags: &Generate) -> Result<()> {
     let start = Instant::now();
-    let (mut request, mut precision) = (flags.request(), flags.precision);
+    let mut request = flags.request();
+    let mut precision = request.precision_for(flags.precision);
     if let Some(picture) = &flags.from {
         let recipe =
             flags.adapters.model_dir.iter().fold(Recipe::from_png(picture)?, Recipe::model_dir);

@@ -91,6 +91,13 @@ pub(crate) struct Generate {
     #[arg(long, help_heading = "Computing", default_value_t = Precision::Auto)]
     #[arg(value_parser = named::<Precision>(Precision::NAMES))]
     pub precision: Precision,
+    /// Reuse the deep layers' results while a step's early layers change by less than this share
+    /// [default: 0, which is off]
+    #[arg(long, help_heading = "Computing", value_name = "THRESHOLD")]
+    step_cache: Option<f32>,
+    /// The quickest precision on this device, and a step cache; the picture differs slightly
+    #[arg(long, help_heading = "Computing")]
+    fast: bool,
     /// How many CPU threads [default: all cores]
     #[arg(long, help_heading = "Computing")]
     pub threads: Option<NonZeroUsize>,
@@ -131,6 +138,7 @@ impl Generate {
         request = set(request, self.seed, Request::seed);
         request = set(request, self.batch, Request::batch);
         request = set(request, self.clip_skip, Request::clip_skip);
+        request = set(request, self.step_cache, Request::step_cache).fast(self.fast);
         self.editing.add_to(self.adapters.add_to(request))
     }
 }

@@ -51,6 +51,7 @@ fn wrong_flags() {
         ("--sampler lcm --steps 51", ["--steps", "50"]),
         ("--device tpu", ["--device", "cpu"]),
         ("--precision f16", ["--precision", "f32"]),
+        ("--step-cache -1", ["--step-cache", "0 for none"]),
         ("-o a.jpg", ["--output", ".png"]),
     ] {
         refused(&desk, flags, 2, &mentions);

@@ -153,3 +153,21 @@ fn what_has_no_effect_is_noted() {
     let [_, said] = succeed(desk.generate(&flags));
     assert!(said.contains("[this|that]") && said.contains("says inkblot"), "{said}");
 }
+
+#[test]
+fn a_fast_picture_records_its_precision_and_its_step_cache() {
+    let desk = Desk::with(Checkpoint::tiny_ddpm());
+    let [_, said] = succeed(desk.generate("--steps 9 --fast -o a.png"));
+    assert!(said.contains("--fast this runs in int8, with a step cache of 0.4"), "{said}");
+    assert!(read_png(&desk.path("a.png")).1.contains("Precision: int8, Step cache: 0.4,"));
+    let [_, said] = succeed(desk.command("generate --from a.png --model-dir .. -o b.png"));
+    assert!(contents(&desk, "a.png") == contents(&desk, "b.png") && !said.contains("honoured"));
+
+    let given = "--steps 9 --fast --precision f32 --step-cache 1000 --json -o c.png";
+    let report: serde_json::Value =
+        serde_json::from_str(&succeed(desk.generate(given))[0]).unwrap();
+    assert_eq!(report["cached_steps"], 6);
+    assert!(read_png(&desk.path("c.png")).1.contains("Precision: f32, Step cache: 1000,"));
+    succeed(desk.command("generate --from c.png --model-dir .. --fast -o d.png"));
+    assert!(read_png(&desk.path("d.png")).1.contains("Precision: int8, Step cache: 0.4,"));
+}

@@ -1,8 +1,8 @@
 //! Values with one row for each sample.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use inkwash_ops::{DeviceValue, Tensor};
+use inkwash_ops::{Backend, DeviceValue, Tensor};
 
 use super::names::residual_name;
 use crate::{Error, Result};
@@ -117,6 +117,20 @@ impl Inputs {
         self.listed_residuals = Some(residuals.len()).filter(|&count| count > 0);
         let numbered = residuals.into_iter().enumerate();
         numbered.fold(self, |inputs, (i, rows)| inputs.with(&residual_name(i), rows))
+    }
+
+    /// All of them on the device, embedded, and with the rows that they have.
+    pub(crate) fn upload(
+        mut self,
+        backend: &dyn Backend,
+        embedders: &[Embedder],
+    ) -> Result<HashMap<String, DeviceValue>> {
+        embedders.iter().for_each(|embedder| self.embed(embedder));
+        let upload = |(name, input)| match input {
+            Input::Host(rows) => Ok((name, backend.upload(&rows.to_tensor()?)?)),
+            Input::Device(value) => Ok((name, value)),
+        };
+        self.named.into_iter().map(upload).collect()
     }
 
     /// Embeds an input, if it was given as plain numbers.

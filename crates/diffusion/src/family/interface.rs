@@ -146,6 +146,9 @@ pub(crate) trait Backbone: Send + Sync {
     /// How the timestep, and any other input of plain numbers, is embedded.
     fn embedders(&self) -> Vec<Embedder>;
 
+    /// The threshold of the step cache under the setting `fast`.
+    fn default_step_cache(&self) -> f32;
+
     /// Whether one call can predict for the negative prompt and the prompt together.
     fn pairs_prompts(&self) -> bool {
         false

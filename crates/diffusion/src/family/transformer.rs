@@ -159,6 +159,11 @@ impl<T: Transformer> Backbone for TransformerBackbone<T> {
         self.transformer.embedders()
     }
 
+    /// The example of diffusers' first-block cache, which measures the same change.
+    fn default_step_cache(&self) -> f32 {
+        0.2
+    }
+
     fn is_flow_map(&self) -> bool {
         self.transformer.is_flow_map()
     }

@@ -202,11 +202,11 @@ impl Backbone for UnetBackbone {
     }
 
     fn step_graph(&self, call: Call<'_>) -> Result<Graph> {
-        let Call { pictures: rows, height, width, prompts, tokens, controls, .. } = call;
+        let Call { pictures: rows, height, width, prompts, tokens, controls, is_cut, .. } = call;
         let text = TextInput::Projected { prompts };
         unet::graph(
             &self.config,
-            Shape { rows, height, width, tokens, text, residuals: false },
+            Shape { rows, height, width, tokens, text, residuals: false, is_cut },
             controls,
         )
     }
@@ -225,6 +225,11 @@ impl Backbone for UnetBackbone {
             Embedder::new(SIZES, &[Added::SIZES], size.width, move |pixels| size.embed(pixels))
         });
         [timestep].into_iter().chain(guidance).chain(sizes).collect()
+    }
+
+    /// Chosen on `google/ddpm-cifar10-32`.
+    fn default_step_cache(&self) -> f32 {
+        0.4
     }
 
     fn pairs_prompts(&self) -> bool {
@@ -253,7 +258,8 @@ impl Backbone for UnetBackbone {
 
     fn standalone_graph(&self, options: DenoiserOptions) -> Result<Graph> {
         let DenoiserOptions { rows, height, width, tokens, residuals } = options;
-        let shape = Shape { rows, height, width, tokens, text: TextInput::Context, residuals };
+        let text = TextInput::Context;
+        let shape = Shape { rows, height, width, tokens, text, residuals, is_cut: false };
         unet::graph(&self.config, shape, &[])
     }
 }

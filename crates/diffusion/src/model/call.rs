@@ -20,6 +20,8 @@ pub(crate) struct Call<'a> {
     /// The tokens of the encoding that stand for each reference, if the text encoder sees them.
     pub reference_spans: &'a [Range<usize>],
     pub controls: &'a [Branch<'a>],
+    /// Whether the step also has the outputs at which the step cache cuts it.
+    pub is_cut: bool,
 }
 
 impl Call<'_> {

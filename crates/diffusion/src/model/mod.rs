@@ -14,6 +14,8 @@ pub(crate) mod qwen;
 mod rope;
 mod shuffle;
 pub(crate) mod sinusoid;
+pub(crate) mod step_parts;
+pub(crate) mod step_trend;
 pub(crate) mod t5;
 pub(crate) mod taesd;
 pub(crate) mod transformer;

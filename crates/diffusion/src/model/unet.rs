@@ -7,6 +7,7 @@ use super::controlnet::{Branch, ControlNetConfig};
 use super::coverage::Coverage;
 use super::cross_attention::Text;
 use super::layers::Net;
+use super::step_parts::{DEEP, PREDICTION, PROBE};
 use super::unet_blocks::Blocks;
 use super::unet_config::UnetConfig;
 use crate::Result;
@@ -22,6 +23,8 @@ pub(crate) struct Shape {
     pub text: TextInput,
     /// Whether the caller may add to the skip connections and to the middle block's output.
     pub residuals: bool,
+    /// See [`Call::is_cut`](super::Call::is_cut).
+    pub is_cut: bool,
 }
 
 /// How a conditional model is given its text.
@@ -47,8 +50,8 @@ pub(crate) fn graph(config: &UnetConfig, shape: Shape, controls: &[Branch<'_>]) 
     });
     let blocks = Blocks::new(&mut net, config, rows, text);
 
-    let x = net.conv3("conv_in", latents, config.levels[0].channels);
-    let mut features = blocks.encode(&mut net, x);
+    let first = net.conv3("conv_in", latents, config.levels[0].channels);
+    let mut features = blocks.encode(&mut net, first);
     for control in controls {
         control.add_residuals(&mut net, latents, text, &mut features);
     }
@@ -59,13 +62,18 @@ pub(crate) fn graph(config: &UnetConfig, shape: Shape, controls: &[Branch<'_>]) 
             *feature = net.add(*feature, residual);
         }
     }
-    let x = blocks.decode(&mut net, &features);
+    let [deep, x] = blocks.decode(&mut net, &features);
+    // DeepCache's shallowest branch (Ma et al., 2024), since the outer level's layers cost the most.
+    if shape.is_cut {
+        net.output(PROBE, first);
+        net.output(DEEP, deep);
+    }
     let x = net.norm_silu("conv_norm_out", x, config.norm);
     let mut x = net.conv3("conv_out", x, config.out_channels);
     if let TextInput::Projected { prompts } = shape.text {
         x = net.reshape(x, &[rows, prompts, height, width, config.out_channels]);
     }
-    net.output("prediction", x);
+    net.output(PREDICTION, x);
     net.finish()
 }
 
@@ -82,7 +90,15 @@ const LAYER_PREFIXES: &[&str] = &[
 /// Small, yet with room for every level.
 fn smallest_shape(config: &UnetConfig) -> Shape {
     let (side, text) = (1 << config.levels.len(), TextInput::Context);
-    Shape { rows: 1, height: side, width: side, tokens: WINDOW, text, residuals: false }
+    Shape {
+        rows: 1,
+        height: side,
+        width: side,
+        tokens: WINDOW,
+        text,
+        residuals: false,
+        is_cut: false,
+    }
 }
 
 impl Coverage for UnetConfig {

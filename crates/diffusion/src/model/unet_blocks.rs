@@ -90,13 +90,15 @@ impl<'a> Blocks<'a> {
         features
     }
 
-    /// The up path, which takes `features` from the last to the first.
-    pub(super) fn decode(self, net: &mut Net, features: &[Value]) -> Value {
-        let mut x = features[features.len() - 1];
+    /// The up path, which takes `features` from the last to the first. It gives what its last layer
+    /// reads beside the first skip connection, and then that layer's output.
+    pub(super) fn decode(self, net: &mut Net, features: &[Value]) -> [Value; 2] {
+        let [mut deep, mut x] = [features[features.len() - 1]; 2];
         let mut skips = features.iter().copied().rev().skip(1).peekable();
         for (i, level) in self.config.levels.iter().rev().enumerate() {
             net.scope(format_args!("up_blocks.{i}"), |net| {
                 for (j, skip) in skips.by_ref().take(level.layers + 1).enumerate() {
+                    deep = x;
                     let skip = net.rows_like(skip, x);
                     let joined = net.concat(&[x, skip], 3);
                     x = self.layer(net, j, joined, level.channels, level.up);
@@ -108,7 +110,7 @@ impl<'a> Blocks<'a> {
                 }
             });
         }
-        x
+        [deep, x]
     }
 
     /// A ResNet block and its attention.

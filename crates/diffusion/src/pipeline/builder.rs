@@ -143,7 +143,9 @@ impl PipelineBuilder {
             return Err(Error::setting("model-dir", problem));
         }
         let engine = match self.engine {
-            None => self.own_engine.build()?,
+            None => {
+                self.request.iter().fold(self.own_engine, EngineBuilder::for_request).build()?
+            }
             Some(engine) if self.own_engine.is_untouched() => engine,
             Some(_) => {
                 let problem = "it has its own device and limits; set those on the engine's builder";

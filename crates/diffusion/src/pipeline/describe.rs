@@ -25,6 +25,7 @@ pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
     with_pictures(job, with_adapters(job, settings))
         .with_optional("Prediction", pass.sampling.prediction)
         .with("Precision", model.precision)
+        .with_optional("Step cache", pass.step_cache)
         .with("RNG", "CPU")
         .with("Version", concat!("inkwash ", env!("CARGO_PKG_VERSION")))
 }

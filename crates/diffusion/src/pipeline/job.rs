@@ -8,6 +8,7 @@ use super::loaded::Loaded;
 use super::pass::Pass;
 use super::references::References;
 use super::settled::Settled;
+use super::shortcuts::note_on_fast;
 use crate::family::Guidance;
 use crate::model::controlnet::Branch;
 use crate::text::Tokenized;
@@ -103,6 +104,15 @@ impl<'a> Job<'a> {
                     format!("{} has its own schedule, so {asked} is unused", pass.sampling.sampler)
                 }
             });
+        }
+        notes.extend(request.fast.then(|| note_on_fast(self.model.precision, pass.step_cache)));
+        let is_batched = request.batch.is_some_and(|rows| rows >= 2 * self.prompts());
+        if pass.step_cache.is_some() && is_batched && self.count > 1 {
+            notes.push(
+                "each picture decides for itself which steps are cached, so they are made one at \
+                 a time despite the setting `batch`"
+                    .into(),
+            );
         }
         notes
     }

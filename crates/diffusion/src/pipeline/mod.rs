@@ -16,6 +16,8 @@ mod references;
 mod run;
 mod sample;
 mod settled;
+mod shortcuts;
+mod step_cache;
 mod trajectory;
 
 use std::ops::ControlFlow;

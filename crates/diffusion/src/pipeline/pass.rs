@@ -1,5 +1,6 @@
 //! One run of the sampler over a picture. A job is a list of these.
 
+use super::shortcuts;
 use crate::family::{Architecture, Placement};
 use crate::image::Frame;
 use crate::request::limits::{LONGEST_SIDE, require_multiple, require_range};
@@ -20,6 +21,8 @@ pub(super) struct Pass {
     /// One picture's sample: height, width and channels.
     pub latent: [usize; 3],
     pub sampling: Sampling,
+    /// The threshold of the step cache, if that is on.
+    pub step_cache: Option<f32>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,7 +59,7 @@ impl Pass {
         };
         let (format, strength) = (architecture.latent, request.init_strength());
         let [width, height] = frame.size.map(|side| side / format.scale_factor);
-        let sampling = architecture.schedule.sampling(Choices {
+        let mut sampling = architecture.schedule.sampling(Choices {
             sampler: request.sampler,
             schedule: request.schedule,
             prediction: request.prediction,
@@ -77,6 +80,7 @@ impl Pass {
             frame,
             kept,
             latent: [height, width, format.channels],
+            step_cache: shortcuts::step_cache(architecture, request, &mut sampling),
             sampling,
         })
     }

@@ -10,6 +10,7 @@ use super::pass::{Pass, Start};
 use crate::memory::{Budget, Estimate, Phase, Residency, Streamer, Usage, VaeRun};
 use crate::model::Call;
 use crate::model::controlnet::Branch;
+use crate::model::step_parts::StepParts;
 use crate::request::limits::MOST_POSITIONS;
 use crate::runtime::{Adapted, Network, Stage, Store, Stores};
 use crate::text::Run;
@@ -53,6 +54,8 @@ pub(super) struct PlannedCall {
     pub condition: Option<Graph>,
     /// The largest step: for a whole group, with every ControlNet that acts in any.
     pub step: Graph,
+    /// With a step cache, these run in its place.
+    pub parts: Option<StepParts>,
 }
 
 /// What a plan is made from.
@@ -186,8 +189,10 @@ impl Planner<'_> {
     fn most_rows(self, pass: &Pass) -> Result<usize> {
         let job = self.job;
         let rows_in = |positions| job.prompts().max(positions / (pass.latent[0] * pass.latent[1]));
+        // Pictures in one call would have to cache the same steps, and so depend on each other.
+        let pictures = if pass.step_cache.is_some() { 1 } else { job.count };
         let rows =
-            job.request.batch.unwrap_or(rows_in(BATCHED_POSITIONS)).min(job.count * job.prompts());
+            job.request.batch.unwrap_or(rows_in(BATCHED_POSITIONS)).min(pictures * job.prompts());
         if rows > rows_in(MOST_POSITIONS) {
             let [width, height] = pass.frame.size;
             let problem = format!(
@@ -211,7 +216,8 @@ impl Planner<'_> {
             let step = architecture.backbone.step_graph(call)?;
             let condition =
                 job.text.as_ref().map(|_| architecture.backbone.condition_graph(call, &step));
-            Ok(PlannedCall { prompts, condition: condition.transpose()?, step })
+            let parts = call.is_cut.then(|| StepParts::of(&step)).transpose()?;
+            Ok(PlannedCall { prompts, condition: condition.transpose()?, step, parts })
         };
         let calls = (0..job.prompts()).step_by(together).map(call).collect::<Result<_>>()?;
 
@@ -270,7 +276,9 @@ impl Planner<'_> {
             self.job.model.architecture.text.as_ref().map_or(0, |(text, _)| text.tokenizer_bytes());
         // A video autoencoder's kernels are cut to one frame, which copies them.
         let copied = self.job.model.vae.as_ref().map_or(0, |vae| vae.tensors().copied_bytes());
-        Usage { device: 4 * inputs, host: PROGRAM_BYTES + tokenizer + copied + 4 * values }
+        let cached = plan.calls.iter().flat_map(|call| &call.parts).map(StepParts::kept_values);
+        let device = 4 * (inputs + cached.sum::<u64>());
+        Usage { device, host: PROGRAM_BYTES + tokenizer + copied + 4 * values }
     }
 
     /// Keeps the backbone's LoRAs merged as far as there is room; the rest are merged in every step.
@@ -326,7 +334,7 @@ impl PlannedCall {
     }
 
     fn steps(&self) -> impl Iterator<Item = &Graph> {
-        [&self.step].into_iter()
+        self.parts.as_ref().map_or(vec![&self.step], |parts| parts.graphs().into()).into_iter()
     }
 }
 
@@ -349,5 +357,6 @@ pub(super) fn call_shape<'a>(
         references: &job.references.latents,
         reference_spans: spans.map_or(&[], Vec::as_slice),
         controls,
+        is_cut: pass.step_cache.is_some(),
     }
 }

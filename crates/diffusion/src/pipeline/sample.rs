@@ -8,6 +8,7 @@ use super::conditions::{InitLatents, SteadyValues};
 use super::job::Job;
 use super::pass::Pass;
 use super::plan::{Plan, call_shape};
+use super::step_cache::StepCache;
 use super::trajectory::Trajectory;
 use crate::Result;
 use crate::denoiser::{GUIDANCE, Inputs, LATENTS, NEXT_TIMESTEP, Rows, SIZES, TIMESTEP, predict};
@@ -34,8 +35,7 @@ impl Sampler<'_> {
     ) -> Result<Vec<Vec<f32>>> {
         let Self { job, pass, .. } = *self;
         let (backend, backbone) = (stores.backend.clone(), &job.model.architecture.backbone);
-        let (pictures, timesteps, embedders) =
-            (group.len(), pass.sampling.solver.timesteps(), backbone.embedders());
+        let (pictures, embedders) = (group.len(), backbone.embedders());
         let start = |picture| Trajectory::start(pass, &self.init, job.seed_of(picture));
         let mut trajectories = Vec::from_iter(group.map(start));
         let store = stores.get(&self.plan.backbone, monitor)?;
@@ -47,33 +47,36 @@ impl Sampler<'_> {
         for window in steps.chunk_by(|&a, &b| acting(a).eq(acting(b))) {
             let controls = Vec::from_iter(job.branches(pass, Some(window[0])));
             let calls = monitor.loading(|_| self.calls(&*backend, pictures, &controls))?;
-            calls.iter().try_for_each(|(graph, _)| store.executable(graph, monitor).map(drop))?;
+            let graphs = Vec::from_iter(calls.iter().map(|(graph, _)| graph));
+            // Other ControlNets give other deep results, so each window has a cache of its own.
+            let cache = |threshold| StepCache::new(&*backend, threshold, &graphs);
+            let mut cache = monitor.loading(|_| pass.step_cache.map(cache).transpose())?;
+            for graph in cache.as_ref().map_or(graphs.clone(), StepCache::graphs) {
+                store.executable(graph, monitor)?;
+            }
             if window[0] == first {
                 monitor.advance(0)?;
             }
             for &i in window {
                 monitor.during(Stage::Steps, |monitor| {
-                    let latents = Vec::from_iter(
-                        trajectories.iter().flat_map(|picture| picture.model_input(i)),
-                    );
-                    let [height, width, _] = pass.latent;
-                    let latents = Rows::new(
-                        [pictures, height, width, latents.len() / (pictures * height * width)],
-                        latents,
-                    )?;
-                    let mut predictions = vec![Vec::new(); pictures];
-                    for (graph, steady) in &calls {
-                        let mut inputs = (steady.clone().with(LATENTS, latents.clone()))
-                            .with(TIMESTEP, Rows::new([1], vec![timesteps[i]])?);
-                        if backbone.is_flow_map() {
-                            let next = timesteps.get(i + 1).copied().unwrap_or(0.0);
-                            inputs = inputs.with(NEXT_TIMESTEP, Rows::new([1], vec![next])?);
+                    let inputs =
+                        calls.iter().map(|(_, steady)| self.inputs(steady, &trajectories, i));
+                    let inputs = inputs.collect::<Result<Vec<_>>>()?;
+                    let outputs = match &mut cache {
+                        Some(cache) => cache.predict(inputs, &embedders, store, monitor)?,
+                        None => {
+                            let run = |(graph, inputs): (&&Graph, Inputs)| {
+                                let executable = store.executable(graph, monitor)?;
+                                predict(&*backend, executable, &embedders, inputs, monitor)
+                            };
+                            graphs.iter().zip(inputs).map(run).collect::<Result<_>>()?
                         }
-                        let executable = store.executable(graph, monitor)?;
-                        let outputs = predict(&*backend, executable, &embedders, inputs, monitor)?;
+                    };
+                    let mut predictions = vec![Vec::new(); pictures];
+                    for outputs in outputs.iter().map(Rows::values) {
                         let (noun, step) = (backbone.noun(), i - first + 1);
-                        require_finite(outputs.values(), format_args!("{noun}, in step {step},"))?;
-                        let outputs = outputs.values().chunks(outputs.values().len() / pictures);
+                        require_finite(outputs, format_args!("{noun}, in step {step},"))?;
+                        let outputs = outputs.chunks(outputs.len() / pictures);
                         predictions
                             .iter_mut()
                             .zip(outputs)
@@ -86,6 +89,22 @@ impl Sampler<'_> {
             }
         }
         Ok(trajectories.into_iter().map(|picture| picture.sample).collect())
+    }
+
+    /// A call's `steady` inputs, with those that belong to the solver's call `i`.
+    fn inputs(&self, steady: &Inputs, pictures: &[Trajectory<'_>], i: usize) -> Result<Inputs> {
+        let ([height, width, _], timesteps) =
+            (self.pass.latent, self.pass.sampling.solver.timesteps());
+        let latents = Vec::from_iter(pictures.iter().flat_map(|picture| picture.model_input(i)));
+        let channels = latents.len() / (pictures.len() * height * width);
+        let inputs = (steady.clone())
+            .with(LATENTS, Rows::new([pictures.len(), height, width, channels], latents)?)
+            .with(TIMESTEP, Rows::new([1], vec![timesteps[i]])?);
+        if !self.job.model.architecture.backbone.is_flow_map() {
+            return Ok(inputs);
+        }
+        let next = timesteps.get(i + 1).copied().unwrap_or(0.0);
+        Ok(inputs.with(NEXT_TIMESTEP, Rows::new([1], vec![next])?))
     }
 
     /// `predictions` are one picture's: for the negative prompt, if that runs, and for the prompt.

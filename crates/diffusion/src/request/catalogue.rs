@@ -90,6 +90,8 @@ choice! {
         Bf16 = "bf16",
         /// The factors of large products have 8 bits. Only the CPU has it, and a GPU takes its `auto`.
         Int8 = "int8",
+        /// The quickest on the device: int8 on the CPU, and on a GPU its `auto`.
+        Fastest = "fastest",
     }
 }
 

@@ -52,6 +52,11 @@ impl Request {
         require_scale("guidance", self.guidance.unwrap_or(1.0))?;
         require_scale("true-guidance", self.true_guidance.unwrap_or(1.0))?;
         require_range("guidance-rescale", self.guidance_rescale.unwrap_or(0.0), [0.0, 1.0])?;
+        if let Some(threshold) = self.step_cache.filter(|at| !(0.0..f32::INFINITY).contains(at)) {
+            let problem =
+                format!("{threshold} is out of range; give 0 for none, or a share such as 0.2");
+            return Err(Error::setting("step-cache", problem));
+        }
         let texts = self.texts()?;
         require_few("lora", self.lora.len() + texts.loras.len(), limits::MOST_LORAS)?;
         self.lora.iter().try_for_each(|lora| require_scale("lora", lora.scale))?;

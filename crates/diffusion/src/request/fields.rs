@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::PictureSource;
-use crate::{Prediction, Preprocess, Sampler, Schedule};
+use crate::{Precision, Prediction, Preprocess, Sampler, Schedule};
 
 const DEFAULT_STRENGTH: f64 = 0.75;
 
@@ -44,6 +44,8 @@ pub struct Request {
     pub(crate) shift: Option<f32>,
     pub(crate) prediction: Option<Prediction>,
     pub(crate) clip_skip: Option<usize>,
+    pub(crate) step_cache: Option<f32>,
+    pub(crate) fast: bool,
     pub(crate) seed: Option<u64>,
     pub(crate) count: Option<usize>,
     pub(crate) batch: Option<usize>,
@@ -100,6 +102,8 @@ impl Request {
             shift: self.shift.or(other.shift),
             prediction: self.prediction.or(other.prediction),
             clip_skip: self.clip_skip.or(other.clip_skip),
+            step_cache: self.step_cache.or(other.step_cache),
+            fast: self.fast || other.fast,
             seed: self.seed.or(other.seed),
             count: self.count.or(other.count),
             batch: self.batch.or(other.batch),
@@ -139,6 +143,12 @@ impl Request {
             ("controlnet", !self.controlnet.is_empty()),
         ];
         given.into_iter().find_map(|(name, given)| given.then_some(name))
+    }
+
+    /// The precision to open the device with, given the one that is `asked` for. A
+    /// [`fast`](Self::fast) request turns `auto` into [`Precision::Fastest`].
+    pub fn precision_for(&self, asked: Precision) -> Precision {
+        if self.fast && asked == Precision::Auto { Precision::Fastest } else { asked }
     }
 
     /// `None` if, and only if, there is no init image.

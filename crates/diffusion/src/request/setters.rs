@@ -142,6 +142,21 @@ impl Request {
         Self { prediction: Some(prediction), ..self }
     }
 
+    /// Leaves out the denoiser's deep layers in a step whose early layers have changed by less than
+    /// this share since the deep ones last ran. It is quicker, and gives a slightly different
+    /// picture. 0, the default, is off. It is also off for a few-step model, with a note.
+    pub fn step_cache(self, threshold: f32) -> Self {
+        Self { step_cache: Some(threshold), ..self }
+    }
+
+    /// Takes the model's default [`step_cache`](Self::step_cache), unless one is set. The precision
+    /// is the engine's: [`PipelineBuilder::for_request`](crate::PipelineBuilder::for_request) opens
+    /// one in [`Precision::Fastest`](crate::Precision::Fastest), unless it is given an engine or a
+    /// precision. A note names both.
+    pub fn fast(self, fast: bool) -> Self {
+        Self { fast, ..self }
+    }
+
     /// Picture `i`, from 0, gets PyTorch's noise for `seed + i`. Random by default.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed: Some(seed), ..self }

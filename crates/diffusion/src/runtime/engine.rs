@@ -9,7 +9,7 @@ use inkwash_weights::Tensors;
 
 use super::network::Network;
 use super::stores::Stores;
-use crate::{Device, Error, Precision, Result};
+use crate::{Device, Error, Precision, Request, Result};
 
 /// A device, the limits on its memory, and the weights and executables that are on it.
 ///
@@ -203,6 +203,12 @@ impl EngineBuilder {
             networks: Mutex::default(),
             stores,
         })))
+    }
+
+    /// With the precision that `request` makes of the one that is set.
+    pub(crate) fn for_request(self, request: &Request) -> Self {
+        let asked = self.precision.unwrap_or(Precision::Auto);
+        self.precision(request.precision_for(asked))
     }
 
     /// Whether no option has been set.

@@ -52,6 +52,10 @@ impl<'a> Monitor<'a> {
         self.tell(Event::Step { done: self.steps[0], total: self.steps[1] })
     }
 
+    pub(crate) fn count_cached_steps(&mut self, steps: u64) {
+        self.report.cached_steps += steps;
+    }
+
     pub(crate) fn loading<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let start = Instant::now();
         let result = work(self);

@@ -103,6 +103,8 @@ pub struct Report {
     pub prompt: Duration,
     /// Each finished step of each batch of pictures.
     pub steps: Vec<Duration>,
+    /// How many of those the [step cache](crate::Request::step_cache) spared the deep layers.
+    pub cached_steps: u64,
     /// [`Stage::Decode`], for all pictures.
     pub decode: Duration,
     /// Empty unless the pipeline was built to [profile](crate::PipelineBuilder::profile).
@@ -124,6 +126,7 @@ impl Serialize for Report {
             "images": Value::from_iter(self.images.iter().map(text)),
             "seed": self.seed,
             "device": self.device,
+            "cached_steps": self.cached_steps,
             "seconds": {
                 "load": self.load.as_secs_f64(),
                 "encode": self.encode.as_secs_f64(),
@@ -151,6 +154,7 @@ impl AddAssign for Report {
         self.encode += later.encode;
         self.prompt += later.prompt;
         self.steps.extend(later.steps);
+        self.cached_steps += later.cached_steps;
         self.decode += later.decode;
         self.total += later.total;
         self.device = later.device;

@@ -12,6 +12,7 @@ mod parts;
 mod pictures;
 mod reader;
 mod requests;
+mod step_cache;
 mod text;
 mod transformers;
 #[cfg(feature = "vulkan")]

@@ -12,6 +12,7 @@ use inkwash_synthetic::{FlowModel, ZImage};
 use crate::Folder;
 use crate::editing::{drawn, noted};
 use crate::memory::least_memory;
+use crate::step_cache::{ALWAYS, NEVER};
 use crate::watched::Watched;
 
 const WIDTH: usize = 64;
@@ -91,6 +92,29 @@ fn a_batch_gives_the_pictures_that_its_seeds_give_alone() {
                 largest_difference(picture, &one(&mut pipeline, &request.clone().seed(seed))) <= 1
             );
         }
+    });
+}
+
+#[test]
+fn the_step_cache_leaves_out_the_later_blocks() {
+    for_each_family(|family, folder, request| {
+        let mut request = family.referring(request);
+        let mut pipeline = folder.builder().profile(true).build().unwrap();
+        let (notes, _) = noted(&mut pipeline, &request.clone().step_cache(ALWAYS));
+        if notes.concat().contains("off for a few-step model") {
+            assert_eq!(pipeline.report().cached_steps, 0);
+            // This leaves two steps to run.
+            request = request.steps(10).init_image(scene()).strength(0.2);
+        }
+        let [whole, in_parts, quick] = [0.0, NEVER, ALWAYS].map(|threshold| {
+            let picture = one(&mut pipeline, &request.clone().step_cache(threshold));
+            let report = pipeline.report();
+            let timings = report.profile.iter().filter(|one| one.stage == Stage::Steps);
+            (picture, report.cached_steps, timings.map(|one| one.cost.flops).sum::<u64>())
+        });
+        assert_eq!([whole.1, in_parts.1, quick.1], [0, 0, 1]);
+        assert!(largest_difference(&whole.0, &in_parts.0) <= 1);
+        assert!(quick.2 < whole.2 * 4 / 5, "{} of {}", quick.2, whole.2);
     });
 }
 

@@ -183,6 +183,8 @@ impl Recipe {
             self.find_unless(request.init_image, &self.init_image, PictureSource::File)?;
         request.mask = self.find_unless(request.mask, &self.mask, PictureSource::File)?;
         let mut own = self.request.clone();
+        // The request's `fast` chooses a step cache, and so replaces the picture's.
+        own.step_cache.take_if(|_| request.fast);
         let is_paired = [0, self.controls.len()].contains(&request.controlnet.len());
         for control in self.controls.iter().filter(|_| is_paired) {
             if request.controlnet.is_empty() {

@@ -113,6 +113,7 @@ impl<'a> Reader<'a> {
         request.guidance = self.parsed("CFG scale");
         request.true_guidance = self.parsed("True CFG scale");
         request.guidance_rescale = self.parsed("CFG rescale");
+        request.step_cache = self.parsed("Step cache");
         request.seed = self.parsed("Seed");
         request.clip_skip = self.parsed("Clip skip");
         if self.take("Size from", |from| (from == "picture").then_some(())).is_some() {

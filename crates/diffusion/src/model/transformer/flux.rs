@@ -5,6 +5,7 @@ use inkwash_ops::op::Unary;
 use inkwash_ops::{Graph, TensorType, Value};
 
 use super::blocks::{ATTENTION, Heads, Layers, depth, stack};
+use super::first_block::FirstBlock;
 use super::interface::Transformer;
 use super::mmdit::double_stream_block;
 use super::tokens::{self, Packing, TEXT_TOKENS};
@@ -97,6 +98,7 @@ impl Transformer for FluxConfig {
         let text = tokens::condition(net, TEXT_TOKENS, call, [call.tokens, width]);
         let time = net.scope("time_text_embed", |net| self.time(net, layers, call));
 
+        let mut first = FirstBlock::default();
         let streams = stack(
             net,
             "transformer_blocks",
@@ -107,7 +109,9 @@ impl Transformer for FluxConfig {
                     .map(|name| layers.modulation(net, name, time));
                 let mlp = |net: &mut Net, x| layers.gelu_mlp(net, x);
                 let mlp = (["ff_context", "ff"], mlp);
-                double_stream_block(net, layers, streams, modulations, rope, mlp)
+                let [text, picture] =
+                    double_stream_block(net, layers, streams, modulations, rope, mlp);
+                [text, first.see(streams[1], picture)]
             },
         );
         let x = net.concat(&streams, 1);
@@ -115,6 +119,7 @@ impl Transformer for FluxConfig {
             single_stream_block(net, layers, x, time, rope)
         });
         let x = net.slice(x, 1, call.tokens..positions.len());
+        let x = first.cut(net, call, 0, x);
         let x = layers.output(net, x, time, patch_width);
         tokens::prediction(graph, x, call, patch, Packing::ChannelByChannel)
     }

@@ -5,6 +5,7 @@ use inkwash_ops::op::Unary;
 use inkwash_ops::{Graph, Value};
 
 use super::blocks::{ATTENTION, Heads, Layers, Modulation, depth, inner_width, stack};
+use super::first_block::FirstBlock;
 use super::interface::Transformer;
 use super::mmdit::double_stream_block;
 use super::tokens::{self, Packing, Position, REFERENCE_TOKENS, TEXT_TOKENS, TIME_EMBEDDING, grid};
@@ -121,9 +122,12 @@ impl Transformer for Flux2Config {
             layers.modulation(net, &format!("double_stream_modulation_{stream}.linear"), time)
         });
         let mlp = |net: &mut Net, x| layers.swiglu_mlp(net, x, self.inner_width);
+        let mut first = FirstBlock::default();
         let streams =
             stack(net, "transformer_blocks", self.double_blocks, [text, pictures], |net, x| {
-                double_stream_block(net, layers, x, modulations, rope, (["ff_context", "ff"], mlp))
+                let mlp = (["ff_context", "ff"], mlp);
+                let [text, pictures] = double_stream_block(net, layers, x, modulations, rope, mlp);
+                [text, first.see(x[1], pictures)]
             });
         let x = net.concat(&streams, 1);
         let [modulation] = layers.modulation(net, "single_stream_modulation.linear", time);
@@ -131,6 +135,7 @@ impl Transformer for Flux2Config {
             self.single_stream_block(net, layers, x, modulation, rope)
         });
         let x = net.slice(x, 1, call.tokens..call.tokens + call.height * call.width);
+        let x = first.cut(net, call, 0, x);
         let x = layers.output(net, x, time, self.latent_channels);
         tokens::prediction(graph, x, call, patch, Packing::LatentByLatent)
     }

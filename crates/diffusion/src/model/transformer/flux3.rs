@@ -8,6 +8,7 @@ use inkwash_ops::op::Unary;
 use inkwash_ops::{Graph, Value};
 
 use super::blocks::{ATTENTION, Heads, Layers, Modulation, depth, inner_width, stack};
+use super::first_block::FirstBlock;
 use super::interface::Transformer;
 use super::tokens::{self, Packing, Position, REFERENCE_TOKENS, TEXT_TOKENS, TIME_EMBEDDING, grid};
 use crate::Result;
@@ -91,12 +92,14 @@ impl Flux3Config {
         layers: Layers<'_>,
         mode: &Mode,
         [x, time]: [Value; 2],
+        first: &mut FirstBlock,
     ) -> Result<Value> {
         let rope = self.heads.rope(net, &mode.positions)?;
         let name = format!("early_stream_modulations.{}.linear", mode.name);
         let modulation: [_; 1] = layers.modulation(net, &name, time);
         Ok(stack(net, mode.blocks, self.mode_blocks, x, |net, x| {
-            self.block(net, layers, &[x], &modulation, rope)[0]
+            let y = self.block(net, layers, &[x], &modulation, rope)[0];
+            if mode.condition.is_none() { first.see(x, y) } else { y }
         }))
     }
 
@@ -163,7 +166,7 @@ impl Transformer for Flux3Config {
                 let layers = Layers::new(net, &self.heads, self.epsilon)?;
                 let timestep = tokens::clean_timestep(net)?;
                 let time = Self::time(net, layers, timestep, None);
-                x = self.own_blocks(net, layers, mode, [x, time])?;
+                x = self.own_blocks(net, layers, mode, [x, time], &mut FirstBlock::default())?;
             }
             net.output(name, x);
         }
@@ -185,6 +188,7 @@ impl Transformer for Flux3Config {
                 .map(|timestep| Self::time(net, layers, timestep, end));
 
         let (mut streams, mut modulations, mut positions) = (Vec::new(), Vec::new(), Vec::new());
+        let mut first = FirstBlock::default();
         for mode in modes(call) {
             let shape = [mode.positions.len(), width];
             let (mut x, time) = match mode.condition {
@@ -192,7 +196,7 @@ impl Transformer for Flux3Config {
                 None => (picture, noisy_time),
             };
             if self.is_flow_map || mode.condition.is_none() {
-                x = self.own_blocks(net, layers, &mode, [x, time])?;
+                x = self.own_blocks(net, layers, &mode, [x, time], &mut first)?;
             }
             let name = format!("single_stream_modulations.{}.linear", mode.name);
             modulations.extend(layers.modulation::<1>(net, &name, time));
@@ -204,7 +208,8 @@ impl Transformer for Flux3Config {
             stack(net, "single_transformer_blocks", self.shared_blocks, streams, |net, x| {
                 self.block(net, layers, &x, &modulations, rope)
             });
-        let x = layers.output(net, streams[1], noisy_time, self.latent_channels);
+        let x = first.cut(net, call, 0, streams[1]);
+        let x = layers.output(net, x, noisy_time, self.latent_channels);
         tokens::prediction(graph, x, call, patch, Packing::LatentByLatent)
     }
 }

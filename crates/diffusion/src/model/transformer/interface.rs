@@ -23,6 +23,7 @@ pub(crate) trait Transformer: Clone + Send + Sync + 'static {
     /// step's input of that name.
     fn condition_graph(&self, call: Call<'_>) -> Result<Graph>;
 
+    /// It shows its blocks to a [`FirstBlock`](super::first_block::FirstBlock), for the step cache.
     fn step_graph(&self, call: Call<'_>) -> Result<Graph>;
 
     /// How the step's inputs of plain numbers are embedded.
@@ -58,6 +59,7 @@ impl<T: Transformer> Coverage for T {
             references: &[[T::PATCH; 2]],
             reference_spans: std::slice::from_ref(&(1..2)),
             controls: &[],
+            is_cut: false,
         };
         Ok(vec![self.condition_graph(call)?, self.step_graph(call)?])
     }

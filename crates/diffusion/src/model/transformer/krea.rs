@@ -7,6 +7,7 @@ use inkwash_ops::op::{GroupedAttention, Unary};
 use inkwash_ops::{Graph, Value};
 
 use super::blocks::{ATTENTION, Heads, chunks, depth, norm_zero_centred, stack};
+use super::first_block::FirstBlock;
 use super::interface::Transformer;
 use super::tokens::{self, Packing, TEXT_TOKENS, TIME_EMBEDDING};
 use crate::Result;
@@ -191,10 +192,12 @@ impl Transformer for KreaConfig {
         let modulation = net.reshape(modulation, &[call.pictures, 6, width]);
 
         let x = net.concat(&[text, picture], 1);
+        let mut first = FirstBlock::default();
         let x = stack(net, "transformer_blocks", self.blocks, x, |net, x| {
-            block.modulated(net, x, modulation, rope)
+            first.see(x, block.modulated(net, x, modulation, rope))
         });
         let x = net.slice(x, 1, call.tokens..positions.len());
+        let x = first.cut(net, call, call.tokens, x);
         let x = net.scope("final_layer", |net| {
             let [scale, shift] = block.with_table(net, time);
             let x = block.norm(net, "norm", x);

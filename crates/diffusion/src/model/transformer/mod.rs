@@ -1,6 +1,7 @@
 //! The diffusion transformers, and the blocks that they share.
 
 mod blocks;
+mod first_block;
 mod flux;
 mod flux2;
 mod flux3;

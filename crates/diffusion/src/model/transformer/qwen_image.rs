@@ -4,6 +4,7 @@ use inkwash_ops::Graph;
 use inkwash_ops::op::Unary;
 
 use super::blocks::{Heads, Layers, depth, stack};
+use super::first_block::FirstBlock;
 use super::interface::Transformer;
 use super::mmdit::double_stream_block;
 use super::tokens::{self, Packing, Position, TEXT_TOKENS, centred_grid};
@@ -77,11 +78,15 @@ impl Transformer for QwenImageConfig {
         let time = net.unary(time, Unary::Silu);
 
         let mlp = |net: &mut Net, x| layers.gelu_mlp(net, x);
+        let mut first = FirstBlock::default();
         let [_, x] = stack(net, "transformer_blocks", self.blocks, [text, picture], |net, x| {
             let modulations =
                 ["txt_mod.1", "img_mod.1"].map(|name| layers.modulation(net, name, time));
-            double_stream_block(net, layers, x, modulations, rope, (["txt_mlp", "img_mlp"], mlp))
+            let mlp = (["txt_mlp", "img_mlp"], mlp);
+            let [text, picture] = double_stream_block(net, layers, x, modulations, rope, mlp);
+            [text, first.see(x[1], picture)]
         });
+        let x = first.cut(net, call, 0, x);
         let x = layers.output(net, x, time, patch_width);
         tokens::prediction(graph, x, call, patch, Packing::ChannelByChannel)
     }

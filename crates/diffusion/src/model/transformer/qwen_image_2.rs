@@ -12,6 +12,7 @@ use inkwash_ops::{Graph, Tensor, Value};
 use super::blocks::{
     ATTENTION, Heads, Layers, Modulation, chunks, depth, inner_width, norm_zero_centred, stack,
 };
+use super::first_block::FirstBlock;
 use super::interface::Transformer;
 use super::tokens::{self, Packing, Position, centred_grid};
 use crate::Result;
@@ -209,6 +210,7 @@ impl Transformer for QwenImage2Config {
         let x = net.project("img_in", x, width);
         let timestep = tokens::embedded(net, TIMESTEP, call);
         let (time, modulations) = Self::time(net, layers, timestep);
+        let mut first = FirstBlock::default();
         let x = stack(net, "transformer_blocks", self.blocks, x, |net, x| {
             let mut qkv = Self::qkv(net, layers, x, modulations[0], rope);
             for (name, own) in cache_names(net).iter().zip(&mut qkv[1..]) {
@@ -216,8 +218,9 @@ impl Transformer for QwenImage2Config {
                 *own = net.concat(&[cached, *own], 1);
             }
             let attended = net.attention(qkv, self.heads.count, false);
-            self.update(net, layers, [x, attended], modulations)
+            first.see(x, self.update(net, layers, [x, attended], modulations))
         });
+        let x = first.cut(net, call, 0, x);
         let scale = net.project("norm_out.linear", time, width);
         let x = layers.norm(net, x, scale, None);
         let x = net.project("proj_out", x, self.latent_channels);

@@ -7,6 +7,7 @@ use crate::denoiser::{CONTEXT, LATENTS, REFERENCES};
 use crate::model::Call;
 use crate::model::layers::Net;
 use crate::model::sinusoid::Sinusoid;
+use crate::model::step_parts::PREDICTION;
 
 pub(super) const TIME_EMBEDDING: Sinusoid =
     Sinusoid { width: 256, shift: 0.0, cosines_first: true };
@@ -91,7 +92,7 @@ pub(super) fn prediction(
         x = transpose(&mut net, x, [pictures * down, across, patch, patch * channels]);
     }
     let x = net.reshape(x, &[pictures, height, width, channels]);
-    net.output("prediction", x);
+    net.output(PREDICTION, x);
     net.finish()
 }
 

@@ -7,6 +7,7 @@ use inkwash_ops::op::Unary;
 use inkwash_ops::{Graph, Tensor, Value};
 
 use super::blocks::{Heads, Layers, chunks, depth, stack};
+use super::first_block::FirstBlock;
 use super::interface::Transformer;
 use super::tokens::{self, Packing, Position, TEXT_TOKENS, TIME_EMBEDDING, grid};
 use crate::Result;
@@ -126,9 +127,12 @@ impl Transformer for ZImageConfig {
         let time = net.dense("t_embedder.mlp.0", time, TIME_HIDDEN_WIDTH);
         let time = net.unary(time, Unary::Silu);
         let time = net.dense("t_embedder.mlp.2", time, width.min(WIDEST_MODULATION_INPUT));
-        let blocks = |net: &mut Net, name, count, x, positions: &[Position]| -> Result<Value> {
+        let mut first = FirstBlock::default();
+        let mut blocks = |net: &mut Net, name, count, x, positions: &[Position]| -> Result<Value> {
             let rope = self.heads.rope(net, positions)?;
-            Ok(stack(net, name, count, x, |net, x| block(net, x, Some(time), rope, self)))
+            Ok(stack(net, name, count, x, |net, x| {
+                first.see(x, block(net, x, Some(time), rope, self))
+            }))
         };
 
         let x = net.dense("all_x_embedder.2-1", x, width);
@@ -139,6 +143,7 @@ impl Transformer for ZImageConfig {
         let x = blocks(net, "layers", self.layers, x, &[positions, caption_positions].concat())?;
 
         let x = net.slice(x, 1, 0..patches);
+        let x = first.cut(net, call, 0, x);
         let layers = Layers::new(net, &self.heads, FINAL_NORM_EPSILON)?;
         let x = net.scope("all_final_layer.2-1", |net| {
             let time = net.unary(time, Unary::Silu);

@@ -29,7 +29,9 @@ pub(super) fn open(index: usize, precision: Precision) -> Result<Arc<dyn Backend
     let mut options = match precision {
         Precision::F32 => Options::default().full_precision(),
         Precision::Bf16 => Options::default().wide_range(),
-        Precision::Auto | Precision::F16 | Precision::Int8 => Options::default(),
+        Precision::Auto | Precision::F16 | Precision::Int8 | Precision::Fastest => {
+            Options::default()
+        }
     };
     if is_set(PLAIN) {
         options = options.without_matrices();
