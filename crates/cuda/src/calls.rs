@@ -4,14 +4,21 @@ use std::sync::Arc;
 
 use inkwash_cuda_sys::{self as sys, Buffer, Element};
 use inkwash_ops::cache::WeightHandle;
+use inkwash_ops::op::Gather;
 use inkwash_ops::{Graph, Value};
 
 use crate::autotune::Candidate;
 use crate::candidates::Operands;
-use crate::error::Result;
+use crate::encoded::{self, Factors, Format};
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::kernel::{Kernel, Name};
 use crate::libraries::Call;
-use crate::program::{Argument, Gemm, KernelCall, Memory, Program, Region, Work, element_of};
+use crate::program::{
+    Argument, Decode, Gemm, KernelCall, Lookup, MatmulShape, Memory, Program, Region, Shape, Work,
+    element_of,
+};
+use crate::ring::Ring;
 use crate::values;
 
 /// A graph, its program, and the memory that is its own.
@@ -22,6 +29,8 @@ pub(crate) struct Plan {
     pub weights: Vec<Buffer>,
     /// They keep the weights in the store, which writes patches into them.
     pub _handles: Vec<WeightHandle>,
+    /// One for each of [`Program::encoded`]. A patch moves these, so their memory is not held here.
+    pub encoded: Vec<WeightHandle>,
     pub constants: Vec<Buffer>,
 }
 
@@ -30,6 +39,8 @@ pub(crate) struct Plan {
 pub(crate) struct Placed<'a> {
     pub plan: &'a Plan,
     pub arena: &'a Buffer,
+    pub cache: &'a encoded::Cache,
+    pub ring: &'a Ring,
 }
 
 impl Placed<'_> {
@@ -68,6 +79,9 @@ impl Placed<'_> {
                 gpu.autotuner.choose(&mut gpu.libraries, work.clone(), candidates, true)
             }
             Work::Gemm(gemm) => self.gemm(gpu, gemm),
+            Work::Decode(decode) => self.decode(gpu, decode),
+            // A run does it by itself, since it reads the store.
+            Work::Lookup(_) => Ok(Vec::new()),
             Work::Clear(region) => {
                 let buffer = self.buffer(*region)?;
                 Ok(vec![Arc::new(move |_| Ok(buffer.fill(0)?))])
@@ -108,8 +122,73 @@ impl Placed<'_> {
         let adds = gemm.addends.map(|addends| addends.map(|addend| addend.is_some()));
         let parts = [gemm.start.is_some(), gemm.activate.is_some()];
         let work = format!("{:?} {parts:?} {adds:?}", gemm.shape);
-        let candidates = gpu.libraries.candidates(gemm, operands)?;
+        let candidates = gpu.libraries.candidates(gemm.shape, gemm.is_worth_timing, operands)?;
         gpu.autotuner.choose(&mut gpu.libraries, work, candidates, gemm.is_worth_timing)
+    }
+
+    /// A LoRA's product is written to the target first, and the kernel adds the weight to it.
+    fn decode(self, gpu: &mut Gpu, decode: &Decode) -> Result<Vec<Call>> {
+        let handle = &self.plan.encoded[decode.weight];
+        let slot = || self.ring.slots.iter().find(|slot| slot.weight == decode.weight);
+        let memory = match self.cache.get(handle)? {
+            Some(resident) => resident.clone(),
+            None => {
+                slot().ok_or_else(|| Error::device("a weight has no slot"))?.within(self.arena)?
+            }
+        };
+        let (format, target) =
+            (Format::of(&self.cache.unpacked(handle)?), self.buffer(decode.target)?);
+        let ([rows, columns], mut calls) = (format.shape, Vec::new());
+        let from = |offset| memory.slice(offset, format.bytes - offset);
+        if let Some(Factors { rank: depth, element, offsets: [up, down] }) = format.factors {
+            let shape = Shape::Matmul(MatmulShape {
+                element,
+                batch: 1,
+                rows,
+                depth,
+                columns,
+                is_layer: false,
+            });
+            let operands = Operands::plain(
+                [from(up)?, from(down)?],
+                target.clone(),
+                self.buffer(decode.workspace)?,
+            );
+            let candidates = gpu.libraries.candidates(shape, false, operands)?;
+            calls = gpu.autotuner.choose(
+                &mut gpu.libraries,
+                format!("{shape:?}"),
+                candidates,
+                false,
+            )?;
+        }
+
+        let kernel = Kernel::widest(Name::Decode, self.plan.real, &[columns]);
+        let (row, null) = (columns / kernel.width(), sys::Argument::Words(vec![0; 2]));
+        let scales = format.scales.map(from).transpose()?.map_or(null, sys::Argument::Buffer);
+        let numbers =
+            [rows * row, row, format.code(), format.rotation, format.factors.is_some().into()];
+        let numbers = numbers.map(|number| sys::Argument::Words(vec![number as u32]));
+        let buffers = [sys::Argument::Buffer(memory), scales, sys::Argument::Buffer(target)];
+        let blocks = (rows * row).div_ceil(kernel.threads());
+        let bound =
+            gpu.modules.bind(kernel, blocks, buffers.into_iter().chain(numbers).collect())?;
+        calls.push(Arc::new(move |_| bound.launch()));
+        Ok(calls)
+    }
+
+    /// Waits for the indices, and sends their rows from the file.
+    pub(crate) fn look_up(self, lookup: &Lookup) -> Result<()> {
+        let (graph, real) = (&self.plan.graph, self.plan.real);
+        let node = &graph[lookup.gather];
+        let [table, indices] = [0, 1].map(|position| graph[node.operands()[position]].ty());
+        let indices = values::decode(&self.buffer(lookup.indices)?.read()?, indices, Element::F32)?;
+        let row =
+            |&index| Gather::row(index, table.shape()[0]).map_err(|reason| node.error(reason));
+        let rows = indices.as_i32()?.iter().map(row).collect::<Result<Vec<_>, _>>()?;
+        let table = self.cache.unpacked(&self.plan.encoded[lookup.table])?;
+        let found = table.consume(|table| table.gather(&rows))?;
+        Ok(self.buffer(lookup.result)?.write(&real.encode(&found))?)
     }
 
     /// Runs a user's op through its definition.

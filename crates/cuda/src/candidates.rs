@@ -1,4 +1,4 @@
-//! The algorithms with which cuDNN and cuBLASLt can compute a [`Gemm`].
+//! The algorithms with which cuDNN and cuBLASLt can compute a convolution or a matmul.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use inkwash_cuda_sys::{self as sys, Buffer};
 use crate::autotune::Candidate;
 use crate::error::Result;
 use crate::libraries::{Call, ConvDescriptors, Libraries};
-use crate::program::{Gemm, MatmulShape, Shape};
+use crate::program::{MatmulShape, Shape};
 
 /// When the bias and the other addends are added to a GEMM's result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,7 +22,7 @@ enum BiasMode {
     After,
 }
 
-/// A [`Gemm`]'s memory and its kernels.
+/// A GEMM's memory and its kernels.
 pub(crate) struct Operands {
     pub input: Buffer,
     pub weight: Buffer,
@@ -36,17 +36,22 @@ pub(crate) struct Operands {
 
 impl Libraries {
     /// The algorithms that can compute it, those with the fewest launches first.
-    pub(crate) fn candidates(&mut self, gemm: &Gemm, operands: Operands) -> Result<Vec<Candidate>> {
+    pub(crate) fn candidates(
+        &mut self,
+        shape: Shape,
+        is_worth_timing: bool,
+        operands: Operands,
+    ) -> Result<Vec<Candidate>> {
         let mode = if operands.start.is_some() { BiasMode::Before } else { BiasMode::After };
         let (operands, mut candidates) = (Arc::new(operands), Vec::new());
-        match &gemm.shape {
+        match &shape {
             Shape::Conv(shape) => {
                 let descriptors = self.describe(shape)?;
                 candidates.extend(convolutions(&descriptors, &operands, BiasMode::Folded));
                 candidates.extend(convolutions(&descriptors, &operands, mode));
                 // cuDNN may have faster engines for an output that it only writes. Over so many
                 // terms, the second rounding is no worse than that of the inputs.
-                if gemm.is_worth_timing && mode != BiasMode::After {
+                if is_worth_timing && mode != BiasMode::After {
                     candidates.extend(convolutions(&descriptors, &operands, BiasMode::After));
                 }
             }
@@ -86,7 +91,11 @@ impl Libraries {
         let weight = layout(if is_layer { [depth, columns] } else { [columns, depth] })?;
         let matmul =
             Matmul::new(description, [weight, layout([depth, rows])?], layout([columns, rows])?)?;
+        // A LoRA's product may start anywhere in joined weights.
+        let alignment =
+            1 << (operands.output.address() | Buffer::ALIGNMENT as u64).trailing_zeros();
         let preference = Preference::new()?.with_workspace(operands.workspace.bytes())?;
+        let preference = preference.with_alignment(alignment)?;
         let algorithms = self.cublaslt.algorithms(&matmul, &preference)?.into_iter().enumerate();
         let candidates = algorithms.map(|(rank, algorithm)| {
             let (own, addend) = (operands.clone(), addend.clone());
@@ -103,6 +112,12 @@ impl Libraries {
 }
 
 impl Operands {
+    /// With nothing added to the product.
+    pub(crate) fn plain([input, weight]: [Buffer; 2], output: Buffer, workspace: Buffer) -> Self {
+        let (start, activate, finish, addends) = Default::default();
+        Self { input, weight, output, workspace, start, activate, finish, addends }
+    }
+
     fn candidate(&self, rank: usize, gemm: Call, mode: BiasMode) -> Candidate {
         let calls = match mode {
             BiasMode::Folded => [None, Some(gemm), self.activate.clone()],

@@ -8,8 +8,7 @@ use inkwash_ops::{
 
 use crate::error::Error;
 use crate::gpu::Gpu;
-use crate::precision::Precision;
-use crate::program::encoding_of;
+use crate::precision::{Precision, encoding_of};
 use crate::state::{SharedState, State};
 use crate::store::Store;
 use crate::values;

@@ -1,17 +1,22 @@
-use inkwash_cuda_sys::Element;
+use std::collections::HashMap;
+
+use inkwash_cuda_sys::{Buffer, Element, Event, Stream};
 use inkwash_ops::op::Gather;
 use inkwash_ops::scratch::RecordingId;
 use inkwash_ops::{DeviceValue, Executable, Graph, Observer};
 
 use crate::calls::{Placed, Plan};
+use crate::encoded::{self, SharedCache};
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::program::element_of;
+use crate::program::{Work, element_of};
+use crate::ring::Slot;
 use crate::state::{Recording, SharedState};
 use crate::transfer::{Move, transfer};
 
 pub(crate) struct Compiled {
     state: SharedState,
+    cache: SharedCache,
     id: RecordingId,
     plan: Plan,
 }
@@ -26,12 +31,29 @@ fn check_cancelled(observer: &mut dyn Observer) -> Result<()> {
     if observer.proceed().is_break() { Err(inkwash_ops::Error::Cancelled.into()) } else { Ok(()) }
 }
 
+/// Copies a weight from its file into its slot, once the device has reached `freed`.
+#[allow(unsafe_code)]
+fn fill(placed: Placed<'_>, slot: &Slot, copier: &Stream, freed: &Event) -> Result<()> {
+    let (weight, memory) = (&placed.plan.encoded[slot.weight], slot.within(placed.arena)?);
+    // SAFETY: the ring gives no other slot these bytes from the stage that follows `freed` on, and
+    // the stage that reads them is not queued yet.
+    let copy = |target: &Buffer, bytes: &[u8]| unsafe { target.write_on(copier, freed, bytes) };
+    let weight = placed.cache.unpacked(weight)?;
+    Ok(weight.consume(|weight| Ok(encoded::write(weight, &memory, copy)?))?)
+}
+
 impl Compiled {
     /// Chooses algorithms and captures the graph now, so that no step has to.
-    pub(crate) fn new(state: &SharedState, plan: Plan) -> Result<Self> {
-        let id = state.lock().recordings.register(plan.program.arena_bytes as u64);
-        let compiled = Self { state: state.clone(), id, plan };
-        let recording = state.lock().recording(id, &compiled.plan).map(drop);
+    pub(crate) fn new(
+        state: &SharedState,
+        cache: &SharedCache,
+        plan: Plan,
+        arena_bytes: usize,
+    ) -> Result<Self> {
+        let id = state.lock().recordings.register(arena_bytes as u64);
+        let compiled = Self { state: state.clone(), cache: cache.clone(), id, plan };
+        let cache = cache.lock();
+        let recording = state.lock().recording(id, &compiled.plan, &cache).map(drop);
         recording.map(|()| compiled)
     }
 
@@ -42,9 +64,10 @@ impl Compiled {
     ) -> Result<Vec<DeviceValue>> {
         let Plan { graph, real, program, .. } = &self.plan;
         graph.check_inputs(inputs)?;
-        let mut state = self.state.lock();
-        let (recording, gpu) = state.recording(self.id, &self.plan)?;
-        let placed = Placed { plan: &self.plan, arena: &recording.arena };
+        let (cache, mut state) = (self.cache.lock(), self.state.lock());
+        let (recording, gpu) = state.recording(self.id, &self.plan, &cache)?;
+        let Recording { arena, ring, .. } = recording;
+        let placed = Placed { plan: &self.plan, arena, cache: &cache, ring };
 
         let mut moves = Vec::new();
         for &(position, region, element) in &program.inputs {
@@ -56,7 +79,7 @@ impl Compiled {
         transfer(&mut gpu.modules, *real, &moves)?;
         match &recording.graph {
             Some(graph) if !observer.wants_timings() => graph.launch()?,
-            _ => self.one_by_one(recording, gpu, observer)?,
+            _ => self.one_by_one(placed, recording, gpu, observer)?,
         }
 
         let (mut outputs, mut moves) = (Vec::new(), Vec::new());
@@ -71,9 +94,13 @@ impl Compiled {
         self.check_indices(placed).map(|()| outputs)
     }
 
-    /// The same calls that the graph was captured from.
+    /// The same calls that the graph was captured from, or would be.
+    ///
+    /// The host runs ahead of the device. So when it comes to a stage that reads a streamed weight,
+    /// the device still has the stages before it to compute, and they hide the copy.
     fn one_by_one(
         &self,
+        placed: Placed<'_>,
         recording: &Recording,
         gpu: &mut Gpu,
         observer: &mut dyn Observer,
@@ -81,8 +108,21 @@ impl Compiled {
         let (times, stream) = (observer.wants_timings(), &gpu.stream);
         let mark = || times.then(|| stream.mark()).transpose();
         let mut marks = Vec::from_iter(mark()?);
-        for calls in &recording.stages {
+        let slots = &recording.ring.slots;
+        let (mut unfilled, mut freed) = (slots.iter().peekable(), HashMap::new());
+        for (index, (stage, calls)) in
+            self.plan.program.stages.iter().zip(&recording.stages).enumerate()
+        {
             check_cancelled(observer)?;
+            if slots.binary_search_by_key(&index, |slot| *slot.alive.start()).is_ok() {
+                freed.insert(index, stream.mark()?);
+            }
+            while let Some(slot) = unfilled.next_if(|slot| *slot.alive.end() == index) {
+                fill(placed, slot, &gpu.copier, &freed[slot.alive.start()])?;
+            }
+            if let [Work::Lookup(lookup)] = &stage.work[..] {
+                placed.look_up(lookup)?;
+            }
             calls.iter().try_for_each(|call| call(&mut gpu.libraries))?;
             marks.extend(mark()?);
         }

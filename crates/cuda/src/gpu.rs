@@ -1,4 +1,4 @@
-//! One GPU's stream, and all that is loaded on it.
+//! One GPU's streams, and all that is loaded on them.
 
 use std::sync::Arc;
 
@@ -13,6 +13,8 @@ use crate::values::Pool;
 
 pub(crate) struct Gpu {
     pub stream: Stream,
+    /// Streamed weights are copied on it, while the other computes.
+    pub copier: Stream,
     pub pool: Arc<Pool>,
     pub libraries: Libraries,
     pub modules: Modules,
@@ -25,6 +27,7 @@ impl Gpu {
         let versions = (nvrtc::version()?, cublaslt::version()?, cudnn::version()?);
         let (stream, cache) = (Stream::new(device)?, Cache::new());
         Ok(Self {
+            copier: Stream::new(device)?,
             pool: Pool::new(&stream),
             libraries: Libraries::new(&stream)?,
             modules: Modules::new(&stream, device.architecture(), cache.clone()),

@@ -10,9 +10,10 @@ macro_rules! source {
     };
 }
 
-pub(crate) const HEADERS: [Source<'static>; 6] = [
+pub(crate) const HEADERS: [Source<'static>; 7] = [
     source!("attention.cuh"),
     source!("common.cuh"),
+    source!("encodings.cuh"),
     source!("function.cuh"),
     source!("group_norm.cuh"),
     source!("ptx.cuh"),
@@ -55,6 +56,7 @@ names! {
     Chain = "chain",
     ChannelMoments = "channel_moments",
     Copy = "copy_strided",
+    Decode = "decode",
     DistanceAcross = "distance_across",
     DistanceDown = "distance_down",
     Finish = "finish",

@@ -3,6 +3,7 @@
 mod attention;
 mod chain;
 mod context;
+mod encoded;
 mod gemm;
 mod layout;
 mod norm;
@@ -66,6 +67,9 @@ impl Lowering<'_> {
     fn single(&mut self, value: Value) -> Result<()> {
         let node = &self.graph[value];
         let Some(operation) = node.operation() else { return Ok(()) };
+        if matches!(operation, Operation::Gather(_)) && self.look_up(value) {
+            return Ok(());
+        }
         let values = node.operands().iter().chain([&value]);
         let regions: Vec<_> = values.map(|&value| self.region(value)).collect();
         let single = Single { value, operands: node.operands(), regions: &regions };

@@ -1,12 +1,12 @@
 //! Which types a graph is computed in.
 
 use inkwash_cuda_sys::Element;
-use inkwash_ops::CompileOptions;
+use inkwash_ops::{CompileOptions, Encoding};
 
 use crate::kernel::AMPERE;
 
 /// The types of one graph.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Precision {
     /// Of activations, and of all other weights.
     pub real: Element,
@@ -25,5 +25,13 @@ impl Precision {
         // Older cards cannot compute in bf16, but a transformer would not fit on them in f32.
         let is_lacking = matrices == Element::Bf16 && architecture < AMPERE;
         Self { real: if is_lacking { Element::F32 } else { matrices }, matrices }
+    }
+}
+
+pub(crate) fn encoding_of(element: Element) -> Encoding {
+    match element {
+        Element::F16 => Encoding::F16,
+        Element::Bf16 => Encoding::Bf16,
+        _ => Encoding::F32,
     }
 }

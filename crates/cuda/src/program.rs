@@ -3,6 +3,7 @@
 use inkwash_cuda_sys::Element;
 use inkwash_ops::{DType, Encoding, Launch, TensorType, Value};
 
+use crate::encoded;
 use crate::kernel::Kernel;
 
 #[derive(Debug, Default)]
@@ -12,6 +13,8 @@ pub(crate) struct Program {
     pub scratch: Vec<[usize; 2]>,
     pub arena_bytes: usize,
     pub weights: Vec<Weight>,
+    /// Each use of a quantised or streamed weight, after the stage that it is in.
+    pub encoded: Vec<(usize, encoded::Key)>,
     pub constants: Vec<Vec<u8>>,
     /// The position of an input, where it is copied to, and as what. One may have several copies.
     pub inputs: Vec<(usize, Region, Element)>,
@@ -33,10 +36,31 @@ pub(crate) enum Work {
     /// Equivalent kernels, of which the fastest runs. The text is their key in the autotuner.
     Fastest(String, Vec<KernelCall>),
     Gemm(Box<Gemm>),
+    Decode(Decode),
+    Lookup(Lookup),
     /// Sets a whole piece of scratch memory to zeros.
     Clear(Region),
     /// A user's op, which runs on the host. The regions are its operands, then its result.
     Host(Value, Vec<Region>),
+}
+
+/// Widens a weight, and adds a LoRA's factors if it has any when it runs.
+#[derive(Debug)]
+pub(crate) struct Decode {
+    /// A position in [`Program::encoded`].
+    pub weight: usize,
+    pub target: Region,
+    pub workspace: Region,
+}
+
+/// A gather that the host does, from a table that stays in its file.
+#[derive(Debug)]
+pub(crate) struct Lookup {
+    /// A position in [`Program::encoded`].
+    pub table: usize,
+    pub gather: Value,
+    pub indices: Region,
+    pub result: Region,
 }
 
 /// A position in one of the program's lists.
@@ -173,14 +197,6 @@ pub(crate) fn element_of(ty: &TensorType, real: Element) -> Element {
     if ty.dtype() == DType::I32 { Element::F32 } else { real }
 }
 
-pub(crate) fn encoding_of(element: Element) -> Encoding {
-    match element {
-        Element::F16 => Encoding::F16,
-        Element::Bf16 => Encoding::Bf16,
-        _ => Encoding::F32,
-    }
-}
-
 /// What the kernel `unpack` reads, in the order of its `Encoding`.
 pub(crate) const UNPACKED: [Encoding; 3] = [Encoding::F32, Encoding::F16, Encoding::Bf16];
 
@@ -193,14 +209,18 @@ impl Program {
         self.stages.iter().flat_map(|stage| &stage.work)
     }
 
-    /// Every kernel that it may launch, with repeats.
+    pub(crate) fn encoded_keys(&self) -> Vec<encoded::Key> {
+        self.encoded.iter().map(|(_, key)| key.clone()).collect()
+    }
+
+    /// Every kernel that it may launch, with repeats, but for the one that decodes.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = Kernel> {
         let calls = self.work().flat_map(|work| match work {
             Work::Kernel(call) => std::slice::from_ref(call),
             Work::Fastest(_, calls) => calls,
             // Its other two calls are of the same kernel.
             Work::Gemm(gemm) => gemm.finish.as_slice(),
-            Work::Clear(_) | Work::Host(..) => &[],
+            Work::Decode(_) | Work::Lookup(_) | Work::Clear(_) | Work::Host(..) => &[],
         });
         calls.map(|call| call.kernel)
     }

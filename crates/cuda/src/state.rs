@@ -6,10 +6,12 @@ use inkwash_cuda_sys::{Buffer, Device, Graph};
 use inkwash_ops::scratch::{RecordingId, Recordings};
 
 use crate::calls::{Placed, Plan};
+use crate::encoded;
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::libraries::Call;
 use crate::program::Work;
+use crate::ring::Ring;
 
 #[derive(Clone)]
 pub(crate) struct SharedState(Arc<Mutex<State>>);
@@ -37,8 +39,9 @@ pub(crate) struct State {
 /// An executable's launches, as a plain list and as a graph of that list.
 pub(crate) struct Recording {
     pub arena: Buffer,
+    pub ring: Ring,
     pub stages: Vec<Vec<Call>>,
-    /// `None` if there is no work, or if some of it is the host's.
+    /// `None` if there is no work, or if the host has a part in it, as in streaming.
     pub graph: Option<Graph>,
 }
 
@@ -72,27 +75,30 @@ impl State {
         }
     }
 
-    /// An executable's launches, which are bound and captured again if the arena has moved.
+    /// An executable's launches, which are bound and captured again if the arena or a weight has moved.
     pub(crate) fn recording(
         &mut self,
         id: RecordingId,
         plan: &Plan,
+        cache: &encoded::Cache,
     ) -> Result<(&Recording, &mut Gpu)> {
         let recording = match self.recordings.slot(id).take() {
             Some(recording) => recording,
-            None => self.record(plan)?,
+            None => self.record(plan, cache)?,
         };
         Ok((self.recordings.slot(id).insert(recording), &mut self.gpu))
     }
 
-    fn record(&mut self, plan: &Plan) -> Result<Recording> {
-        let arena = self.arena(plan.program.arena_bytes)?;
-        let stages = Placed { plan, arena: &arena }.calls(&mut self.gpu)?;
+    fn record(&mut self, plan: &Plan, cache: &encoded::Cache) -> Result<Recording> {
+        let ring = Ring::new(&plan.program, &cache.estimate(&plan.program.encoded_keys())?)?;
+        let arena = self.arena(ring.arena_bytes)?;
+        let stages = Placed { plan, arena: &arena, cache, ring: &ring }.calls(&mut self.gpu)?;
         let Gpu { stream, libraries, .. } = &mut self.gpu;
         let queue = || stages.iter().flatten().try_for_each(|call| call(libraries));
-        let needs_host = plan.program.work().any(|work| matches!(work, Work::Host(..)));
+        let needs_host = !ring.slots.is_empty()
+            || plan.program.work().any(|work| matches!(work, Work::Host(..) | Work::Lookup(_)));
         let captures = !needs_host && !stages.is_empty();
         let graph = captures.then(|| Graph::capture(stream, queue)).transpose()?;
-        Ok(Recording { arena, stages, graph })
+        Ok(Recording { arena, ring, stages, graph })
     }
 }

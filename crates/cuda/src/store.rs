@@ -2,17 +2,20 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use inkwash_cuda_sys::{Buffer, Device, Element};
+use inkwash_ops::cache::Unpacked;
 use inkwash_ops::{
     CompileOptions, Conversion, Executable, Footprint, Graph, ParameterSource, Patches, WeightStore,
 };
 
 use crate::calls::Plan;
+use crate::encoded::{self, Format, Layout, SharedCache};
 use crate::error::{Error, Result};
 use crate::executable::Compiled;
 use crate::kernel::{Kernel, Name};
 use crate::lower::{Target, lower};
 use crate::precision::Precision;
 use crate::program::{Program, Weight};
+use crate::ring::Ring;
 use crate::state::SharedState;
 use crate::transfer;
 use crate::values::Pool;
@@ -22,8 +25,9 @@ pub(crate) struct Store {
     device: Arc<Device>,
     usual: Element,
     state: SharedState,
-    /// Lock it before the state.
+    /// Lock it before the others.
     cache: Mutex<Cache>,
+    encoded: SharedCache,
 }
 
 fn keys(program: &Program) -> Vec<Key> {
@@ -53,9 +57,15 @@ fn allocate_together(pool: &Pool, sizes: &[usize]) -> Result<Vec<Buffer>> {
 }
 
 /// Parameters pass through the arena on their way in, as `f32` at the widest.
-fn arena_bytes(program: &Program, missing: &[&Weight]) -> usize {
+fn arena_bytes(ring: &Ring, missing: &[&Weight]) -> usize {
     let staged = missing.iter().map(|weight| weights::staged_elements(weight) * size_of::<f32>());
-    staged.fold(program.arena_bytes, usize::max)
+    staged.fold(ring.arena_bytes, usize::max)
+}
+
+fn pack(pool: &Pool, weight: &Unpacked<'_, Layout>) -> inkwash_ops::Result<Buffer> {
+    let memory = pool.allocate(Format::of(weight).bytes)?;
+    encoded::write(weight, &memory, Buffer::write)?;
+    Ok(memory)
 }
 
 impl Store {
@@ -65,7 +75,8 @@ impl Store {
         state: SharedState,
         source: Arc<dyn ParameterSource>,
     ) -> Self {
-        Self { device, usual, state, cache: Mutex::new(Cache::new(source)) }
+        let encoded = SharedCache::new(source.clone());
+        Self { device, usual, state, cache: Mutex::new(Cache::new(source)), encoded }
     }
 
     /// The cache only gains or loses whole weights, so it is still usable after a panic.
@@ -78,7 +89,8 @@ impl Store {
     }
 
     fn lower(&self, graph: &Graph, options: CompileOptions) -> Result<Program> {
-        graph.check_parameters(self.cache().source())?;
+        let encoded = self.encoded.lock();
+        graph.check_parameters(encoded.source())?;
         let mut state = self.state.lock();
         let Precision { real, matrices } = self.precision(options);
         let target = Target {
@@ -87,19 +99,26 @@ impl Store {
             architecture: self.device.architecture(),
             shared_memory: self.device.shared_memory(),
             workspace: &mut |shape| state.gpu.libraries.workspace(shape),
+            is_encoded: &|key| {
+                encoded.is_streamed(key)
+                    || encoded.source().parameter(key.name()).is_ok_and(encoded::is_narrow)
+            },
         };
         lower(graph, options, target)
     }
 
-    fn plan(&self, graph: &Graph, options: CompileOptions) -> Result<Plan> {
+    /// With the bytes of the arena that it needs.
+    fn plan(&self, graph: &Graph, options: CompileOptions) -> Result<(Plan, usize)> {
         let (program, real) = (self.lower(graph, options)?, self.precision(options).real);
-        let (mut cache, mut state) = (self.cache(), self.state.lock());
+        let (mut cache, mut encoded) = (self.cache(), self.encoded.lock());
+        let (mut state, encoded_keys) = (self.state.lock(), program.encoded_keys());
+        let ring = Ring::new(&program, &encoded.estimate(&encoded_keys)?)?;
         let others = [transfer::kernel(real), Kernel::scalar(Name::Unpack, real)];
         state.gpu.modules.load(program.kernels().chain(others))?;
 
         let (keys, missing) = (keys(&program), missing(&cache, &program));
-        state.trim(arena_bytes(&program, &missing));
-        state.arena(arena_bytes(&program, &missing))?;
+        state.trim(arena_bytes(&ring, &missing));
+        state.arena(arena_bytes(&ring, &missing))?;
         let sizes: Vec<_> = missing.iter().map(|weight| weight.bytes()).collect();
         let buffers = allocate_together(&state.gpu.pool, &sizes)?;
         let buffers: HashMap<_, _> = missing.into_iter().zip(buffers).collect();
@@ -115,10 +134,16 @@ impl Store {
             first_part += weight.names.len();
         }
 
+        let encoded = encoded.load(&encoded_keys, |weight| pack(&state.gpu.pool, weight))?;
+
         let sizes: Vec<_> = program.constants.iter().map(Vec::len).collect();
         let constants = allocate_together(&state.gpu.pool, &sizes)?;
         constants.iter().zip(&program.constants).try_for_each(|(to, bytes)| to.write(bytes))?;
-        Ok(Plan { graph: graph.clone(), real, program, weights, _handles: handles, constants })
+        let graph = graph.clone();
+        Ok((
+            Plan { graph, real, program, weights, _handles: handles, encoded, constants },
+            ring.arena_bytes,
+        ))
     }
 }
 
@@ -127,9 +152,12 @@ impl WeightStore for Store {
         let (program, cache) = (self.lower(graph, options)?, self.cache());
         let slots = graph.inputs().iter().chain(graph.outputs());
         let values: usize = slots.map(|slot| slot.ty().elements() * size_of::<f32>()).sum();
+        let constants: usize = program.constants.iter().map(|bytes| padded(bytes.len())).sum();
+        let encoded = self.encoded.lock().estimate(&program.encoded_keys())?;
+        let ring = Ring::new(&program, &encoded)?;
         Ok(Footprint {
-            weights: cache.estimate(&keys(&program))?.new_bytes(),
-            scratch: (arena_bytes(&program, &missing(&cache, &program)) + values) as u64,
+            weights: cache.estimate(&keys(&program))?.new_bytes() + encoded.new_bytes(),
+            scratch: (arena_bytes(&ring, &missing(&cache, &program)) + values + constants) as u64,
         })
     }
 
@@ -138,13 +166,24 @@ impl WeightStore for Store {
         graph: &Graph,
         options: CompileOptions,
     ) -> inkwash_ops::Result<Box<dyn Executable>> {
-        Ok(Box::new(Compiled::new(&self.state, self.plan(graph, options)?)?))
+        let (plan, arena_bytes) = self.plan(graph, options)?;
+        Ok(Box::new(Compiled::new(&self.state, &self.encoded, plan, arena_bytes)?))
     }
 
     fn set_patches(&self, patches: &Patches) -> inkwash_ops::Result<()> {
-        let (mut cache, mut state) = (self.cache(), self.state.lock());
+        let (mut cache, mut encoded) = (self.cache(), self.encoded.lock());
+        let mut state = self.state.lock();
         cache.set_patches(patches)?;
-        cache.overwrite(|unpacked, buffer| Ok(upload(&mut state, unpacked, buffer)?))
+        if encoded.set_patches(patches)? {
+            // Recordings keep the old weights alive, and would go on using them.
+            state.recordings.invalidate();
+        }
+        cache.overwrite(|unpacked, buffer| Ok(upload(&mut state, unpacked, buffer)?))?;
+        encoded.repack(|weight| pack(&state.gpu.pool, weight))
+    }
+
+    fn set_streamed(&self, names: &[String]) {
+        self.encoded.lock().set_streamed(names);
     }
 
     fn conversions(
@@ -153,14 +192,16 @@ impl WeightStore for Store {
         options: CompileOptions,
     ) -> inkwash_ops::Result<Vec<Conversion>> {
         let program = self.lower(graph, options)?;
-        self.cache().conversions(&keys(&program))
+        let plain = self.cache().conversions(&keys(&program))?;
+        Ok([plain, self.encoded.lock().conversions(&program.encoded_keys())?].concat())
     }
 
     fn resident_bytes(&self) -> Option<u64> {
-        Some(self.cache().bytes())
+        Some(self.cache().bytes() + self.encoded.lock().bytes())
     }
 
     fn evict_unused(&self) {
         self.cache().evict_unused();
+        self.encoded.lock().evict_unused();
     }
 }

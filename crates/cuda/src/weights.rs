@@ -1,4 +1,5 @@
-//! Parameters on the device. A patch is written over them in place, so captured graphs stay valid.
+//! Parameters that lie on the device in the graph's type. A patch is written over them in place, so
+//! captured graphs stay valid.
 
 use inkwash_cuda_sys::{Argument, Buffer};
 use inkwash_ops::Encoding;
@@ -6,7 +7,8 @@ use inkwash_ops::cache::{self, Support, Unpacked, WeightCache, WeightKey};
 
 use crate::error::Result;
 use crate::kernel::{Kernel, Name};
-use crate::program::{UNPACKED, Weight, encoding_of, unpack_code};
+use crate::precision::encoding_of;
+use crate::program::{UNPACKED, Weight, unpack_code};
 use crate::state::State;
 
 /// One of the parameters that lie in a weight's buffer.

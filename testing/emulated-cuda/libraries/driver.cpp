@@ -1,20 +1,55 @@
-// The stand-in driver: contexts, memory, streams, events and graphs. Work runs as it is queued.
+// The stand-in driver: contexts, memory, streams, events and graphs. Work runs as late as it may,
+// when something waits for it, so a missing wait gives a wrong result.
 #include "driver.h"
 
 #include <sys/mman.h>
 
 #include <cstring>
+#include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
+#include <utility>
 #include <vector>
 
 struct CUctx_st {
     int architecture;
 };
 
+using Work = std::function<CUresult()>;
+
+// A stream's work that has not run yet. Events share it, since they may outlive the stream.
+class Backlog {
+    std::mutex turn;
+    std::deque<Work> work;
+    size_t done = 0;
+    CUresult status = CUDA_SUCCESS;
+
+  public:
+    void add(Work more) {
+        std::lock_guard lock(turn);
+        work.push_back(std::move(more));
+    }
+
+    size_t end() {
+        std::lock_guard lock(turn);
+        return done + work.size();
+    }
+
+    // Runs the work before this position, until some fails. As on a GPU, a failure stays.
+    CUresult run_until(size_t position) {
+        std::lock_guard lock(turn);
+        for (; done < position; ++done, work.pop_front()) {
+            if (!status) status = work.front()();
+        }
+        return status;
+    }
+};
+
 struct CUgraph_st {
-    std::vector<std::function<CUresult()>> work;
+    // A launch that is still queued outlives its graph.
+    std::shared_ptr<std::vector<Work>> work = std::make_shared<std::vector<Work>>();
     double ticks = 0;
 };
 
@@ -25,10 +60,13 @@ struct CUstream_st {
     double clock = 0;
     CUgraph capture = nullptr;
     bool is_spoilt = false;
+    std::shared_ptr<Backlog> backlog = std::make_shared<Backlog>();
 };
 
 struct CUevent_st {
     double clock = -1;
+    std::shared_ptr<Backlog> backlog;
+    size_t position = 0;
 };
 
 namespace {
@@ -44,7 +82,7 @@ thread_local CUstream capturing;
 std::mutex books;
 std::map<const char*, size_t> allocations;
 std::map<std::string, long> calls;
-size_t used;
+size_t used, most_used;
 
 size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -58,9 +96,12 @@ bool is_outside_capture() {
 
 CUresult emulated::queue(CUstream stream, double ticks, std::function<CUresult()> work) {
     REQUIRE(stream && stream->context == current, CUDA_ERROR_INVALID_CONTEXT);
-    if (!stream->capture) return stream->clock += ticks, work();
+    if (!stream->capture) {
+        stream->clock += ticks;
+        return stream->backlog->add(std::move(work)), CUDA_SUCCESS;
+    }
     REQUIRE(stream == capturing, CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
-    stream->capture->work.push_back(std::move(work));
+    stream->capture->work->push_back(std::move(work));
     stream->capture->ticks += ticks;
     return CUDA_SUCCESS;
 }
@@ -89,6 +130,12 @@ using emulated::count, emulated::is_allocated, emulated::queue;
 extern "C" long emulated_calls(const char* function) {
     std::lock_guard lock(books);
     return calls[function];
+}
+
+// The most bytes that were allocated at once since the last call, for the tests.
+extern "C" size_t emulated_peak() {
+    std::lock_guard lock(books);
+    return std::exchange(most_used, used);
 }
 
 CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
@@ -155,6 +202,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
     std::memset(first, 0xff, length);
     char* start = first + length - round_up(bytes, ALIGNMENT);
     allocations[start] = bytes, used += bytes;
+    most_used = std::max(most_used, used);
     return *address = CUdeviceptr(start), CUDA_SUCCESS;
 }
 
@@ -203,12 +251,24 @@ CUresult cuStreamCreate(CUstream* stream, unsigned) {
     return *stream = new CUstream_st{current}, CUDA_SUCCESS;
 }
 
-CUresult cuStreamDestroy(CUstream stream) { return delete stream, CUDA_SUCCESS; }
+CUresult cuStreamDestroy(CUstream stream) {
+    stream->backlog->run_until(stream->backlog->end());
+    return delete stream, CUDA_SUCCESS;
+}
 
 CUresult cuStreamSynchronize(CUstream stream) {
     if (stream->capture) stream->is_spoilt = true;
     REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    return CUDA_SUCCESS;
+    return stream->backlog->run_until(stream->backlog->end());
+}
+
+// It waits for the moment that the event marks now, whatever becomes of the event.
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+    count("cuStreamWaitEvent");
+    REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+    REQUIRE(event->backlog && !flags, CUDA_ERROR_INVALID_VALUE);
+    if (event->backlog == stream->backlog) return CUDA_SUCCESS;
+    return queue(stream, 0, [mark = *event] { return mark.backlog->run_until(mark.position); });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
@@ -217,11 +277,14 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
 }
 
 CUresult cuEventDestroy(CUevent event) { return delete event, CUDA_SUCCESS; }
-CUresult cuEventSynchronize(CUevent) { return CUDA_SUCCESS; }
+
+CUresult cuEventSynchronize(CUevent event) {
+    return event->backlog ? event->backlog->run_until(event->position) : CUDA_SUCCESS;
+}
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
     REQUIRE(!stream->capture, CUDA_ERROR_CAPTURED_EVENT);
-    return event->clock = stream->clock, CUDA_SUCCESS;
+    return *event = {stream->clock, stream->backlog, stream->backlog->end()}, CUDA_SUCCESS;
 }
 
 // The name from before CUDA 12.8, which drivers keep.
@@ -257,8 +320,8 @@ CUresult cuGraphExecDestroy(CUgraphExec ready) { return delete ready, CUDA_SUCCE
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
     count("cuGraphLaunch");
     REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    return queue(stream, ready->ticks, [ready] {
-        for (auto& work : ready->work) {
+    return queue(stream, ready->ticks, [recorded = ready->work] {
+        for (auto& work : *recorded) {
             if (CUresult status = work()) return status;
         }
         return CUDA_SUCCESS;

@@ -7,7 +7,7 @@
 
 namespace emulated {
 
-// Runs `work` now, or records it if the stream is capturing. It moves the stream's clock on by
+// Queues `work`, or records it if the stream is capturing. It moves the stream's clock on by
 // `ticks` milliseconds, so that timings are the same in every run.
 CUresult queue(CUstream stream, double ticks, std::function<CUresult()> work);
 

@@ -5,7 +5,7 @@ use cudarc::driver::sys::CUresult;
 use cudarc::driver::{DriverError, result};
 
 use super::loader::failed;
-use super::{Stream, keep_with_graph, outside_capture, refuse_in_capture};
+use super::{Event, Stream, keep_with_graph, outside_capture, refuse_in_capture};
 use crate::error::require;
 use crate::{Error, Result};
 
@@ -90,6 +90,26 @@ impl Buffer {
         unsafe { result::memcpy_htod_async(self.address, bytes, turn.raw) }
             .map_err(failed("cuMemcpyHtoDAsync"))?;
         self.stream().wait(turn)
+    }
+
+    /// Copies from the host to its start on another stream, so that its own goes on computing. The
+    /// copy starts once the device has reached `after`, and this waits for its end.
+    ///
+    /// # Safety
+    ///
+    /// No work that its own stream has queued since `after` touches these bytes, nor does any that
+    /// is queued before this returns.
+    pub unsafe fn write_on(&self, other: &Stream, after: &Event, bytes: &[u8]) -> Result<()> {
+        refuse_in_capture("copying from the host")?;
+        self.lend("the target", self.stream(), bytes.len(), 1)?;
+        let is_near = other.queue.context() == self.stream().queue.context();
+        require(is_near, || "the other stream belongs to another device".into())?;
+        let turn = other.enter()?;
+        other.queue.wait(&after.0).map_err(failed("cuStreamWaitEvent"))?;
+        // SAFETY: as in `write`, and the caller's promise rules out a race with the other stream.
+        unsafe { result::memcpy_htod_async(self.address, bytes, turn.raw) }
+            .map_err(failed("cuMemcpyHtoDAsync"))?;
+        other.wait(turn)
     }
 
     /// Waits for the stream, and copies all of it to the host.

@@ -17,7 +17,8 @@ const FUNCTIONS: &str = "cuInit cuDriverGetVersion cuGetErrorString cuDeviceGet 
     cuMemcpyDtoHAsync_v2 cuMemcpyDtoDAsync_v2 cuModuleLoadData cuModuleUnload cuModuleGetFunction \
     cuFuncSetAttribute cuLaunchKernel cuEventCreate cuEventDestroy_v2 cuEventRecord \
     cuEventSynchronize cuEventElapsedTime cuStreamBeginCapture_v2 cuStreamEndCapture \
-    cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy";
+    cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy \
+    cuStreamWaitEvent";
 
 fn unavailable(problem: impl Into<String>) -> Error {
     let remedy = "install NVIDIA's driver, version 525 or newer, and check it with `nvidia-smi`";

@@ -88,7 +88,7 @@ impl Stream {
 
 /// A moment in a stream.
 #[derive(Debug)]
-pub struct Event(CudaEvent);
+pub struct Event(pub(super) CudaEvent);
 
 impl Event {
     /// Waits for both moments, and gives the device's time between them.

@@ -6,11 +6,12 @@ use inkwash_cuda_sys::{Buffer, Element};
 use inkwash_ops::plan::{self, Limits, MemoryPlan, storage_of};
 use inkwash_ops::{Graph, NodeKind, Value};
 
+use crate::encoded;
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Name};
+use crate::precision::encoding_of;
 use crate::program::{
-    Argument, ConvShape, KernelCall, Memory, Program, Region, Weight, Work, element_of,
-    encoding_of, unpack_code,
+    Argument, ConvShape, KernelCall, Memory, Program, Region, Weight, Work, element_of, unpack_code,
 };
 use crate::values;
 
@@ -38,6 +39,8 @@ pub(crate) struct Target<'a> {
     pub shared_memory: usize,
     /// The bytes of workspace that cuDNN needs.
     pub workspace: &'a mut dyn FnMut(&ConvShape) -> Result<usize>,
+    /// Whether a weight is quantised or streamed.
+    pub is_encoded: &'a dyn Fn(&encoded::Key) -> bool,
 }
 
 pub(super) struct Lowering<'a> {
@@ -208,6 +211,9 @@ impl<'a> Lowering<'a> {
     /// The joined weights of linear layers.
     pub(super) fn matrices(&mut self, names: Vec<String>, elements: usize) -> Result<Region> {
         let (element, count) = (self.target.matrices, check_count(names.len() * elements)?);
+        if let Some(decoded) = self.decoded(&names, elements, element)? {
+            return Ok(decoded);
+        }
         let stored = self.stored(Weight { names, elements, element, swapped: [1, 1] });
         Ok(if element == self.target.real { stored } else { self.widened(stored, element, count) })
     }

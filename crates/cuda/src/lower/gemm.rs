@@ -151,11 +151,15 @@ impl Lowering<'_> {
     fn filter(&mut self, weight: Value) -> Result<Region> {
         let (filter, elements) = (self.shape(weight), self.elements(weight));
         let [inputs, taps] = [filter[1], filter[2] * filter[3]];
-        if let Some(name) = self.parameter_name(weight) {
-            return Ok(self.weight(vec![name], elements, [inputs, taps]));
-        }
+        let from = match self.parameter_name(weight).map(|name| vec![name]) {
+            Some(names) => match self.decoded(&names, elements, self.target.real)? {
+                Some(decoded) => decoded,
+                None => return Ok(self.weight(names, elements, [inputs, taps])),
+            },
+            None => self.region(weight),
+        };
         let shape = [filter[0], taps, inputs];
-        let (from, to) = (self.region(weight), self.reals(&shape)?);
+        let to = self.reals(&shape)?;
         self.copy(
             self.target.real,
             &shape,

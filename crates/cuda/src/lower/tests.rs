@@ -10,7 +10,12 @@ use crate::kernel::Name;
 
 fn lowered(graph: &Graph, real: Element, options: CompileOptions) -> Result<Program> {
     let (architecture, shared_memory, workspace) = (89, 99 << 10, &mut |_: &_| Ok(0));
-    lower(graph, options, Target { real, matrices: real, architecture, shared_memory, workspace })
+    let (matrices, is_encoded) = (real, &|_: &_| false);
+    lower(
+        graph,
+        options,
+        Target { real, matrices, architecture, shared_memory, workspace, is_encoded },
+    )
 }
 
 #[test]

@@ -170,8 +170,8 @@ impl EngineBuilder {
     /// must fit in what each of the two has free.
     ///
     /// To keep to a limit, idle models leave, batches shrink, networks are dropped in turn, the VAE
-    /// runs in strips and LoRAs are merged at every step. A request that cannot fit even so is
-    /// refused before any work.
+    /// runs in strips, LoRAs are merged at every step and a GPU's weights are streamed. A request
+    /// that cannot fit even so is refused before any work.
     pub fn max_memory(mut self, bytes: u64) -> Self {
         self.limits.total = Some(bytes);
         self

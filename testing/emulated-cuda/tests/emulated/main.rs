@@ -2,8 +2,10 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CStr, c_char, c_long};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+mod driver;
+mod weights;
+
+use std::sync::Arc;
 
 use inkwash_cuda::Cuda;
 use inkwash_cuda_sys::nvrtc::{self, Source};
@@ -13,27 +15,7 @@ use inkwash_ops::{
     Backend, CompileOptions, Executable, GraphBuilder, Observer, Parameters, Tensor, TensorType,
 };
 
-/// The driver's counts and the environment belong to the whole process.
-fn alone() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// How often `run` calls each of these functions, or loads each of these kernels.
-fn calls<const N: usize>(names: [&CStr; N], run: impl FnOnce()) -> [c_long; N] {
-    Device::count().unwrap();
-    // SAFETY: this is the stand-in driver, which is loaded, and the type is that of driver.cpp.
-    let counts = || unsafe {
-        let driver = libloading::Library::new("libcuda.so").unwrap();
-        let count = driver.get::<unsafe extern "C" fn(*const c_char) -> c_long>(b"emulated_calls");
-        let count = count.unwrap();
-        names.map(|name| count(name.as_ptr()))
-    };
-    let before = counts();
-    run();
-    let after = counts();
-    std::array::from_fn(|i| after[i] - before[i])
-}
+use crate::driver::{alone, calls};
 
 /// Whether every one of 8 blocks of 64 threads ends with the input reversed.
 fn reverses(body: &str) -> inkwash_cuda_sys::Result<bool> {
@@ -67,6 +49,23 @@ fn a_missing_or_divergent_barrier_and_a_missing_wait_are_noticed() {
     assert_eq!(reverses(&format!("{copy} __syncthreads();")), Ok(false));
     assert!(reverses(&format!("{copy} finish_copies(); if (t < 32) __syncthreads();")).is_err());
     assert!(reverses("if (t % 2) __syncwarp();").is_err());
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn a_copy_that_overtakes_the_other_streams_work_is_noticed() -> inkwash_cuda_sys::Result<()> {
+    let (_alone, device) = (alone(), Device::new(0)?);
+    let (stream, copier) = (Stream::new(&device)?, Stream::new(&device)?);
+    for (waits_for_the_reader, read) in [(true, 1), (false, 2)] {
+        let (slot, result) = (Buffer::from_bytes(&stream, &[1])?, Buffer::new(&stream, 1)?);
+        let before = stream.mark()?;
+        result.copy_from(&slot)?;
+        let after = if waits_for_the_reader { stream.mark()? } else { before };
+        // SAFETY: the second round breaks the promise on purpose. This device then only reorders.
+        unsafe { slot.write_on(&copier, &after, &[2]) }?;
+        assert_eq!((result.read()?, slot.read()?), (vec![read], vec![2]));
+    }
+    Ok(())
 }
 
 const WIDTH: usize = 64;

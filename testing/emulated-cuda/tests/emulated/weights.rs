@@ -1,0 +1,128 @@
+//! The device memory that quantised and streamed weights really take.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use inkwash_cuda::Cuda;
+use inkwash_diffusion::{Engine, EngineBuilder, Error, Event, Pipeline, Request};
+use inkwash_ops::{
+    Backend, CompileOptions, Encoding, GraphBuilder, Multiply, Parameter, Parameters, Patch,
+    PatchRows, Patches, Tensor, TensorType,
+};
+use inkwash_synthetic::FlowModel;
+
+use crate::driver::{alone, calls, with_peak};
+
+/// Adds a quarter to every value, and can only do so by its factors.
+struct Quarter;
+
+impl Patch for Quarter {
+    fn prepare<'a>(
+        &'a self,
+        _: Parameter<'a>,
+        _: &'a Multiply<'a>,
+    ) -> inkwash_ops::Result<PatchRows<'a>> {
+        panic!("the host merged a LoRA into a quantised weight");
+    }
+
+    fn rank(&self) -> Option<usize> {
+        Some(1)
+    }
+
+    fn factors(&self, base: Parameter<'_>) -> inkwash_ops::Result<[Vec<f32>; 2]> {
+        Ok([vec![0.5; base.rows()], vec![0.5; base.row_length()]])
+    }
+
+    fn bytes(&self) -> u64 {
+        0
+    }
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn blocks_stay_blocks_under_a_lora_and_a_step_is_still_one_graph() -> inkwash_ops::Result<()> {
+    const SIDE: usize = 256;
+    const LAYERS: usize = 16;
+    let _alone = alone();
+    // Each value is 1: the scale is, and each field is one above the zero of 8.
+    let blocks = [&[0, 0x3c][..], &[0x99; 16]].concat().repeat(SIDE * SIDE / 32);
+    let (mut builder, mut source, mut patches) =
+        (GraphBuilder::new(), Parameters::new(), Patches::default());
+    let x = builder.input("x", TensorType::f32([1, SIDE]));
+    for name in (0..LAYERS).map(|layer| layer.to_string()) {
+        source.insert_encoded(&name, Parameter::new(Encoding::Q4_0, &[SIDE, SIDE], &blocks)?);
+        patches.insert(&name, Arc::new(Quarter));
+        let weight = builder.parameter(&name, &[SIDE, SIDE]);
+        let y = builder.linear(x, weight, None);
+        builder.output(&name, y);
+    }
+    let (graph, source, options) = (builder.finish()?, Arc::new(source), CompileOptions::default());
+
+    for card in [0, 1] {
+        let cuda = Cuda::new(card)?.wide_range();
+        let (store, x) = (
+            cuda.weight_store(source.clone())?,
+            cuda.upload(&Tensor::from_f32(&[1, SIDE], &[1.0; SIDE])?)?,
+        );
+        assert_eq!(store.conversions(&graph, options)?, []);
+        assert_eq!(store.footprint(&graph, options)?.weights, (LAYERS * blocks.len()) as u64);
+        let (found, peak) = with_peak(|| {
+            let mut executable = store.compile(&graph, options)?;
+            store.set_patches(&patches)?;
+            let mut found = Ok(Vec::new());
+            assert_eq!(calls([c"cuGraphLaunch"], || found = executable.run(&[&x], &mut ())), [1]);
+            cuda.download(&found?[LAYERS - 1])
+        });
+        assert_eq!(found?.as_f32()?, [1.25 * SIDE as f32; SIDE]);
+        let in_bf16 = (LAYERS * SIDE * SIDE * 2) as u64;
+        assert!(peak < in_bf16 * 6 / 10, "{peak} bytes on {cuda:?}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn a_model_that_is_larger_than_the_limit_gives_the_same_picture_within_it() {
+    let (_alone, folder) = (alone(), tempfile::tempdir().unwrap());
+    let (model, path) = (FlowModel::named("qwen-image").unwrap(), folder.path());
+    model.write(path).and_then(|()| model.write_extras(path)).unwrap();
+    let request = Request::new("a fox").width(32).height(32).steps(2).seed(1);
+    let request = request.lora(path.join("ink.safetensors"), 1.0);
+    // The picture, and whether a note said that the transformer is streamed.
+    let generate = |limits: EngineBuilder| {
+        let (engine, mut outcome) =
+            (limits.backend(Arc::new(Cuda::new(0)?)).build()?, (None, false));
+        let mut pipeline = Pipeline::builder(path).engine(&engine).one_shot(true).build()?;
+        pipeline.generate_with(&request, |event| {
+            match event {
+                Event::Picture { picture, .. } => outcome.0 = Some(picture),
+                Event::Note { text, .. } => {
+                    outcome.1 |= text.contains("transformer's") && text.contains("streamed")
+                }
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(outcome)
+    };
+    let least = |limits| match generate(limits) {
+        Err(Error::OverBudget { needed, .. }) => needed,
+        _ => panic!("one byte was not refused"),
+    };
+
+    let ((wanted, is_streamed), resident) = with_peak(|| generate(Engine::builder()).unwrap());
+    assert!(wanted.is_some() && !is_streamed);
+    let on_device = least(Engine::builder().max_device_memory(1));
+    let (in_all, half) = (least(Engine::builder().max_memory(1)), on_device.midpoint(resident));
+    for (limits, most) in [
+        (Engine::builder().max_device_memory(half), half),
+        (Engine::builder().max_memory(in_all), on_device),
+    ] {
+        let ((found, is_streamed), peak) = with_peak(|| generate(limits).unwrap());
+        assert!(is_streamed && found == wanted);
+        assert!(
+            peak <= most && most < resident,
+            "{peak} of {most} bytes, and {resident} with no limit"
+        );
+    }
+}
