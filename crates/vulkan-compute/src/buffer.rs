@@ -137,6 +137,7 @@ impl Memory {
         core.count(|statistics| {
             statistics.allocations += 1;
             statistics.bytes_held += device_bytes;
+            statistics.peak_bytes_held = statistics.peak_bytes_held.max(statistics.bytes_held);
         });
         // SAFETY: the allocation was made for this buffer, and `drop` frees it after the buffer.
         let bound = unsafe {

@@ -21,7 +21,7 @@ use crate::{Buffer, DeviceInfo, Error, Options, Result, Statistics};
 pub struct Device {
     pub(crate) core: Arc<Core>,
     /// Every buffer holds the core, so keeping this there would be a reference cycle.
-    pub(crate) staging: Arc<Mutex<Option<Buffer>>>,
+    pub(crate) staging: Arc<Mutex<Option<[Buffer; 2]>>>,
 }
 
 impl Device {

@@ -22,6 +22,8 @@ pub struct Statistics {
     pub allocations: u64,
     /// The bytes in those that are alive in device memory.
     pub bytes_held: u64,
+    /// The most that those have ever been.
+    pub peak_bytes_held: u64,
     /// The bytes moved from the host to the device.
     pub bytes_written: u64,
     /// The bytes moved from the device to the host.

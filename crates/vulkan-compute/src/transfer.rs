@@ -5,13 +5,21 @@ use bytemuck::Pod;
 
 use crate::error::require;
 use crate::sync::lock;
-use crate::{Buffer, Device, Error, Result};
+use crate::{Buffer, Device, Error, Recording, Result};
 
-const STAGING_BYTES: u64 = 32 << 20;
+/// The size of each of the two staging buffers.
+const STAGING_BYTES: u64 = 16 << 20;
 
 impl Device {
     /// Fills a buffer with `data`, which must be as long, after all submitted work that uses it.
     pub fn write<T: Pod>(&self, buffer: &Buffer, data: &[T]) -> Result<()> {
+        self.write_on(0, buffer, data)
+    }
+
+    /// The same, with any copies on this [queue](crate::DeviceInfo::queues), so that they need not
+    /// wait behind other work.
+    pub fn write_on<T: Pod>(&self, queue: usize, buffer: &Buffer, data: &[T]) -> Result<()> {
+        self.recorder_on(queue)?;
         let (data, bytes) = (as_bytes(data), buffer.bytes());
         require(data.len() as u64 == bytes, || {
             format!("{} bytes do not fill a buffer of {bytes}; write to a slice of it", data.len())
@@ -21,10 +29,14 @@ impl Device {
         if self.maps(buffer, MemoryPropertyFlags::empty()) {
             return buffer.with_mapped(|mapped| mapped.copy_from_slice(data));
         }
+        // The host fills one staging buffer while the device empties the other.
+        let mut last: Option<Recording> = None;
         self.in_stages(buffer, |piece, staging, start| {
             staging.with_mapped(|mapped| mapped.copy_from_slice(&data[start..][..mapped.len()]))?;
-            self.copy_now(staging, piece)
-        })
+            let earlier = last.replace(self.start_copy(queue, staging, piece)?);
+            earlier.as_ref().map_or(Ok(()), Recording::wait)
+        })?;
+        last.as_ref().map_or(Ok(()), Recording::wait)
     }
 
     /// What a buffer holds after all submitted work that uses it.
@@ -43,7 +55,7 @@ impl Device {
             return Ok(values);
         }
         self.in_stages(buffer, |piece, staging, start| {
-            self.copy_now(piece, staging)?;
+            self.start_copy(0, piece, staging)?.wait()?;
             staging.with_mapped(|mapped| data[start..][..mapped.len()].copy_from_slice(mapped))
         })?;
         Ok(values)
@@ -63,18 +75,20 @@ impl Device {
         let size = STAGING_BYTES.min(self.info().limits.buffer_bytes);
         let staging = match &*kept {
             Some(staging) => staging,
-            None => kept.insert(self.host_buffer(size)?),
+            None => kept.insert([self.host_buffer(size)?, self.host_buffer(size)?]),
         };
-        (0..buffer.bytes()).step_by(size as usize).try_for_each(|start| {
+        let starts = (0..buffer.bytes()).step_by(size as usize);
+        starts.zip(staging.iter().cycle()).try_for_each(|(start, staging)| {
             let piece = buffer.slice(start..buffer.bytes().min(start + size))?;
             transfer(&piece, &staging.slice(0..piece.bytes())?, start as usize)
         })
     }
 
-    fn copy_now(&self, from: &Buffer, to: &Buffer) -> Result<()> {
-        let mut recorder = self.recorder();
+    fn start_copy(&self, queue: usize, from: &Buffer, to: &Buffer) -> Result<Recording> {
+        let mut recorder = self.recorder_on(queue)?;
         recorder.copy(from, to)?;
-        recorder.finish()?.run()
+        let mut recording = recorder.finish()?;
+        recording.submit().map(|()| recording)
     }
 }
 

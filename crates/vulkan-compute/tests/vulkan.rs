@@ -107,16 +107,20 @@ fn jobs(instance: &Instance, options: Options) -> Result<()> {
 
 fn transfers(instance: &Instance, options: Options) -> Result<()> {
     let device = instance.open(0, &options)?;
-    // Where the limits allow it, more than the staging buffer holds.
+    // Where the limits allow it, more than both staging buffers hold.
     let bytes = device.info().limits.buffer_bytes.min((32 << 20) + 12);
     let mut words: Vec<u32> = (0..bytes as u32 / 4).collect();
     for device in [device, instance.open(0, &options.force_staging())?] {
         let buffer = device.buffer(bytes)?;
-        device.write(&buffer, &words)?;
+        let queues = device.info().queues();
+        assert!(device.write_on(queues, &buffer, &words).is_err());
+        device.write_on(queues - 1, &buffer, &words)?;
         device.write(&buffer.slice(4..99)?.slice(1..4)?, &[0xffu8; 3])?;
         words[1] = u32::from_le_bytes([1, 0xff, 0xff, 0xff]);
         assert!(device.read::<u32>(&buffer)? == words);
         words[1] = 1;
+        drop(buffer);
+        assert_eq!(device.statistics().peak_bytes_held, bytes);
     }
     Ok(())
 }

@@ -136,7 +136,7 @@ impl Backend for Vulkan {
     fn poison_scratch(&self) -> Result<()> {
         // All ones are NaN in every kind.
         let (scratch, pool) = (lock(&self.scratch), lock(&self.gpu.pool));
-        let mut buffers = scratch.chunks.iter().chain(pool.iter().flat_map(|idle| &idle.pages));
+        let mut buffers = scratch.buffers().chain(pool.iter().flat_map(|idle| &idle.pages));
         self.gpu.run_now(|recorder| {
             buffers.try_for_each(|buffer| recorder.fill(buffer, u32::MAX)).map_err(device_error)
         })

@@ -2,6 +2,7 @@
 //! drivers; `cargo test -p inkwash-vulkan -- --ignored` runs them on your first device.
 
 mod transformer;
+mod weights;
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -155,16 +156,19 @@ fn a_replay_allocates_nothing_and_moves_only_its_input_and_output() {
     assert_eq!(after.dispatches_recorded - before.dispatches_recorded, 2);
 }
 
+/// Cancels a run when it is asked for this many times.
+struct Patience(usize);
+
+impl Observer for Patience {
+    fn proceed(&mut self) -> ControlFlow<()> {
+        self.0 -= 1;
+        if self.0 == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
 #[test]
 #[ignore = "needs a Vulkan driver"]
 fn long_work_is_cut_into_submissions_and_can_be_cancelled_between_them() {
-    struct Patience(usize);
-    impl Observer for Patience {
-        fn proceed(&mut self) -> ControlFlow<()> {
-            self.0 -= 1;
-            if self.0 == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        }
-    }
     const FLOPS: u64 = 1_000_000;
     let (gpu, (graph, parameters)) = (open(usual().submission_flops(FLOPS)), network(32));
     let store = gpu.weight_store(parameters).unwrap();
@@ -284,11 +288,12 @@ fn merged_weights_are_kept_only_within_the_spare_memory() {
     let mut executable = store.compile(&graph, options).unwrap();
     let [frugal, kept, frugal_again] = [NARROW - 1, NARROW, 0].map(|spare| {
         limit(spare);
+        let before = gpu.statistics().bytes_written;
         let y = gpu.download(&executable.run(&[&x], &mut ()).unwrap()[0]).unwrap();
-        (y, gpu.statistics().bytes_held)
+        (y, gpu.statistics().bytes_written - before)
     });
-    assert_eq!((frugal.0.clone(), frugal.1 + 2 * NARROW), kept);
-    assert_eq!(frugal, frugal_again);
+    assert_eq!((&frugal.0, &frugal.0), (&kept.0, &frugal_again.0));
+    assert_eq!([frugal.1, kept.1, frugal_again.1], [3, 0, 3].map(|uses| uses * 2 * NARROW));
 }
 
 #[test]

@@ -8,27 +8,33 @@ use inkwash_ops::cache::WeightHandle;
 use inkwash_ops::op::Gather;
 use inkwash_ops::plan::Placement;
 use inkwash_ops::scratch::RecordingId;
-use inkwash_ops::{DeviceValue, Error, Executable, Graph, Observer, Result, Value};
+use inkwash_ops::{CompileOptions, DeviceValue, Error, Executable, Graph, Observer, Result, Value};
 
-use crate::call::{Call, Id};
-use crate::compute::Recording;
+use crate::call::Id;
+use crate::compute::{Buffer, Recording};
+use crate::encoded::changed;
 use crate::error::device_error;
 use crate::gpu::Gpu;
-use crate::program::{Action, Origin, Program, Slot};
+use crate::lower::lower;
+use crate::program::{Action, Batch, Origin, Program, Slot};
 use crate::replay::{Replay, Segment, Storages};
 use crate::scratch::Scratch;
 use crate::storage::Storage;
+use crate::stream;
 use crate::sync::lock;
 use crate::values::{self, Pooled};
 use crate::walk::Walk;
-use crate::weights::{Cache, pack};
+use crate::weights::{Weights, pack};
 
 pub(crate) struct Compiled {
     gpu: Arc<Gpu>,
     scratch: Arc<Mutex<Scratch>>,
-    cache: Arc<Mutex<Cache>>,
+    weights: Arc<Mutex<Weights>>,
     graph: Graph,
+    options: CompileOptions,
     program: Program,
+    /// That of the weights when the program was made.
+    revision: u64,
     handles: HashMap<Id, WeightHandle>,
     constants: HashMap<Id, Storage>,
     recording: RecordingId,
@@ -39,11 +45,16 @@ impl Compiled {
     pub(crate) fn new(
         gpu: Arc<Gpu>,
         scratch: Arc<Mutex<Scratch>>,
-        cache: Arc<Mutex<Cache>>,
+        weights: Arc<Mutex<Weights>>,
         graph: Graph,
-        program: Program,
-        handles: HashMap<Id, WeightHandle>,
+        options: CompileOptions,
     ) -> Result<Self> {
+        let mut locked = lock(&weights);
+        let program = lower(&gpu, &locked, &graph, options)?;
+        let (ids, keys) = program.parameters();
+        let handles = locked.cache.load(&keys, |weight| pack(&gpu, weight))?;
+        let (handles, revision) = (ids.into_iter().zip(handles).collect(), locked.revision);
+        drop(locked);
         let mut constants = HashMap::new();
         for (id, slot) in program.slots.iter().enumerate() {
             if let Origin::Constant(tensor) = &slot.origin {
@@ -51,13 +62,33 @@ impl Compiled {
                 constants.insert(Id(id), gpu.converted(&uploaded, slot.kind, &walk)?);
             }
         }
-        let recording = lock(&scratch).replays.register(program.chunks.iter().sum());
-        let compiled = Self { gpu, scratch, cache, graph, program, handles, constants, recording };
-        let recorded = compiled.replay(&mut lock(&compiled.scratch), false).map(drop);
+        let recording = lock(&scratch).replays.register(program.scratch_bytes());
+        let compiled = Self {
+            gpu,
+            scratch,
+            weights,
+            graph,
+            options,
+            program,
+            revision,
+            handles,
+            constants,
+            recording,
+        };
+        let mut scratch = lock(&compiled.scratch);
+        let is_current = lock(&compiled.weights).revision == revision;
+        let recorded =
+            if is_current { compiled.replay(&mut scratch, false).map(drop) } else { Ok(()) };
+        drop(scratch);
         recorded.map(|()| compiled)
     }
 
-    /// The recording, which is made again if the memory or the weights have changed under it.
+    /// The ops that have no shader.
+    pub(crate) fn host_ops(&self) -> usize {
+        self.program.steps.iter().filter(|step| matches!(step.action, Action::Host(..))).count()
+    }
+
+    /// The recording, which is made again if the memory has changed under it.
     fn replay<'a>(&self, scratch: &'a mut Scratch, is_timed: bool) -> Result<&'a mut Replay> {
         let gpu = &self.gpu;
         let kept = scratch
@@ -68,7 +99,7 @@ impl Compiled {
         let replay = match kept {
             Some(replay) => replay,
             None => {
-                scratch.reserve(&gpu.device, &self.program.chunks)?;
+                scratch.reserve(&gpu.device, &self.program)?;
                 let slots = self.program.slots.iter().enumerate();
                 let storages = slots.map(|(id, slot)| self.storage(scratch, Id(id), slot));
                 let storages = Storages(storages.collect::<Result<_>>()?);
@@ -79,15 +110,24 @@ impl Compiled {
     }
 
     fn storage(&self, scratch: &Scratch, id: Id, slot: &Slot) -> Result<Option<Storage>> {
+        let placed = |chunks: &[Buffer], placements: &[Placement]| {
+            let page = |at: &Placement| chunks[at.chunk].slice(at.range.clone());
+            let pages = placements.iter().map(page).collect::<Result<_, _>>();
+            Storage::in_pages(&self.gpu.device, slot.kind, pages.map_err(device_error)?).map(Some)
+        };
         match &slot.origin {
-            Origin::Parameter(_) => Ok(lock(&self.cache).get(&self.handles[&id])?.cloned()),
-            Origin::Constant(_) => Ok(self.constants.get(&id).cloned()),
-            Origin::Scratch(placements) => {
-                let page = |at: &Placement| scratch.chunks[at.chunk].slice(at.range.clone());
-                let pages = placements.iter().map(page).collect::<Result<_, _>>();
-                let pages = pages.map_err(device_error)?;
-                Storage::in_pages(&self.gpu.device, slot.kind, pages).map(Some)
+            Origin::Parameter(key) => {
+                let weights = lock(&self.weights);
+                let packed = weights.cache.get(&self.handles[&id])?;
+                // Shaders trust the slot, and a source could answer differently than it did before.
+                let fits =
+                    |packed: &&Storage| packed.kind == slot.kind && packed.bytes() >= slot.bytes();
+                packed.filter(fits).cloned().map(Some).ok_or_else(|| changed(key))
             }
+            Origin::Source(_) => Ok(None),
+            Origin::Constant(_) => Ok(self.constants.get(&id).cloned()),
+            Origin::Scratch(placements) => placed(&scratch.chunks, placements),
+            Origin::Streamed(.., placements) => placed(&scratch.ring, placements),
         }
     }
 
@@ -108,49 +148,65 @@ impl Compiled {
 
     /// Keeps two submissions in flight: the device is never idle, and a run can be cancelled.
     fn play(&self, replay: &mut Replay, observer: &mut dyn Observer) -> Result<Vec<Duration>> {
-        let mut times =
-            vec![Duration::ZERO; if replay.is_timed { self.program.steps.len() } else { 0 }];
-        let mut earlier: Option<&Recording> = None;
-        for segment in &mut replay.segments {
-            if observer.proceed().is_break() {
-                return Err(Error::Cancelled);
-            }
-            match segment {
-                Segment::Device(submission) => {
-                    submission.recording.submit().map_err(device_error)?;
-                    if replay.is_timed {
-                        submission.add_times(&mut times)?;
-                    }
-                    let earlier = earlier.replace(&submission.recording);
-                    earlier.map_or(Ok(()), Recording::wait).map_err(device_error)?;
+        let Replay { storages, segments, is_timed } = replay;
+        let mut times = vec![Duration::ZERO; if *is_timed { self.program.steps.len() } else { 0 }];
+        let upload = |batch: &Batch| batch.ids.iter().try_for_each(|&id| self.upload(id, storages));
+        stream::ahead(&self.program.batches, upload, |next_batch| {
+            let mut earlier: Option<&Recording> = None;
+            for segment in segments {
+                if observer.proceed().is_break() {
+                    return Err(Error::Cancelled);
                 }
-                Segment::Host(step) => {
-                    let (start, storages) = (Instant::now(), &replay.storages);
-                    match &self.program.steps[*step].action {
-                        Action::Host(value, ids) => self.evaluate(*value, ids, storages)?,
-                        Action::Calls(calls) => {
-                            calls.iter().try_for_each(|call| self.merge_and_run(call, storages))?;
+                match segment {
+                    Segment::Device(submission) => {
+                        submission.recording.submit().map_err(device_error)?;
+                        if *is_timed {
+                            submission.add_times(&mut times)?;
                         }
+                        let earlier = earlier.replace(&submission.recording);
+                        earlier.map_or(Ok(()), Recording::wait).map_err(device_error)?;
                     }
-                    times.get_mut(*step).into_iter().for_each(|time| *time = start.elapsed());
+                    Segment::Host(step) => {
+                        let start = Instant::now();
+                        match &self.program.steps[*step].action {
+                            Action::Host(value, ids) => self.evaluate(*value, ids, storages)?,
+                            Action::Lookup(ids) => self.look_up(*ids, storages)?,
+                            Action::Calls(_) => unreachable!("calls are recorded"),
+                        }
+                        times.get_mut(*step).into_iter().for_each(|time| *time = start.elapsed());
+                    }
+                    Segment::Batch => next_batch()?,
                 }
             }
-        }
-        Ok(times)
+            Ok(times)
+        })
     }
 
-    /// Runs a call on weights that are merged for it alone.
-    fn merge_and_run(&self, call: &Call, storages: &Storages) -> Result<()> {
-        let (gpu, mut merged) = (&*self.gpu, HashMap::new());
-        for &id in call.operands.iter().flatten().filter(|&&id| !storages.has(id)) {
-            let cache = lock(&self.cache);
-            let weight = cache.unpacked(&self.handles[&id])?;
-            merged.insert(id, weight.consume(|weight| pack(gpu, weight))?);
-        }
-        let storage = |id| merged.get(&id).unwrap_or_else(|| &storages[id]);
-        gpu.pieces(call).try_for_each(|(groups, _)| {
-            gpu.run_now(|recorder| gpu.record(recorder, call, groups, storage))
+    /// Copies a streamed weight into its ring buffer, on the last queue. It waits for the
+    /// submissions that still read that buffer.
+    fn upload(&self, id: Id, storages: &Storages) -> Result<()> {
+        let Origin::Streamed(_, encoded, _) = &self.program.slots[id.0].origin else {
+            unreachable!("a batch has only streamed weights");
+        };
+        let (device, weights) = (&self.gpu.device, lock(&self.weights));
+        let weight = weights.cache.unpacked(&self.handles[&id])?;
+        weight.consume(|weight| {
+            encoded.upload(weight, &storages[id], device, device.info().queues() - 1)
         })
+    }
+
+    /// Decodes some rows of a table from its file. Like the shader, it leaves an index that is out
+    /// of range to `check_indices`.
+    fn look_up(&self, [target, wide, table, indices]: [Id; 4], storages: &Storages) -> Result<()> {
+        let indices: Vec<u32> = storages[indices].read(&self.gpu.device)?;
+        let values =
+            lock(&self.weights).cache.unpacked(&self.handles[&table])?.consume(|table| {
+                let last = table.stored().rows().saturating_sub(1);
+                table.gather(&Vec::from_iter(indices.iter().map(|&row| last.min(row as usize))))
+            })?;
+        storages[wide].write(&self.gpu.device, bytemuck::cast_slice(&values))?;
+        let walk = Walk::dense(self.program.slots[target.0].elements);
+        self.gpu.copy_now(&walk, &storages[wide], &storages[target])
     }
 
     /// Runs a user's own op on the host, by its evaluation.
@@ -186,6 +242,15 @@ impl Executable for Compiled {
         observer: &mut dyn Observer,
     ) -> Result<Vec<DeviceValue>> {
         self.graph.check_inputs(inputs)?;
+        let shared = self.scratch.clone();
+        let mut scratch = lock(&shared);
+        // Patches decide which weights are decoded or streamed, and so shape the program.
+        if lock(&self.weights).revision != self.revision {
+            drop(scratch);
+            let (gpu, weights) = (self.gpu.clone(), self.weights.clone());
+            *self = Self::new(gpu, shared, weights, self.graph.clone(), self.options)?;
+            return self.run(inputs, observer);
+        }
         let (gpu, program) = (&self.gpu, &self.program);
         let inputs =
             inputs.iter().map(|input| Pooled::of(gpu, input)).collect::<Result<Vec<_>>>()?;
@@ -194,7 +259,6 @@ impl Executable for Compiled {
             outputs.map(|(slot, id)| Pooled::new(gpu, slot.ty(), program.slots[id.0].kind));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
 
-        let mut scratch = lock(&self.scratch);
         let replay = self.replay(&mut scratch, observer.wants_timings())?;
         let copies = program.inputs.iter().map(|&(i, id)| (id, inputs[i], &replay.storages[id]));
         let _copying_in = self.start_copies(copies)?;

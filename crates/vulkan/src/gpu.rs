@@ -64,11 +64,15 @@ impl Gpu {
                 (false, false) => Kind::F16,
             },
             submission_work: options.submission_work.unwrap_or(submission_work as u64),
-            pool: Mutex::new(BufferPool::with_limits(MAX_IDLE_BYTES, MAX_IDLE_VALUES)),
+            pool: Mutex::new(new_pool()),
             host_ops: AtomicU64::default(),
             kernels: Mutex::default(),
             device,
         })
+    }
+
+    pub(crate) fn empty_pool(&self) {
+        *lock(&self.pool) = new_pool();
     }
 
     /// How the real values of a graph with these options are stored and multiplied.
@@ -184,4 +188,8 @@ impl Gpu {
         kernels.insert(key, kernel.clone());
         Ok(kernel)
     }
+}
+
+fn new_pool() -> BufferPool<Storage> {
+    BufferPool::with_limits(MAX_IDLE_BYTES, MAX_IDLE_VALUES)
 }

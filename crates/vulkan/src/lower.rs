@@ -6,6 +6,7 @@ mod elementwise;
 mod gemm;
 mod norm;
 mod spatial;
+mod weights;
 
 use context::Lowering;
 use inkwash_ops::fusion::{self, Fusion, StepKind};
@@ -15,6 +16,7 @@ use inkwash_ops::{CompileOptions, Graph, Result, Value};
 use crate::chain;
 use crate::gpu::Gpu;
 use crate::program::{Action, Program, Step};
+use crate::weights::Weights;
 
 /// A norm or a concatenation inside a GEMM would be computed again for every tap and tile.
 /// Projections need no joining: with no barrier between them, they run side by side.
@@ -23,7 +25,14 @@ const FUSIONS: &[Fusion] = {
     &[NormSilu, Upsample, PictureBias, Residual, Activation, Geglu]
 };
 
-pub(crate) fn lower(gpu: &Gpu, graph: &Graph, options: CompileOptions) -> Result<Program> {
+/// The program suits the patches that `weights` has now.
+pub(crate) fn lower(
+    gpu: &Gpu,
+    weights: &Weights,
+    graph: &Graph,
+    options: CompileOptions,
+) -> Result<Program> {
+    graph.check_parameters(weights.cache.source())?;
     let mut lowering = Lowering::new(&gpu.tiler, graph, gpu.arithmetic(options));
     let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
     for (step, chain) in chain::join(graph, steps, options.fuses()) {
@@ -41,6 +50,7 @@ pub(crate) fn lower(gpu: &Gpu, graph: &Graph, options: CompileOptions) -> Result
     }
     let outputs = graph.outputs().iter().map(|slot| lowering.id(slot.value())).collect();
     let mut program = Program { outputs, ..lowering.program };
+    weights::supply(&mut program, weights)?;
     program.plan(&gpu.device)?;
     Ok(program)
 }
@@ -60,7 +70,7 @@ impl Lowering<'_> {
             Operation::Concat(concat) => self.concat(concat.axis, value),
             Operation::Slice(slice) => self.slice(*slice, value),
             Operation::Permute(permute) => self.permute(permute, value),
-            Operation::Gather(_) => vec![self.gather(value)],
+            Operation::Gather(_) => return Ok(self.gather(value)),
             Operation::Softmax(_) => vec![self.softmax(value)],
             Operation::MatMul(_) => self.matmul(value),
             Operation::Pool(pool) => vec![self.pool(*pool, value)],

@@ -45,7 +45,8 @@ impl Options {
     }
 
     /// The executor's own options, such as lower limits. They replace the default ones, which keep
-    /// compiled kernels in the folder `inkwash` of the user's cache. One queue is used.
+    /// compiled kernels in the folder `inkwash` of the user's cache. One queue computes, and a
+    /// second, if there is one, copies streamed weights.
     pub fn executor(self, options: compute::Options) -> Self {
         Self { executor: Some(options), ..self }
     }
@@ -61,6 +62,6 @@ impl Options {
                 .into_iter()
                 .fold(options, compute::Options::cache_folder)
         };
-        self.executor.clone().unwrap_or_else(default).max_queues(1)
+        self.executor.clone().unwrap_or_else(default).max_queues(2)
     }
 }

@@ -18,27 +18,23 @@ pub(crate) struct Replay {
     pub is_timed: bool,
 }
 
-/// One for each slot, except for a GEMM's weights that are merged at each use.
+/// One for each slot, except for a table that stays in its file.
 pub(crate) struct Storages(pub Vec<Option<Storage>>);
-
-impl Storages {
-    pub(crate) fn has(&self, Id(id): Id) -> bool {
-        self.0[id].is_some()
-    }
-}
 
 impl Index<Id> for Storages {
     type Output = Storage;
 
     fn index(&self, Id(id): Id) -> &Storage {
-        self.0[id].as_ref().expect("only a GEMM's weights can be absent, and its step asks first")
+        self.0[id].as_ref().expect("only a table can be absent, and the host reads that")
     }
 }
 
 pub(crate) enum Segment {
     Device(Submission),
-    /// The step at this position, which needs the host: a user's op, or weights to be merged.
+    /// The step at this position, which needs the host: a user's op, or rows of a table.
     Host(usize),
+    /// What follows reads the next batch of streamed weights.
+    Batch,
 }
 
 /// As much work as a driver's watchdog is sure to allow.
@@ -73,16 +69,16 @@ impl Replay {
     ) -> Result<Self> {
         let mut replay = Self { storages, segments: Vec::new(), is_timed };
         let mut open: Option<Open> = None;
+        let mut batches = program.batches.iter().peekable();
         for (position, step) in program.steps.iter().enumerate() {
-            let calls = match &step.action {
-                Action::Calls(calls) if step.action.ids().all(|id| replay.storages.has(id)) => {
-                    calls
-                }
-                _ => {
-                    replay.close(open.take())?;
-                    replay.segments.push(Segment::Host(position));
-                    continue;
-                }
+            if batches.next_if(|batch| batch.step == position).is_some() {
+                replay.close(open.take())?;
+                replay.segments.push(Segment::Batch);
+            }
+            let Action::Calls(calls) = &step.action else {
+                replay.close(open.take())?;
+                replay.segments.push(Segment::Host(position));
+                continue;
             };
             for call in calls {
                 for (groups, work) in gpu.pieces(call) {

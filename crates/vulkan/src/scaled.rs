@@ -4,7 +4,7 @@
 //! unit. The unit is the power of two that brings the largest element near the top of f16's range.
 //! An element keeps all the digits of f16 unless it is 2²⁸ times smaller than the largest.
 
-use crate::call::{Call, Id, shader};
+use crate::call::{Call, Id, Shader, shader};
 use crate::storage::Kind;
 
 /// The header's size in elements, as in `shaders/tensor.glsl`. It keeps the rest aligned.
@@ -16,13 +16,6 @@ const MIN_LOADS: u64 = 16;
 
 /// From a source of any real kind. `maxima` are two temporaries, of [`MAXIMA`] words and of one.
 pub(crate) fn calls(elements: usize, [target, source]: [Id; 2], maxima: [Id; 2]) -> Vec<Call> {
-    let over = |shader, elements: usize| {
-        Call::over(shader, Kind::F32, elements, elements.is_multiple_of(4))
-    };
-    let search = |elements, groups: usize, ids: [Id; 2]| {
-        let call = Call { groups: groups as u64, ..over(shader!("largest"), elements) };
-        call.operands(ids).words([groups])
-    };
     let rescale = over(shader!("rescale"), elements).operands([target, source, maxima[1]]);
     match MAXIMA.min(rescale.groups.div_ceil(MIN_LOADS) as usize) {
         1 => vec![search(elements, 1, [maxima[1], source]), rescale],
@@ -32,4 +25,14 @@ pub(crate) fn calls(elements: usize, [target, source]: [Id; 2], maxima: [Id; 2])
             rescale,
         ],
     }
+}
+
+/// Each of so many workgroups writes the largest magnitude in its share of the source.
+pub(crate) fn search(elements: usize, groups: usize, ids: [Id; 2]) -> Call {
+    let call = Call { groups: groups as u64, ..over(shader!("largest"), elements) };
+    call.operands(ids).words([groups])
+}
+
+fn over(shader: Shader, elements: usize) -> Call {
+    Call::over(shader, Kind::F32, elements, elements.is_multiple_of(4))
 }

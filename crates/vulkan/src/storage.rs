@@ -28,6 +28,11 @@ impl Kind {
         if dtype == DType::I32 { Self::I32 } else { self }
     }
 
+    /// The kind of an encoding that every shader can read.
+    pub(crate) fn of(encoding: Encoding) -> Option<Self> {
+        [Self::F32, Self::F16, Self::Bf16].into_iter().find(|kind| kind.encoding() == encoding)
+    }
+
     /// How real values of this kind are encoded.
     pub(crate) fn encoding(self) -> Encoding {
         match self {
@@ -104,10 +109,31 @@ impl Storage {
             .fold(dispatch, if is_written { Dispatch::writes } else { Dispatch::reads })
     }
 
-    /// `bytes` must fill it.
     pub(crate) fn write(&self, device: &Device, bytes: &[u8]) -> Result<()> {
-        let mut pairs = self.pages.iter().zip(bytes.chunks(self.pages[0].bytes() as usize));
-        pairs.try_for_each(|(page, bytes)| device.write(page, bytes)).map_err(device_error)
+        self.write_at(device, 0, 0, bytes)
+    }
+
+    /// Writes from the byte `start` on. Any copies run on this queue.
+    pub(crate) fn write_at(
+        &self,
+        device: &Device,
+        queue: usize,
+        start: u64,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let (end, size) = (start + bytes.len() as u64, self.pages[0].bytes());
+        if end > self.bytes() {
+            return Err(Error::Device(format!("{end} bytes do not fit in {}", self.bytes())));
+        }
+        for (page, base) in self.pages.iter().zip((0..).step_by(size as usize)) {
+            let (from, to) = (start.max(base), end.min(base + size));
+            if from < to {
+                let part = page.slice(from - base..to - base).map_err(device_error)?;
+                let bytes = &bytes[(from - start) as usize..(to - start) as usize];
+                device.write_on(queue, &part, bytes).map_err(device_error)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn read<T: Pod>(&self, device: &Device) -> Result<Vec<T>> {

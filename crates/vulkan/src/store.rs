@@ -9,15 +9,15 @@ use inkwash_ops::{
 use crate::executable::Compiled;
 use crate::gpu::Gpu;
 use crate::lower::lower;
-use crate::program::{Action, Program};
+use crate::program::{Origin, Slot};
 use crate::scratch::Scratch;
 use crate::sync::lock;
-use crate::weights::{Cache, Key, pack};
+use crate::weights::{Weights, pack};
 
 pub(crate) struct Store {
     gpu: Arc<Gpu>,
     scratch: Arc<Mutex<Scratch>>,
-    cache: Arc<Mutex<Cache>>,
+    weights: Arc<Mutex<Weights>>,
 }
 
 impl Store {
@@ -26,59 +26,57 @@ impl Store {
         scratch: Arc<Mutex<Scratch>>,
         source: Arc<dyn ParameterSource>,
     ) -> Self {
-        Self { gpu, scratch, cache: Arc::new(Mutex::new(Cache::new(source))) }
-    }
-
-    /// The graph's program, and the keys of its [`Program::parameters`].
-    fn lower(&self, graph: &Graph, options: CompileOptions) -> Result<(Program, Vec<Key>)> {
-        graph.check_parameters(lock(&self.cache).source())?;
-        let program = lower(&self.gpu, graph, options)?;
-        let keys = program.parameters().map(|(_, key)| key.clone()).collect();
-        Ok((program, keys))
+        Self { gpu, scratch, weights: Arc::new(Mutex::new(Weights::new(source))) }
     }
 }
 
 impl WeightStore for Store {
     fn footprint(&self, graph: &Graph, options: CompileOptions) -> Result<Footprint> {
-        let (program, keys) = self.lower(graph, options)?;
-        let weights = lock(&self.cache).estimate(&keys)?.new_bytes();
-        let outputs = program.outputs.iter().map(|id| &program.slots[id.0]);
-        let outputs = outputs.map(|slot| slot.kind.bytes(slot.elements));
-        Ok(Footprint { weights, scratch: program.chunks.iter().copied().chain(outputs).sum() })
+        let weights = lock(&self.weights);
+        let program = lower(&self.gpu, &weights, graph, options)?;
+        let outputs: u64 = program.outputs.iter().map(|id| program.slots[id.0].bytes()).sum();
+        let constants = program.slots.iter().filter(|s| matches!(s.origin, Origin::Constant(_)));
+        let constants: u64 = constants.map(Slot::bytes).sum();
+        let weights = weights.cache.estimate(&program.parameters().1)?.new_bytes();
+        Ok(Footprint { weights, scratch: program.scratch_bytes() + outputs + constants })
     }
 
     fn compile(&self, graph: &Graph, options: CompileOptions) -> Result<Box<dyn Executable>> {
-        let (program, keys) = self.lower(graph, options)?;
-        let on_host = program.steps.iter().filter(|step| matches!(step.action, Action::Host(..)));
-        self.gpu.host_ops.fetch_add(on_host.count() as u64, Relaxed);
-        let handles = lock(&self.cache).load(&keys, |weight| pack(&self.gpu, weight))?;
-        let handles = program.parameters().map(|(id, _)| id).zip(handles).collect();
-        let (gpu, scratch, cache) = (self.gpu.clone(), self.scratch.clone(), self.cache.clone());
-        let executable = Compiled::new(gpu, scratch, cache, graph.clone(), program, handles)?;
+        // No footprint counts the idle values of the graphs that ran before.
+        self.gpu.empty_pool();
+        let (gpu, scratch) = (self.gpu.clone(), self.scratch.clone());
+        let executable = Compiled::new(gpu, scratch, self.weights.clone(), graph.clone(), options)?;
+        self.gpu.host_ops.fetch_add(executable.host_ops() as u64, Relaxed);
         // A cache that cannot be written only makes the next start slower.
         _ = self.gpu.device.save_cache();
         Ok(Box::new(executable))
     }
 
     fn set_patches(&self, patches: &Patches) -> Result<()> {
-        let (mut scratch, mut cache) = (lock(&self.scratch), lock(&self.cache));
-        if cache.set_patches(patches)? {
-            // Recordings keep the old weights alive, and would go on using them.
+        let (mut scratch, mut weights) = (lock(&self.scratch), lock(&self.weights));
+        if weights.cache.set_patches(patches)? {
+            // Recordings keep the old weights alive.
             scratch.replays.invalidate();
+            weights.revision += 1;
         }
-        cache.repack(|weight| pack(&self.gpu, weight))
+        weights.patches = patches.clone();
+        weights.cache.repack(|weight| pack(&self.gpu, weight))
+    }
+
+    fn set_streamed(&self, names: &[String]) {
+        lock(&self.weights).cache.set_streamed(names);
     }
 
     fn conversions(&self, graph: &Graph, options: CompileOptions) -> Result<Vec<Conversion>> {
-        let (_, keys) = self.lower(graph, options)?;
-        lock(&self.cache).conversions(&keys)
+        let weights = lock(&self.weights);
+        weights.cache.conversions(&lower(&self.gpu, &weights, graph, options)?.parameters().1)
     }
 
     fn resident_bytes(&self) -> Option<u64> {
-        Some(lock(&self.cache).bytes())
+        Some(lock(&self.weights).cache.bytes())
     }
 
     fn evict_unused(&self) {
-        lock(&self.cache).evict_unused();
+        lock(&self.weights).cache.evict_unused();
     }
 }

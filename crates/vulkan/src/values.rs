@@ -66,7 +66,7 @@ pub(crate) fn upload(gpu: &Gpu, tensor: &Tensor) -> Result<Storage> {
 
 pub(crate) fn download(gpu: &Gpu, storage: &Storage, ty: &TensorType) -> Result<Tensor> {
     match storage.kind {
-        Kind::F32 => Tensor::from_f32(ty.shape(), &storage.read(&gpu.device)?),
+        Kind::F32 => Tensor::from_f32(ty.shape(), &storage.read(&gpu.device)?[..ty.elements()]),
         Kind::I32 => Tensor::from_i32(ty.shape(), &storage.read(&gpu.device)?),
         Kind::F16 | Kind::Bf16 => {
             let bytes = storage.read(&gpu.device)?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use inkwash_ops::Graph;
+use inkwash_ops::{Graph, NodeKind};
 
 use super::job::Job;
 use super::pass::{Pass, Start};
@@ -277,7 +277,11 @@ impl Planner<'_> {
         // A video autoencoder's kernels are cut to one frame, which copies them.
         let copied = self.job.model.vae.as_ref().map_or(0, |vae| vae.tensors().copied_bytes());
         let cached = plan.calls.iter().flat_map(|call| &call.parts).map(StepParts::kept_values);
-        let device = 4 * (inputs + cached.sum::<u64>());
+        // Executables share their work space, but each keeps its own rotary tables.
+        let nodes = plan.backbone_graphs().flat_map(Graph::nodes);
+        let constants = nodes.filter(|node| matches!(node.kind(), NodeKind::Constant(_)));
+        let constants = constants.map(|node| node.ty().elements() as u64).sum::<u64>();
+        let device = 4 * (inputs + constants + cached.sum::<u64>());
         Usage { device, host: PROGRAM_BYTES + tokenizer + copied + 4 * values }
     }
 

@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use inkwash_diffusion::{Event, Request, Sampler};
-use inkwash_synthetic::Checkpoint;
+use inkwash_diffusion::{Engine, EngineBuilder, Error, Event, Pipeline, Request, Sampler};
+use inkwash_synthetic::{Checkpoint, FlowModel};
 use inkwash_vulkan::compute::{Instance, Statistics};
 use inkwash_vulkan::{Options, Vulkan};
 
@@ -26,13 +26,13 @@ fn a_replayed_step_allocates_nothing_and_moves_only_its_inputs_and_output() {
     };
     pipeline.generate_with(&request, watch).unwrap();
 
-    // In go the latents and the timestep's embedding, and out come two predictions.
+    // In go the latents and the timestep's embedding, and out come two predictions in f16.
     let (latents, timestep) = (4 * 4 * 4 * 4, 4 * 32);
     assert_eq!(seen.len(), 4);
     for (before, after) in seen.iter().zip(&seen[1..]) {
         assert_eq!((after.allocations, after.kernels), (before.allocations, before.kernels));
         assert_eq!(after.bytes_written - before.bytes_written, latents + timestep);
-        assert_eq!(after.bytes_read - before.bytes_read, 2 * latents);
+        assert_eq!(after.bytes_read - before.bytes_read, latents);
     }
 }
 
@@ -61,4 +61,50 @@ fn the_step_cache_stays_on_the_device_and_gives_the_cpus_picture() {
     let read = Vec::from_iter(read.windows(2).map(|pair| pair[1] - pair[0] - predictions));
     assert_eq!(read, [0, means, means, 0, means]);
     assert!(largest_difference(&made[0], &one(&mut folder.pipeline(), &request)) <= 1);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_model_that_is_larger_than_the_limit_gives_the_same_picture_within_it() {
+    let (model, folder) = (FlowModel::named("qwen-image").unwrap(), tempfile::tempdir().unwrap());
+    let path = folder.path();
+    model.write(path).and_then(|()| model.write_extras(path)).unwrap();
+    let request = Request::new("a fox").width(32).height(32).steps(2).seed(1);
+    let request = request.lora(path.join("ink.safetensors"), 1.0);
+    // The picture, whether a note said that the transformer is streamed, and the device's peak.
+    let generate = |limits: EngineBuilder| {
+        let gpu = Vulkan::new(&Instance::validated().unwrap(), 0, Options::default()).unwrap();
+        let engine = limits.backend(Arc::new(gpu.clone())).build()?;
+        let mut pipeline = Pipeline::builder(path).engine(&engine).one_shot(true).build()?;
+        let (mut made, mut is_streamed) = (None, false);
+        pipeline.generate_with(&request, |event| {
+            match event {
+                Event::Picture { picture, .. } => made = Some(picture),
+                Event::Note { text, .. } => {
+                    is_streamed |= text.contains("transformer's") && text.contains("streamed");
+                }
+                _ => {}
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok((made, is_streamed, gpu.statistics().peak_bytes_held))
+    };
+    let least = |limits| match generate(limits) {
+        Err(Error::OverBudget { needed, .. }) => needed,
+        _ => panic!("one byte was not refused"),
+    };
+
+    let (wanted, is_streamed, resident) = generate(Engine::builder()).unwrap();
+    assert!(wanted.is_some() && !is_streamed);
+    let on_device = least(Engine::builder().max_device_memory(1));
+    let (in_all, half) = (least(Engine::builder().max_memory(1)), on_device.midpoint(resident));
+    for (limits, most) in [
+        (Engine::builder().max_device_memory(half), half),
+        (Engine::builder().max_memory(in_all), on_device),
+    ] {
+        let (found, is_streamed, peak) = generate(limits).unwrap();
+        println!("{peak} of {most} bytes, and {resident} with no limit");
+        assert!(is_streamed && found == wanted);
+        assert!(peak <= most && most < resident);
+    }
 }

@@ -6,12 +6,12 @@ use inkwash_ops::plan::storage_of;
 use inkwash_ops::{Graph, NodeKind, Value};
 
 use crate::call::{Call, Id, Shader};
+use crate::layout::{Key, Layout};
 use crate::program::{Origin, Program, Slot};
 use crate::scaled;
 use crate::storage::Kind;
 use crate::tiles::{Factors, Tiler};
 use crate::walk::Walk;
-use crate::weights::{Key, Layout};
 
 pub(super) struct Lowering<'a> {
     pub tiler: &'a Tiler,
@@ -75,8 +75,7 @@ impl<'a> Lowering<'a> {
         let (kind, elements) = (real.or_index(node.ty().dtype()), node.ty().elements());
         let origin = match node.kind() {
             NodeKind::Parameter(name) => {
-                let layout = Layout { kind: Some(kind), kernel: None, is_scaled: false };
-                Origin::Parameter(Key::new(name, elements, layout))
+                Origin::Parameter(Key::new(name, elements, Layout::plain(kind)))
             }
             NodeKind::Constant(tensor) => Origin::Constant(tensor.clone()),
             NodeKind::Input(_) | NodeKind::Op(_) => Origin::Scratch(Vec::new()),
@@ -100,8 +99,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn add(&mut self, kind: Kind, elements: usize, origin: Origin) -> Id {
-        self.program.slots.push(Slot { kind, elements, origin });
-        Id(self.program.slots.len() - 1)
+        self.program.add(Slot { kind, elements, origin })
     }
 
     pub(super) fn shape(&self, value: Value) -> &'a [usize] {

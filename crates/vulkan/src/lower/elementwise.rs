@@ -1,11 +1,14 @@
 //! Functions of elements, and the ops that only move them. The numbers of the functions are those
 //! in `shaders/math.glsl`.
 
-use inkwash_ops::Value;
 use inkwash_ops::op::{Binary, Compare, Permute, Slice, Unary, broadcast_strides};
+use inkwash_ops::{NodeKind, Value};
 
 use super::context::{Lowering, around};
 use crate::call::{Call, shader};
+use crate::layout::{Key, Layout, Role};
+use crate::program::{Action, Origin};
+use crate::storage::Kind;
 use crate::walk::Walk;
 
 pub(super) const IDENTITY: usize = 0;
@@ -86,12 +89,23 @@ impl Lowering<'_> {
         self.copy(&Walk::new(shape, [&strides[0], &strides[1]]), source, value)
     }
 
-    pub(super) fn gather(&mut self, value: Value) -> Call {
-        let [_, rows, width] = around(self.shape(self.operand(value, 0)), 0);
+    pub(super) fn gather(&mut self, value: Value) -> Action {
+        let (table, elements) = (self.operand(value, 0), self.graph[value].ty().elements());
+        let [_, rows, width] = around(self.shape(table), 0);
         let indices = self.id(self.operand(value, 1));
         self.program.gathers.push((value, indices));
-        let call = self.call(shader!("gather"), self.graph[value].ty().elements(), width);
-        call.operands(self.ids::<3>(value)).words([rows, width])
+        // A prompt needs a few rows of a token table, which can take a gigabyte.
+        if let NodeKind::Parameter(name) = self.graph[table].kind()
+            && rows * width > elements
+        {
+            let layout = Layout { role: Role::Table, ..Layout::plain(self.real) };
+            let origin = Origin::Source(Key::new(name, rows * width, layout));
+            let table = self.add(self.real, rows * width, origin);
+            let wide = self.temporary(Kind::F32, elements);
+            return Action::Lookup([self.id(value), wide, table, indices]);
+        }
+        let call = self.call(shader!("gather"), elements, width);
+        Action::Calls(vec![call.operands(self.ids::<3>(value)).words([rows, width])])
     }
 
     fn copy(&mut self, walk: &Walk, source: Value, target: Value) -> Vec<Call> {

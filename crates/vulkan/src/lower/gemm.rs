@@ -8,11 +8,11 @@ use inkwash_ops::{NodeKind, Result, Value};
 use super::context::Lowering;
 use super::elementwise::{GEGLU, IDENTITY, unary};
 use crate::call::{Call, Id, shader};
+use crate::layout::{Key, Layout, Role};
 use crate::program::Origin;
 use crate::storage::Kind;
 use crate::tiles::{Factors, GemmSize};
 use crate::walk::Walk;
-use crate::weights::{Key, Layout};
 
 /// The shader takes a kernel's width, strides, dilations and paddings in 16 bits each.
 const MAX_GEOMETRY: usize = u16::MAX as usize;
@@ -98,7 +98,8 @@ impl Lowering<'_> {
             let is_scaled = self.factors == Factors::Scaled;
             let kind = Some(if is_scaled { Kind::F16 } else { self.real });
             let kind = kind.filter(|&kind| kind != Kind::F32);
-            let key = Key::new(name, elements, Layout { kind, kernel, is_scaled });
+            let key =
+                Key::new(name, elements, Layout { role: Role::Gemm, kind, kernel, is_scaled });
             return self.add(self.real, elements, Origin::Parameter(key));
         }
         let source = self.id(value);
