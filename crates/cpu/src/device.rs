@@ -10,6 +10,7 @@ use inkwash_ops::{
 };
 
 use crate::error::kernel_error;
+use crate::narrow::Choice;
 use crate::pool::{MOST_THREADS, Pool};
 use crate::state::SharedState;
 use crate::store::Store;
@@ -20,7 +21,7 @@ use crate::weights::multiply;
 #[derive(Clone)]
 pub struct Cpu {
     isa: Isa,
-    arithmetic: Option<Arithmetic>,
+    choice: Choice,
     threads: NonZeroUsize,
     state: SharedState,
 }
@@ -36,7 +37,7 @@ impl Cpu {
         let all_cores = || std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         let threads = threads.unwrap_or_else(|| all_cores().min(MOST_THREADS));
         let context = Context::new(isa, Pool::new(threads)?);
-        Ok(Self { isa, arithmetic: None, threads, state: SharedState::new(context) })
+        Ok(Self { isa, choice: Choice::Exact, threads, state: SharedState::new(context) })
     }
 
     /// Multiplies in `arithmetic` where that is safe and quicker, if the processor has it.
@@ -45,7 +46,26 @@ impl Cpu {
     /// those of one vector for each picture, and graphs that ask for full precision.
     #[must_use]
     pub fn arithmetic(self, arithmetic: Arithmetic) -> Self {
-        Self { arithmetic: self.isa.has(arithmetic).then_some(arithmetic), ..self }
+        let choice =
+            if self.isa.has(arithmetic) { Choice::Always(arithmetic) } else { Choice::Exact };
+        Self { choice, ..self }
+    }
+
+    /// Multiplies in 8 bits if the processor is quicker that way.
+    #[must_use]
+    pub fn fastest(self) -> Self {
+        self.if_int8_is_quicker(Choice::Always(Arithmetic::Int8))
+    }
+
+    /// The same, but only in graphs that are [quantised](CompileOptions::quantised).
+    #[must_use]
+    pub fn int8_if_quantised(self) -> Self {
+        self.if_int8_is_quicker(Choice::Int8IfQuantised)
+    }
+
+    fn if_int8_is_quicker(self, choice: Choice) -> Self {
+        let choice = if self.isa.accelerates(Arithmetic::Int8) { choice } else { Choice::Exact };
+        Self { choice, ..self }
     }
 
     /// The processor's fastest GEMM, for [`Patches::with_multiply`]: with it, another back
@@ -80,13 +100,12 @@ impl Backend for Cpu {
     }
 
     fn activations(&self, options: CompileOptions) -> Encoding {
-        let rounds =
-            options.allows_bf16() && self.arithmetic.is_some() && self.isa.has(Arithmetic::Bf16);
+        let rounds = self.choice.arithmetic(options).is_some() && self.isa.has(Arithmetic::Bf16);
         if rounds { Encoding::Bf16 } else { Encoding::F32 }
     }
 
     fn uses_int8(&self, options: CompileOptions) -> bool {
-        options.allows_bf16() && self.arithmetic == Some(Arithmetic::Int8)
+        self.choice.arithmetic(options) == Some(Arithmetic::Int8)
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
@@ -110,7 +129,7 @@ impl Backend for Cpu {
     }
 
     fn weight_store(&self, source: Arc<dyn ParameterSource>) -> Result<Box<dyn WeightStore>> {
-        Ok(Box::new(Store::new(self.isa, self.arithmetic, self.state.clone(), source)))
+        Ok(Box::new(Store::new(self.isa, self.choice, self.state.clone(), source)))
     }
 
     fn poison_scratch(&self) -> Result<()> {

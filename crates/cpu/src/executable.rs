@@ -92,7 +92,7 @@ impl Executable for Compiled {
             }
             let (frame, outputs) =
                 Frame::new(Bindings { merged: &merged, ..bindings }, arena, &step.writes());
-            steps::run(context, &frame, step, outputs, self.program.arithmetic.is_some())?;
+            steps::run(context, &frame, step, outputs, self.program.arithmetic)?;
             for (index, Merged { weights, .. }) in borrowed.into_iter().zip(merged) {
                 merging.extend(Arc::into_inner(weights).map(|last| (index, last.into_memory())));
             }

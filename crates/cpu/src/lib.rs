@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod chain;
 mod device;
 mod error;
 mod executable;
@@ -12,6 +13,7 @@ mod program;
 mod state;
 mod steps;
 mod store;
+mod unary;
 mod values;
 mod weights;
 

@@ -1,35 +1,73 @@
 //! Which layers multiply in a narrow arithmetic, on a device that has one.
 
-use inkwash_linalg::{Arithmetic, WeightShape};
-use inkwash_ops::Graph;
+use inkwash_linalg::simd::Isa;
+use inkwash_linalg::{Arithmetic, Rounding, WeightShape};
 use inkwash_ops::fusion::Product;
+use inkwash_ops::{CompileOptions, Graph};
 
 /// A network's first and last layers have few channels on one side. They are quick anyway, and their
 /// errors would reach the picture undiluted.
 const FEWEST_TERMS: usize = 129;
 const FEWEST_CHANNELS: usize = 96;
-/// Winograd's method in `f32` is about as quick as a direct 3×3 convolution in 8 bits, and quicker
-/// than one in bf16. Layers this wide have small pictures, on which it gains least.
-const FEWEST_DIRECT_CHANNELS: usize = 640;
 
-/// Whether the weight of `gemm` with this `shape` is worth rounding.
+/// A wider head is an autoencoder's only one, whose logits are large and reach every pixel.
+const WIDEST_INT8_HEAD: usize = 160;
+
+/// How a device chooses the arithmetic of each graph.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Choice {
+    Exact,
+    Always(Arithmetic),
+    Int8IfQuantised,
+}
+
+impl Choice {
+    pub(crate) fn arithmetic(self, options: CompileOptions) -> Option<Arithmetic> {
+        match self {
+            _ if !options.allows_bf16() => None,
+            Self::Exact => None,
+            Self::Always(arithmetic) => Some(arithmetic),
+            Self::Int8IfQuantised => options.is_quantised().then_some(Arithmetic::Int8),
+        }
+    }
+}
+
+/// How the weight of `gemm` with this `shape` is rounded, if that is worth it.
 ///
 /// It must not depend on the picture's size, or a new size would pack the weights again.
-pub(crate) fn suits(
+pub(crate) fn rounding(
     arithmetic: Arithmetic,
     graph: &Graph,
     gemm: &Product,
     shape: WeightShape,
-) -> bool {
+) -> Option<Rounding> {
     // A vector for each picture is the timestep's, and scales every token of its layer.
     let input = graph[gemm.source.parts[0]].ty();
     let is_modulation =
         input.shape().len() < 4 && input.elements() == input.shape()[0] * input.channels();
     let (channels, taps) = (shape.inputs.min(shape.outputs), shape.kernel[0] * shape.kernel[1]);
     let is_inner = channels >= FEWEST_CHANNELS && channels * taps >= FEWEST_TERMS;
-    let is_grouped = gemm.conv.is_some_and(|conv| conv.groups > 1);
-    let is_winograd_quicker = shape.kernel == [3, 3]
-        && gemm.conv.is_some_and(|conv| conv.stride == [1; 2])
-        && (arithmetic == Arithmetic::Bf16 || channels < FEWEST_DIRECT_CHANNELS);
-    is_inner && !is_modulation && !is_grouped && !is_winograd_quicker
+    if !is_inner || is_modulation || gemm.conv.is_some_and(|conv| conv.groups > 1) {
+        return None;
+    }
+    let is_dense = gemm.conv.is_some_and(|conv| conv.stride == [1; 2] && conv.dilation == [1; 2]);
+    if is_dense && shape.kernel == [3, 3] {
+        // Winograd's method in `f32` is quicker than any convolution in bf16.
+        return (arithmetic == Arithmetic::Int8).then_some(Rounding::Winograd);
+    }
+    Some(Rounding::Direct(arithmetic))
+}
+
+/// The arithmetic of an attention in a graph that has `arithmetic`.
+pub(crate) fn attention(
+    arithmetic: Option<Arithmetic>,
+    isa: Isa,
+    head_size: usize,
+) -> Option<Arithmetic> {
+    let arithmetic = if head_size > WIDEST_INT8_HEAD {
+        arithmetic.and(Some(Arithmetic::Bf16))
+    } else {
+        arithmetic
+    };
+    arithmetic.filter(|&arithmetic| isa.accelerates(arithmetic))
 }

@@ -1,9 +1,9 @@
 //! Lowers a graph: its steps, where each value lives, and the form in which each is read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
-use inkwash_linalg::{Arithmetic, WeightShape};
+use inkwash_linalg::{Arithmetic, Rounding, WeightShape};
 use inkwash_ops::fusion::{self, Epilogue, Fusion, Layer, Product, Step, StepKind};
 use inkwash_ops::op::Operation;
 use inkwash_ops::plan::{self, Buffer, Limits, MemoryPlan, storage_of};
@@ -48,7 +48,7 @@ pub(crate) struct Program {
     /// `None` is `f32` throughout.
     pub arithmetic: Option<Arithmetic>,
     /// The weights that are rounded to it.
-    pub narrow: HashSet<(Value, Form)>,
+    pub narrow: HashMap<(Value, Form), Rounding>,
 }
 
 impl Program {
@@ -58,6 +58,7 @@ impl Program {
         arithmetic: Option<Arithmetic>,
     ) -> Result<Self> {
         let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
+        let steps = if options.fuses() { fusion::join_chains(graph, steps, true) } else { steps };
         let lifetimes = plan::lifetimes(graph, &steps);
         let buffers = lifetimes.iter().map(|(value, alive)| Buffer {
             bytes: graph[*value].ty().elements() as u64 * VALUE_BYTES,
@@ -74,15 +75,17 @@ impl Program {
             (*value, in_values(placement.range.start)..in_values(placement.range.end))
         });
         let arena_length = in_values(plan.chunks.iter().sum());
-        let (arithmetic, mut narrow) =
-            (arithmetic.filter(|_| options.allows_bf16()), HashSet::new());
+        let mut narrow = HashMap::new();
         for step in &steps {
             let (StepKind::Product(gemm), Some(arithmetic)) = (&step.kind, arithmetic) else {
                 continue;
             };
-            let weights = Self::weights(graph, step)
-                .filter(|&(_, _, shape)| narrow::suits(arithmetic, graph, gemm, shape));
-            narrow.extend(weights.map(|(value, _, shape)| (value, Form::Packed(shape))));
+            narrow.extend(Self::weights(graph, step).filter_map(|(value, _, shape)| {
+                Some((
+                    (value, Form::Packed(shape)),
+                    narrow::rounding(arithmetic, graph, gemm, shape)?,
+                ))
+            }));
         }
         Ok(Self { steps, places: places.collect(), arena_length, arithmetic, narrow })
     }

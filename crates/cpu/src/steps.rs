@@ -2,26 +2,29 @@
 
 use std::sync::Arc;
 
-use inkwash_linalg::elementwise::{self, Function, Kernel};
-use inkwash_linalg::simd::Isa;
+use inkwash_linalg::simd::Arithmetic;
 use inkwash_linalg::{self as linalg, ChannelNorm, Context, Input, PackedWeights, WeightShape};
 use inkwash_ops::fusion::{Epilogue, Layer, Product, Source, Step, StepKind};
-use inkwash_ops::op::{GroupedAttention, Operation, Pairing, Unary};
+use inkwash_ops::op::{GroupedAttention, Operation};
 use inkwash_ops::{Node, Result, Value};
 
 use crate::error::kernel_error;
 use crate::frame::Frame;
 use crate::program::{stored_table, weight_shape};
-use crate::{plain, values};
+use crate::unary::kernel;
+use crate::{chain, narrow, plain, values};
 
-/// `outputs` are the step's writes, in their order. `allows_bf16` is for attention.
+/// `outputs` are the step's writes, in their order. `arithmetic` is for attention.
 pub(crate) fn run(
     context: &mut Context,
     frame: &Frame<'_>,
     step: &Step,
     mut outputs: Vec<&mut [f32]>,
-    allows_bf16: bool,
+    arithmetic: Option<Arithmetic>,
 ) -> Result<()> {
+    if let Some(chain) = step.chain.filter(|_| step.nodes.len() > 1) {
+        return chain::run(context, frame, &chain, outputs[0]).map_err(kernel_error);
+    }
     match &step.kind {
         StepKind::Product(gemm) => run_gemm(context, frame, gemm, outputs).map_err(kernel_error),
         StepKind::GroupNorm { source, .. } => {
@@ -29,7 +32,7 @@ pub(crate) fn run(
             let input = read_source(context, frame, source, &mut norm);
             input.and_then(|input| context.store(&input, outputs[0])).map_err(kernel_error)
         }
-        StepKind::Single(value) => run_single(context, frame, *value, outputs[0], allows_bf16),
+        StepKind::Single(value) => run_single(context, frame, *value, outputs[0], arithmetic),
     }
 }
 
@@ -115,29 +118,12 @@ fn pack_values(
     context.pack(shape, linalg::Encoding::F32, bytes.as_flattened())
 }
 
-fn kernel(function: Unary, isa: Isa) -> Box<dyn Kernel<f32>> {
-    match function {
-        Unary::Abs => Box::new(elementwise::Abs.kernel(isa)),
-        Unary::Sqrt => Box::new(elementwise::Sqrt.kernel(isa)),
-        Unary::Exp => Box::new(elementwise::Exp.kernel(isa)),
-        Unary::Sigmoid => Box::new(elementwise::Sigmoid.kernel(isa)),
-        Unary::Tanh => Box::new(elementwise::Tanh.kernel(isa)),
-        Unary::Silu => Box::new(elementwise::Silu.kernel(isa)),
-        Unary::GeluErf => Box::new(elementwise::GeluErf.kernel(isa)),
-        Unary::GeluTanh => Box::new(elementwise::GeluTanh.kernel(isa)),
-        Unary::GeluQuick => Box::new(elementwise::GeluQuick.kernel(isa)),
-        Unary::Relu => Box::new(elementwise::Relu.kernel(isa)),
-        Unary::LeakyRelu(slope) => Box::new(elementwise::LeakyRelu(slope).kernel(isa)),
-        Unary::Scale(factor) => Box::new(elementwise::Scale(factor).kernel(isa)),
-    }
-}
-
 fn run_single(
     context: &mut Context,
     frame: &Frame<'_>,
     value: Value,
     output: &mut [f32],
-    allows_bf16: bool,
+    arithmetic: Option<Arithmetic>,
 ) -> Result<()> {
     let node = &frame.graph[value];
     let Some(operation) = node.operation() else { return Ok(()) };
@@ -153,21 +139,17 @@ fn run_single(
             let size = [shape[0], op.heads, node.ty().channels() / op.heads];
             let attention = linalg::Attention::new(size).scale(op.scale).causal(op.causal);
             context.attention(
-                attention.allows_bf16(allows_bf16),
+                attention.arithmetic(narrow::attention(arithmetic, context.isa(), size[2])),
                 [read(0), read(1), read(2)],
                 output,
             )
         }
         Operation::GroupedAttention(op) => {
-            grouped_attention(context, op, operand, output, allows_bf16)
+            grouped_attention(context, op, operand, output, arithmetic)
         }
         Operation::RmsNorm(op) => context.rms_norm(read(0), op.epsilon, read(1), output),
         Operation::Rotary(op) => {
-            let pairing = match op.pairing {
-                Pairing::Interleaved => linalg::Pairing::Interleaved,
-                Pairing::SplitHalves => linalg::Pairing::SplitHalves,
-                _ => return evaluate(frame, node, output),
-            };
+            let pairing = chain::kernel_pairing(op.pairing).map_err(kernel_error)?;
             let head_size = 2 * frame.graph[node.operands()[1]].ty().channels();
             let heads = [shape[2] / head_size, head_size];
             context.rotary(pairing, heads, read(0), [read(1), read(2)], output)
@@ -228,7 +210,7 @@ fn grouped_attention<'a>(
     op: &GroupedAttention,
     operand: impl Fn(usize) -> plain::Operand<'a>,
     output: &mut [f32],
-    allows_bf16: bool,
+    arithmetic: Option<Arithmetic>,
 ) -> linalg::Result<()> {
     let shape = operand(0).shape;
     let channels = shape[shape.len() - 1];
@@ -236,7 +218,7 @@ fn grouped_attention<'a>(
         .group_size(op.heads / op.key_heads)
         .scale(op.scale_for(channels))
         .causal(op.causal)
-        .allows_bf16(allows_bf16);
+        .arithmetic(narrow::attention(arithmetic, context.isa(), channels / op.heads));
     let length = |&stored: &f32| usize::try_from(values::index(stored)).unwrap_or(0);
     let key_lengths = op.key_lengths_operand().map(&operand);
     let key_lengths = key_lengths.map(|lengths| Vec::from_iter(lengths.values.iter().map(length)));

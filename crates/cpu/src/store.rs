@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use inkwash_linalg::simd::{Arithmetic, Isa};
+use inkwash_linalg::simd::Isa;
 use inkwash_ops::cache::WeightKey;
 use inkwash_ops::{
     CompileOptions, Conversion, Executable, Footprint, Graph, ParameterSource, Patches, Result,
@@ -9,13 +9,14 @@ use inkwash_ops::{
 };
 
 use crate::executable::Compiled;
+use crate::narrow::Choice;
 use crate::program::{Form, Program};
 use crate::state::SharedState;
 use crate::weights::{Layout, SharedCache, prepare};
 
 pub(crate) struct Store {
     isa: Isa,
-    arithmetic: Option<Arithmetic>,
+    choice: Choice,
     state: SharedState,
     cache: SharedCache,
 }
@@ -23,11 +24,11 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn new(
         isa: Isa,
-        arithmetic: Option<Arithmetic>,
+        choice: Choice,
         state: SharedState,
         source: Arc<dyn ParameterSource>,
     ) -> Self {
-        Self { isa, arithmetic, state, cache: SharedCache::new(source) }
+        Self { isa, choice, state, cache: SharedCache::new(source) }
     }
 
     /// The graph's program, and a key for each of its [`Program::parameters`].
@@ -37,7 +38,7 @@ impl Store {
         options: CompileOptions,
     ) -> Result<(Program, Vec<WeightKey<Layout>>)> {
         graph.check_parameters(self.cache.read().source())?;
-        let program = Program::new(graph, options, self.arithmetic)?;
+        let program = Program::new(graph, options, self.choice.arithmetic(options))?;
         let uses = program.parameters(graph).into_iter();
         let keys = uses.map(|used| self.key(graph, &program, used)).collect();
         Ok((program, keys))
@@ -49,12 +50,8 @@ impl Store {
         program: &Program,
         (value, name, form): (Value, &str, Form),
     ) -> WeightKey<Layout> {
-        let arithmetic = program.arithmetic.filter(|_| program.narrow.contains(&(value, form)));
-        WeightKey::new(
-            name,
-            graph[value].ty().elements(),
-            Layout { form, isa: self.isa, arithmetic },
-        )
+        let rounding = program.narrow.get(&(value, form)).copied();
+        WeightKey::new(name, graph[value].ty().elements(), Layout { form, isa: self.isa, rounding })
     }
 }
 

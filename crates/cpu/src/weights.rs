@@ -5,7 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use half::f16;
 use inkwash_linalg::simd::{Arithmetic, Isa};
-use inkwash_linalg::{self as linalg, Buffer, Context, PackedWeights, WeightShape};
+use inkwash_linalg::{self as linalg, Buffer, Context, PackedWeights, Rounding, WeightShape};
 use inkwash_ops::cache::{self, Support, Unpacked, WeightCache};
 use inkwash_ops::{Encoding, Parameter, ParameterSource, Parameters, Result};
 
@@ -16,8 +16,8 @@ use crate::program::Form;
 pub(crate) struct Layout {
     pub form: Form,
     pub isa: Isa,
-    /// What the weights of a GEMM are rounded to, whatever their encoding.
-    pub arithmetic: Option<Arithmetic>,
+    /// How the weights of a GEMM are rounded, whatever their encoding.
+    pub rounding: Option<Rounding>,
 }
 
 /// All layouts of a store have one instruction set.
@@ -35,7 +35,7 @@ impl cache::Layout for Layout {
         match self.form {
             Form::Plain => Support::Convert(Encoding::F32),
             Form::Table => Support::ReadFromSource,
-            Form::Packed(_) if self.arithmetic.is_some() => Support::Keep,
+            Form::Packed(_) if self.rounding.is_some() => Support::Keep,
             Form::Packed(_) => match stored {
                 Encoding::F32 | Encoding::F16 | Encoding::Bf16 => Support::Keep,
                 Encoding::F8E4M3 | Encoding::F8E5M2 => Support::Convert(Encoding::F16),
@@ -58,12 +58,19 @@ impl cache::Layout for Layout {
         }
     }
 
-    /// Scaled 8-bit weights would take four times their size with the scale multiplied in.
+    /// A quantised weight is packed at each use, unless packing it once takes no more memory.
     fn support_for(&self, stored: Parameter<'_>) -> Support {
-        let is_scaled = stored.is_transformed() && stored.encoding().block_bytes() == 1;
+        let encoding = stored.encoding();
+        let is_scaled = stored.is_transformed() && encoding.block_bytes() == 1;
+        let is_narrow = encoding.block_bytes() < encoding.block_elements();
+        let would_grow = match self.rounding {
+            Some(Rounding::Direct(Arithmetic::Int8)) => is_narrow,
+            Some(_) => is_scaled || encoding.is_quantised(),
+            None => is_scaled,
+        };
         match self.form {
-            Form::Packed(_) if is_scaled && self.arithmetic.is_none() => Support::DecodeAtEachUse,
-            _ => self.support(stored.encoding()),
+            Form::Packed(_) if would_grow => Support::DecodeAtEachUse,
+            _ => self.support(encoding),
         }
     }
 
@@ -71,7 +78,7 @@ impl cache::Layout for Layout {
         match self.form {
             Form::Packed(shape) => {
                 let narrow =
-                    self.arithmetic.and_then(|narrow| shape.narrow_bytes(self.isa, narrow));
+                    self.rounding.and_then(|rounding| shape.narrow_bytes(self.isa, rounding));
                 narrow.unwrap_or_else(|| shape.packed_bytes(self.isa, gemm_encoding(encoding)))
                     as u64
             }
@@ -130,8 +137,8 @@ pub(crate) fn pack(
     shape: WeightShape,
     memory: Buffer,
 ) -> Result<PackedWeights> {
-    if let Some(arithmetic) = weight.key().layout().arithmetic {
-        return pack_narrow(context, weight, shape, arithmetic);
+    if let Some(rounding) = weight.key().layout().rounding {
+        return pack_narrow(context, weight, shape, rounding, memory);
     }
     let (stored, encoding) = (weight.stored(), weight.encoding());
     let packed = match weight.patch() {
@@ -166,19 +173,20 @@ fn pack_narrow(
     context: &mut Context,
     weight: &Unpacked<'_, Layout>,
     shape: WeightShape,
-    arithmetic: Arithmetic,
+    rounding: Rounding,
+    memory: Buffer,
 ) -> Result<PackedWeights> {
     let (stored, multiply) = (weight.stored(), multiply(context.isa()));
     // A graph that reshapes the weight has other rows than the parameter.
     let packed = if stored.rows() == shape.outputs {
         let patch = weight.patch().map(|patch| patch.prepare(stored, &multiply)).transpose()?;
-        context.pack_narrow(shape, arithmetic, |first, values| {
+        context.pack_narrow(shape, rounding, memory, |first, values| {
             stored.read_rows(first, values);
             patch.iter().for_each(|patch| patch(first, values));
         })
     } else {
         let all = weight.read()?.parameter().to_f32();
-        context.pack_narrow(shape, arithmetic, |first, values| {
+        context.pack_narrow(shape, rounding, memory, |first, values| {
             values.copy_from_slice(&all[first * (all.len() / shape.outputs)..][..values.len()]);
         })
     };

@@ -50,6 +50,11 @@ impl Context {
         )?;
         if let Some(narrow) = sink.weights.narrow {
             require(shape.groups == 1, "a narrow convolution has no groups")?;
+            if sink.weights.is_winograd {
+                let is_dense = conv.stride == [1; 2] && conv.dilation == [1; 2];
+                require(is_dense, "Winograd's weights allow no stride and no dilation")?;
+                return narrow::winograd::run(self, narrow, &window, &sink);
+            }
             return narrow::run(self, narrow, &window, &[sink]);
         }
         match winograd::choose(&window, shape) {

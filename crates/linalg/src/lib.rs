@@ -26,6 +26,7 @@ pub use attention::{Attention, AttentionMask};
 pub use buffer::Buffer;
 pub use context::{Context, Threads};
 pub use error::{Error, Result};
+pub use gemm::narrow::Rounding;
 pub use half::f16;
 pub use input::{ChannelNorm, Input};
 pub use layer::{Epilogue, Layer};

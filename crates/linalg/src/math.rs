@@ -4,11 +4,7 @@
 use std::f32::consts::{LN_2, LOG2_E};
 
 use crate::simd::private::Bits;
-use crate::simd::{Simd, Vector};
-
-/// Adding this rounds a small number to a whole one, and leaves it in the low bits with the bias
-/// of an `f32` exponent.
-const ROUNDER: f32 = 12_582_912.0 + 127.0;
+use crate::simd::{Dot, ROUNDER, Simd, Vector, Words};
 
 /// 2ˣ on [−½, ½], to 9e-8.
 #[allow(clippy::approx_constant, reason = "the fit is near ln 2, and better than it")]
@@ -35,6 +31,21 @@ pub(crate) fn exp2<S: Simd>(s: S, x: S::F32) -> S::F32 {
     let x = x.at_least(s.splat(-127.0));
     let rounded = x + s.splat(ROUNDER);
     polynomial(s, x - (rounded - s.splat(ROUNDER)), EXP2) * rounded.low_bits_to_exponent()
+}
+
+/// `factor · 2ˣ` for x up to 0, about as exact as one of the numbers in a word of `D`.
+#[inline(always)]
+pub(crate) fn rough_exp2<D: Dot>(d: D, x: Words<D>, factor: f32) -> Words<D> {
+    // Subnormal results are slow.
+    let x = x.at_least(d.simd().splat(-100.0));
+    let (s, fraction) = (d.simd(), d.fraction(x));
+    // Both are exact at 0 and 1. Between, they are within 3e-3 and 2e-4.
+    let power = if D::PER_WORD == 4 {
+        polynomial(s, fraction, [factor, factor * 0.660_2, factor * 0.339_8])
+    } else {
+        polynomial(s, fraction, [factor, factor * 0.695_4, factor * 0.226_4, factor * 0.078_2])
+    };
+    d.times_power(power, x)
 }
 
 #[inline(always)]

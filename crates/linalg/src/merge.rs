@@ -125,6 +125,7 @@ impl Context {
             isa: self.isa,
             strips: memory,
             narrow: None,
+            is_winograd: false,
         })
     }
 }

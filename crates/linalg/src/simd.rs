@@ -22,5 +22,5 @@ pub(crate) use dot::{Dot, Exact, Words};
 pub use isa::Isa;
 pub(crate) use isa::{Detected, dispatch};
 pub(crate) use memory::{load_first, prefetch, store_first};
-pub(crate) use token::{MAX_LANES, private, vector, vectorized};
+pub(crate) use token::{MAX_LANES, ROUNDER, private, vector, vectorized};
 pub use token::{Simd, Vector};

@@ -105,6 +105,8 @@ pub struct PackedWeights {
     pub(crate) strips: Buffer,
     /// If it has one, `strips` holds the panels of a narrow GEMM instead.
     pub(crate) narrow: Option<Narrow>,
+    /// Whether those are of the points of Winograd's F(2×2).
+    pub(crate) is_winograd: bool,
 }
 
 impl PackedWeights {
@@ -158,7 +160,14 @@ impl Context {
                 interleave(&(0..lanes).map(row).collect::<Vec<_>>(), target);
             }
         })?;
-        Ok(PackedWeights { shape, encoding, isa: self.isa, strips, narrow: None })
+        Ok(PackedWeights {
+            shape,
+            encoding,
+            isa: self.isa,
+            strips,
+            narrow: None,
+            is_winograd: false,
+        })
     }
 }
 

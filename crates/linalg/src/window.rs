@@ -100,6 +100,11 @@ impl<'a> Window<'a> {
         top * input.width..(bottom + 1) * input.width
     }
 
+    /// Whether pairs of repeated pixels line up with Winograd's tiles, so that a point drops out.
+    pub(crate) fn repeats(&self) -> bool {
+        self.conv.upsample && self.conv.padding[..2] == [1, 1]
+    }
+
     /// Whether each output pixel reads just the input pixel of the same number.
     pub(crate) fn is_pointwise(&self) -> bool {
         self.kernel == [1, 1] && self.conv == Conv::padded(0)

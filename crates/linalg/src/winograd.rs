@@ -15,7 +15,7 @@ mod transform;
 
 use std::marker::PhantomData;
 
-use round::{Round, SKEW, TASK_TILES, Task, repeats};
+use round::{Round, SKEW, TASK_TILES, Task};
 use transform::{F4, F6, Transform};
 
 use crate::buffer::Shared;
@@ -50,7 +50,7 @@ pub(crate) fn choose(window: &Window<'_>, shape: WeightShape) -> Option<TileSize
         let tiles = window.output[0].div_ceil(size) * window.output[1].div_ceil(size);
         points * points * (window.input.pictures * tiles + PREPARATION)
     };
-    let winograd = |size| cost(size as usize, size as usize + 2 - usize::from(repeats(window)));
+    let winograd = |size| cost(size as usize, size as usize + 2 - usize::from(window.repeats()));
     let best = [TileSize::Four, TileSize::Six].into_iter().min_by_key(|&size| winograd(size));
     best.filter(|&size| winograd(size) < cost(1, 3))
 }

@@ -140,6 +140,7 @@ pub struct CompileOptions {
     raw: bool,
     full_precision: bool,
     wide_range: bool,
+    quantised: bool,
 }
 
 impl CompileOptions {
@@ -169,6 +170,19 @@ impl CompileOptions {
     pub fn wide_range(mut self) -> Self {
         self.wide_range = true;
         self
+    }
+
+    /// For a graph of a model whose weights have 8 bits or fewer. A device may be set to multiply
+    /// such graphs in 8 bits.
+    #[must_use]
+    pub fn quantised(mut self) -> Self {
+        self.quantised = true;
+        self
+    }
+
+    /// Whether the graph's model is [quantised](Self::quantised).
+    pub fn is_quantised(self) -> bool {
+        self.quantised
     }
 
     /// Whether values may be stored in f16.

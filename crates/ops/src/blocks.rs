@@ -10,6 +10,7 @@ use half::f16;
 /// The sixteen values of the IQ4 encodings.
 const LEVELS: [i8; 16] = [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
 
+#[inline(always)]
 fn half(block: &[u8], at: usize) -> f32 {
     f16::from_le_bytes([block[at], block[at + 1]]).to_f32()
 }
@@ -51,10 +52,12 @@ fn scaled<const GROUP: usize>(
     }
 }
 
+#[inline(always)]
 pub(crate) fn q4_0(block: &[u8; 18], values: &mut [f32; 32]) {
     scaled::<32>(&fields::<32, 4, 16>(&block[2..]), 8, values, |_| [half(block, 0), 0.0]);
 }
 
+#[inline(always)]
 pub(crate) fn q4_1(block: &[u8; 20], values: &mut [f32; 32]) {
     let pair = |_| [half(block, 0), half(block, 2)];
     scaled::<32>(&fields::<32, 4, 16>(&block[4..]), 0, values, pair);
@@ -66,14 +69,17 @@ fn five_bits(bytes: &[u8]) -> [u8; 32] {
     joined::<32, 4>(fields::<32, 4, 16>(&bytes[4..]), fields::<32, 1, 1>(bytes))
 }
 
+#[inline(always)]
 pub(crate) fn q5_0(block: &[u8; 22], values: &mut [f32; 32]) {
     scaled::<32>(&five_bits(&block[2..]), 16, values, |_| [half(block, 0), 0.0]);
 }
 
+#[inline(always)]
 pub(crate) fn q5_1(block: &[u8; 24], values: &mut [f32; 32]) {
     scaled::<32>(&five_bits(&block[4..]), 0, values, |_| [half(block, 0), half(block, 2)]);
 }
 
+#[inline(always)]
 pub(crate) fn q8_0(block: &[u8; 34], values: &mut [f32; 32]) {
     let scale = half(block, 0);
     for (value, &byte) in values.iter_mut().zip(&block[2..]) {
@@ -81,6 +87,7 @@ pub(crate) fn q8_0(block: &[u8; 34], values: &mut [f32; 32]) {
     }
 }
 
+#[inline(always)]
 pub(crate) fn q2_k(block: &[u8; 84], values: &mut [f32; 256]) {
     let (scale, least) = (half(block, 80), half(block, 82));
     scaled::<16>(&fields::<256, 2, 32>(&block[16..]), 0, values, |group| {
@@ -88,6 +95,7 @@ pub(crate) fn q2_k(block: &[u8; 84], values: &mut [f32; 256]) {
     });
 }
 
+#[inline(always)]
 pub(crate) fn q3_k(block: &[u8; 110], values: &mut [f32; 256]) {
     let quants = joined::<256, 2>(fields::<256, 2, 32>(&block[32..]), fields::<256, 1, 32>(block));
     let scales =
@@ -109,33 +117,39 @@ fn six_bit_pairs(block: &[u8]) -> [[f32; 2]; 8] {
     })
 }
 
+#[inline(always)]
 pub(crate) fn q4_k(block: &[u8; 144], values: &mut [f32; 256]) {
     let pairs = six_bit_pairs(block);
     scaled::<32>(&fields::<256, 4, 32>(&block[16..]), 0, values, |group| pairs[group]);
 }
 
+#[inline(always)]
 pub(crate) fn q5_k(block: &[u8; 176], values: &mut [f32; 256]) {
     let (low, high) = (fields::<256, 4, 32>(&block[48..]), fields::<256, 1, 32>(&block[16..]));
     let pairs = six_bit_pairs(block);
     scaled::<32>(&joined::<256, 4>(low, high), 0, values, |group| pairs[group]);
 }
 
+#[inline(always)]
 pub(crate) fn q6_k(block: &[u8; 210], values: &mut [f32; 256]) {
     let quants = joined::<256, 4>(fields::<256, 4, 64>(block), fields::<256, 2, 32>(&block[128..]));
     let scale = half(block, 208);
     scaled::<16>(&quants, 32, values, |group| [scale * f32::from(block[192 + group] as i8), 0.0]);
 }
 
+#[inline(always)]
 fn looked_up(bytes: &[u8], scale: f32, values: &mut [f32]) {
     for (value, index) in values.iter_mut().zip(fields::<32, 4, 16>(bytes)) {
         *value = f32::from(LEVELS[usize::from(index)]) * scale;
     }
 }
 
+#[inline(always)]
 pub(crate) fn iq4_nl(block: &[u8; 18], values: &mut [f32; 32]) {
     looked_up(&block[2..], half(block, 0), values);
 }
 
+#[inline(always)]
 pub(crate) fn iq4_xs(block: &[u8; 136], values: &mut [f32; 256]) {
     let scales = joined::<8, 4>(fields::<8, 4, 1>(&block[4..]), fields::<8, 2, 1>(&block[2..]));
     let (scale, groups) = (half(block, 0), block[8..].chunks(16).zip(scales));

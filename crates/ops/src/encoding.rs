@@ -1,5 +1,6 @@
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
+use multiversion::multiversion;
 
 use crate::blocks;
 
@@ -99,7 +100,7 @@ impl Encoding {
     /// Decodes the whole blocks of `bytes`, which need no alignment.
     pub fn decode(self, bytes: &[u8]) -> Vec<f32> {
         let mut values = vec![0.0; bytes.len() / self.block_bytes() * self.block_elements()];
-        self.decode_into(bytes, &mut values);
+        decode_into(self, bytes, &mut values);
         values
     }
 
@@ -107,52 +108,59 @@ impl Encoding {
     /// number of values written. Neither end needs to be at the edge of a block.
     pub(crate) fn decode_range(self, bytes: &[u8], start: usize, values: &mut [f32]) -> usize {
         let block = Block { elements: self.block_elements(), bytes: self.block_bytes() };
-        block.decode_range(bytes, start, values, |bytes, values| self.decode_into(bytes, values))
+        block.decode_range(bytes, start, values, |bytes, values| decode_into(self, bytes, values))
     }
+}
 
-    /// Decodes as many whole blocks as both slices hold.
-    fn decode_into(self, bytes: &[u8], values: &mut [f32]) {
-        fn each<const N: usize, T>(bytes: &[u8], to: &mut [T], decode: impl Fn([u8; N]) -> T) {
-            to.iter_mut().zip(bytes.as_chunks().0).for_each(|(to, &block)| *to = decode(block));
+/// Decodes as many whole blocks as both slices hold. Quantised weights pass through it at every step.
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+f16c", "x86_64+avx2+f16c"))]
+fn decode_into(encoding: Encoding, bytes: &[u8], values: &mut [f32]) {
+    #[inline(always)]
+    fn each<const N: usize, T>(bytes: &[u8], to: &mut [T], decode: impl Fn([u8; N]) -> T) {
+        for (to, &block) in to.iter_mut().zip(bytes.as_chunks().0) {
+            *to = decode(block);
         }
-        fn whole<const B: usize, const N: usize>(
-            bytes: &[u8],
-            to: &mut [f32],
-            decode: impl Fn(&[u8; B], &mut [f32; N]),
-        ) {
-            let pairs = bytes.as_chunks().0.iter().zip(to.as_chunks_mut().0);
-            pairs.for_each(|(block, values)| decode(block, values));
+    }
+    #[inline(always)]
+    fn whole<const B: usize, const N: usize>(
+        bytes: &[u8],
+        to: &mut [f32],
+        decode: impl Fn(&[u8; B], &mut [f32; N]),
+    ) {
+        let pairs = bytes.as_chunks().0.iter().zip(to.as_chunks_mut().0);
+        for (block, values) in pairs {
+            decode(block, values);
         }
-        match self {
-            Self::F64 => each(bytes, values, |b| f64::from_le_bytes(b) as f32),
-            Self::F32 => each(bytes, values, f32::from_le_bytes),
-            Self::F16 => {
-                // Only a slice is converted with the processor's own instruction.
-                let mut halves = [f16::ZERO; 512];
-                let pieces = bytes.chunks(size_of_val(&halves));
-                for (bytes, values) in pieces.zip(values.chunks_mut(halves.len())) {
-                    let length = values.len().min(bytes.len() / 2);
-                    each(bytes, &mut halves, f16::from_le_bytes);
-                    halves[..length].convert_to_f32_slice(&mut values[..length]);
-                }
+    }
+    match encoding {
+        Encoding::F64 => each(bytes, values, |b| f64::from_le_bytes(b) as f32),
+        Encoding::F32 => each(bytes, values, f32::from_le_bytes),
+        Encoding::F16 => {
+            // Only a slice is converted with the processor's own instruction.
+            let mut halves = [f16::ZERO; 512];
+            let pieces = bytes.chunks(size_of_val(&halves));
+            for (bytes, values) in pieces.zip(values.chunks_mut(halves.len())) {
+                let length = values.len().min(bytes.len() / 2);
+                each(bytes, &mut halves, f16::from_le_bytes);
+                halves[..length].convert_to_f32_slice(&mut values[..length]);
             }
-            Self::Bf16 => each(bytes, values, |b| bf16::from_le_bytes(b).to_f32()),
-            Self::F8E4M3 => each(bytes, values, |[b]| decode_e4m3(b)),
-            Self::F8E5M2 => each(bytes, values, |[b]| f16::from_le_bytes([0, b]).to_f32()),
-            Self::I8 => each(bytes, values, |b| i8::from_le_bytes(b).into()),
-            Self::Q4_0 => whole(bytes, values, blocks::q4_0),
-            Self::Q4_1 => whole(bytes, values, blocks::q4_1),
-            Self::Q5_0 => whole(bytes, values, blocks::q5_0),
-            Self::Q5_1 => whole(bytes, values, blocks::q5_1),
-            Self::Q8_0 => whole(bytes, values, blocks::q8_0),
-            Self::Q2K => whole(bytes, values, blocks::q2_k),
-            Self::Q3K => whole(bytes, values, blocks::q3_k),
-            Self::Q4K => whole(bytes, values, blocks::q4_k),
-            Self::Q5K => whole(bytes, values, blocks::q5_k),
-            Self::Q6K => whole(bytes, values, blocks::q6_k),
-            Self::Iq4Nl => whole(bytes, values, blocks::iq4_nl),
-            Self::Iq4Xs => whole(bytes, values, blocks::iq4_xs),
         }
+        Encoding::Bf16 => each(bytes, values, |b| bf16::from_le_bytes(b).to_f32()),
+        Encoding::F8E4M3 => each(bytes, values, |[b]| decode_e4m3(b)),
+        Encoding::F8E5M2 => each(bytes, values, |[b]| f16::from_le_bytes([0, b]).to_f32()),
+        Encoding::I8 => each(bytes, values, |b| i8::from_le_bytes(b).into()),
+        Encoding::Q4_0 => whole(bytes, values, blocks::q4_0),
+        Encoding::Q4_1 => whole(bytes, values, blocks::q4_1),
+        Encoding::Q5_0 => whole(bytes, values, blocks::q5_0),
+        Encoding::Q5_1 => whole(bytes, values, blocks::q5_1),
+        Encoding::Q8_0 => whole(bytes, values, blocks::q8_0),
+        Encoding::Q2K => whole(bytes, values, blocks::q2_k),
+        Encoding::Q3K => whole(bytes, values, blocks::q3_k),
+        Encoding::Q4K => whole(bytes, values, blocks::q4_k),
+        Encoding::Q5K => whole(bytes, values, blocks::q5_k),
+        Encoding::Q6K => whole(bytes, values, blocks::q6_k),
+        Encoding::Iq4Nl => whole(bytes, values, blocks::iq4_nl),
+        Encoding::Iq4Xs => whole(bytes, values, blocks::iq4_xs),
     }
 }
 

@@ -13,9 +13,15 @@
 //! RMS norm over all channels may stand in the group norm's place. A value is fused away only if
 //! nothing else reads it, except that a concatenation may have several fused readers.
 //! The graph is not changed, so a step means what its nodes mean.
+//!
+//! A second pass, [`join_chains`], joins the small ops between a transformer's products.
 
+mod chain;
 mod matcher;
 mod step;
 
+pub use chain::join_chains;
 pub use matcher::fuse;
-pub use step::{Epilogue, Fusion, Layer, Norm, PixelNorm, Product, Source, Step, StepKind};
+pub use step::{
+    Chain, Epilogue, Fusion, Layer, Norm, PixelNorm, Product, Source, Step, StepKind, View,
+};

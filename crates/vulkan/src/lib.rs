@@ -2,7 +2,6 @@
 
 mod backend;
 mod call;
-mod chain;
 #[cfg(test)]
 mod driver_tests;
 mod encoded;

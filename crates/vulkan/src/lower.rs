@@ -13,7 +13,6 @@ use inkwash_ops::fusion::{self, Fusion, StepKind};
 use inkwash_ops::op::Operation;
 use inkwash_ops::{CompileOptions, Graph, Result, Value};
 
-use crate::chain;
 use crate::gpu::Gpu;
 use crate::program::{Action, Program, Step};
 use crate::weights::Weights;
@@ -35,13 +34,13 @@ pub(crate) fn lower(
     graph.check_parameters(weights.cache.source())?;
     let mut lowering = Lowering::new(&gpu.tiler, graph, gpu.arithmetic(options));
     let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
-    for (step, chain) in chain::join(graph, steps, options.fuses()) {
+    for step in fusion::join_chains(graph, steps, options.fuses()) {
         let action = match &step.kind {
             StepKind::Product(gemm) => Action::Calls(lowering.layers(gemm)?),
             StepKind::GroupNorm { source, output } => {
                 Action::Calls(lowering.group_norm(source, *output))
             }
-            StepKind::Single(value) => match chain {
+            StepKind::Single(value) => match step.chain {
                 Some(chain) => Action::Calls(lowering.chain(&chain)?),
                 None => lowering.single(*value)?,
             },

@@ -3,7 +3,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use inkwash_ops::{Parameter, ParameterSource};
+use inkwash_ops::{Encoding, Parameter, ParameterSource};
 
 use crate::entry::{Entry, MAX_TENSORS, Scaling, under};
 use crate::header::{self, Metadata};
@@ -92,6 +92,12 @@ impl Tensors {
     /// The bytes that the tensors take as they are stored.
     pub fn stored_bytes(&self) -> u64 {
         self.entries.values().map(|entry| entry.bytes.len() as u64).sum()
+    }
+
+    /// Whether any tensor is in quantised blocks, or has 8 bits and a scale.
+    pub fn is_quantised(&self) -> bool {
+        let in_blocks = |entry: &Entry| entry.encoding().is_some_and(Encoding::is_quantised);
+        self.entries.values().any(|entry| entry.scaling.is_some() || in_blocks(entry))
     }
 
     /// The memory that reading all tensors would take and keep, for those that are not read in place.

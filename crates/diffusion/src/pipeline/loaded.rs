@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use inkwash_ops::Encoding;
-use inkwash_weights::Model;
+use inkwash_weights::{Model, Tensors};
 
 use super::finder::Finder;
 use super::parts::{Names, Parts};
@@ -36,6 +36,9 @@ fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Optio
         (Precision::Bf16 | Precision::Int8, _) if used != asked => {
             Some(format!("this device does not compute in {asked}, so the model runs in {used}"))
         }
+        (Precision::Auto, Precision::Int8) => Some(
+            "the model's weights are quantised, so it runs in int8; f32 is exact and slower".into(),
+        ),
         (Precision::F16, Precision::Bf16) | (_, Precision::F32) if prefers_f16 => {
             Some(format!("this model's values are too large for f16, so it runs in {used}"))
         }
@@ -56,24 +59,29 @@ impl Loaded {
         let architecture = read_architecture(&model, other_vae.as_ref())?;
         expected.map_or(Ok(()), |request| Settled::check(&architecture, model.name(), request))?;
 
-        // The other parts follow a backbone into bf16, so that a recorded precision means one thing.
-        let least = architecture.backbone_part.range.min(ValueRange::BeyondF16);
-        let open = |model: &Model, part: &Part| -> Result<_> {
-            let options = part.range.max(least).options();
-            Ok(engine.network(part.name, part.config.tensors(model, part.name)?, options))
-        };
         // The smallest downloads come first.
-        let vae = architecture
-            .vae
-            .as_ref()
-            .map(|(_, part)| open(other_vae.as_ref().unwrap_or(&model), part));
-        let vae = vae.transpose()?;
-        let text = architecture
-            .text_parts()
-            .iter()
-            .map(|part| open(&model, part))
-            .collect::<Result<_>>()?;
-        let backbone = open(&model, &architecture.backbone_part)?;
+        let read = |model: &Model, part: &Part| part.config.tensors(model, part.name);
+        let vae_part = architecture.vae.as_ref().map(|(_, part)| part);
+        let vae =
+            vae_part.map(|part| read(other_vae.as_ref().unwrap_or(&model), part)).transpose()?;
+        let text_parts = architecture.text_parts();
+        let text = text_parts.iter().map(|part| read(&model, part)).collect::<Result<Vec<_>>>()?;
+        let backbone = read(&model, &architecture.backbone_part)?;
+
+        // The other parts follow a backbone into bf16 or 8 bits, so that a recorded precision means one thing.
+        let least = architecture.backbone_part.range.min(ValueRange::BeyondF16);
+        let is_quantised = backbone.is_quantised();
+        let open = |(part, tensors): (&Part, Tensors)| {
+            let options = part.range.max(least).options();
+            engine.network(
+                part.name,
+                tensors,
+                if is_quantised { options.quantised() } else { options },
+            )
+        };
+        let vae = vae_part.zip(vae).map(open);
+        let text = text_parts.iter().zip(text).map(open).collect();
+        let backbone = open((&architecture.backbone_part, backbone));
         let precision = match engine.backend().activations(backbone.options()) {
             _ if engine.backend().uses_int8(backbone.options()) => Precision::Int8,
             Encoding::F16 => Precision::F16,
@@ -121,6 +129,7 @@ mod tests {
             (Bf16, false, Bf16, None),
             (Bf16, false, F32, Some("does not compute in bf16")),
             (Int8, false, Int8, None),
+            (Auto, false, Int8, Some("quantised, so it runs in int8")),
             (Int8, true, F16, Some("does not compute in int8, so the model runs in f16")),
             (F32, false, F32, None),
         ];

@@ -84,8 +84,10 @@ fn open_cpu(precision: Precision, threads: Option<NonZeroUsize>) -> Result<Arc<d
     let cpu = Cpu::new(threads)?;
     Ok(Arc::new(match precision {
         Precision::Bf16 => cpu.arithmetic(Arithmetic::Bf16),
-        Precision::Int8 | Precision::Fastest => cpu.arithmetic(Arithmetic::Int8),
-        Precision::Auto | Precision::F32 | Precision::F16 => cpu,
+        Precision::Fastest => cpu.fastest(),
+        Precision::Int8 => cpu.arithmetic(Arithmetic::Int8),
+        Precision::Auto => cpu.int8_if_quantised(),
+        Precision::F32 | Precision::F16 => cpu,
     }))
 }
 

@@ -9,15 +9,18 @@ mod quantise;
 mod sweep;
 #[cfg(test)]
 mod tests;
+pub(crate) mod winograd;
 
 use std::ops::Range;
 
 use layout::{Layout, SWEEP_WORDS, Segment};
-use quantise::quantise;
-use sweep::{STRIDE, Sweep};
+pub use pack::Rounding;
+pub(crate) use quantise::SMALLEST;
+use quantise::{quantise, rotate};
+use sweep::{STRIDE, Sweep, sweeps};
 
 use super::panel::{BLOCK_VALUES, PIXELS_AHEAD, Panel, finish};
-use super::sweep::{Partial, Target};
+use super::sweep::Target;
 use crate::buffer::Shared;
 use crate::context::{LIGHT_TASK, Pieces, Work};
 use crate::layer::Sink;
@@ -39,7 +42,8 @@ pub(crate) fn run(
     window: &Window<'_>,
     sinks: &[Sink<'_>],
 ) -> Result<()> {
-    let layouts = Vec::from_iter(sinks.iter().map(|sink| Layout::new(sink.weights.shape, narrow)));
+    let layouts = sinks.iter().map(|sink| Layout::new(sink.weights.shape, narrow, false));
+    let layouts = Vec::from_iter(layouts);
     let panels = sinks.iter().zip(&layouts).flat_map(|(sink, layout)| {
         (0..layout.panels()).map(move |number| {
             let strip = if sink.geglu { number } else { 2 * number };
@@ -48,7 +52,7 @@ pub(crate) fn run(
     });
     let (panels, starts) = panels.unzip();
     let (layout, segments) = (&layouts[0], layouts[0].segments());
-    let sweeps = segments.chunks(SWEEP_WORDS / segments[0].words.len()).collect();
+    let sweeps = sweeps(&segments);
     let pixel_length = layout.words() + layout.runs.count().next_multiple_of(16);
     let gemm = Gemm { window, layout, panels, starts, sweeps, pixel_length };
     dispatch_narrow!(narrow, |d| gemm.run(d, context))
@@ -121,6 +125,7 @@ impl Gemm<'_> {
                 input.read(d.simd(), picture, pixel, channels.start, &mut values[..real]);
                 let values = &mut values[..channels.len()];
                 values[real..].fill(0.0);
+                rotate(d, values);
                 *scale = quantise::<D, true>(d, values, &mut words[layout.run_words(run)]);
             }
         }
@@ -149,9 +154,9 @@ impl Gemm<'_> {
                     block: block.as_ptr(),
                     rows: pixels.len(),
                     segments,
-                    depth: segments.iter().map(|segment| segment.words.len()).sum(),
                     weights: weights(own, number),
-                    sums: Partial { start: sums, fresh: number == 0 },
+                    sums,
+                    sums_stride: 0,
                     target: (number + 1 == self.sweeps.len()).then(|| Target {
                         panel: self.panels[own],
                         pixels: pixels.clone(),

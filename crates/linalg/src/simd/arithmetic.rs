@@ -105,4 +105,9 @@ impl Isa {
     pub fn has(self, arithmetic: Arithmetic) -> bool {
         Narrow::new(self, arithmetic).is_some()
     }
+
+    /// Whether it has vector instructions for `arithmetic`, which is then quicker than `f32`.
+    pub fn accelerates(self, arithmetic: Arithmetic) -> bool {
+        Narrow::new(self, arithmetic).is_some_and(|narrow| !matches!(narrow, Narrow::Portable(_)))
+    }
 }

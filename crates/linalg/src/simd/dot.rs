@@ -9,7 +9,8 @@ pub(crate) mod portable;
 pub(crate) mod x86;
 
 use super::Simd;
-use super::private::Token;
+use super::private::{Bits, Token};
+use super::token::ROUNDER;
 
 pub(crate) type Words<D> = <<D as Dot>::Simd as Simd>::F32;
 
@@ -34,8 +35,8 @@ pub(crate) trait Dot: Copy + Send + Sync {
         self.simd().vectorize(code)
     }
 
-    /// Rounds the first [`Self::PER_WORD`] of `numbers` into words, in an order of its own. Floats
-    /// stay in their lanes. Whole numbers must be within ±127.
+    /// Rounds the first [`Self::PER_WORD`] of `numbers` into one word for each lane. Whole numbers
+    /// must be within ±127.
     fn pack(self, numbers: [Words<Self>; 4]) -> Words<Self>;
 
     /// Makes words fit to be the `row` of [`Self::dot`], which some instructions read unsigned.
@@ -52,6 +53,23 @@ pub(crate) trait Dot: Copy + Send + Sync {
     fn to_f32(self, sums: Words<Self>) -> Words<Self> {
         sums
     }
+
+    /// `x − ⌊x⌋`, for x from −126 to 0. A whole x may count as just below itself.
+    #[inline(always)]
+    fn fraction(self, x: Words<Self>) -> Words<Self> {
+        x - (biased_floor(self.simd(), x) - self.simd().splat(ROUNDER))
+    }
+
+    /// `factor · 2^⌊x⌋`, with the same floor as [`Self::fraction`].
+    #[inline(always)]
+    fn times_power(self, factor: Words<Self>, x: Words<Self>) -> Words<Self> {
+        factor * biased_floor(self.simd(), x).low_bits_to_exponent()
+    }
+}
+
+#[inline(always)]
+fn biased_floor<S: Simd>(s: S, x: S::F32) -> S::F32 {
+    x - s.splat(0.5) + s.splat(ROUNDER)
 }
 
 /// One `f32` in each word.

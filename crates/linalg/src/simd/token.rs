@@ -8,6 +8,10 @@ use half::f16;
 /// The most lanes of any instruction set.
 pub(crate) const MAX_LANES: usize = 16;
 
+/// Adding this rounds a small number to a whole one, and leaves it in the low bits with the bias
+/// of an `f32` exponent.
+pub(crate) const ROUNDER: f32 = 12_582_912.0 + 127.0;
+
 /// Proof that the processor has an instruction set.
 pub trait Simd: Copy + Debug + Send + Sync + private::Token<<Self as Simd>::F32> {
     /// A vector of `f32`.

@@ -20,11 +20,6 @@ pub(super) const TASK_TILES: usize = 132;
 /// Added to strides that would be powers of two, whose lines would compete for one cache set.
 pub(super) const SKEW: usize = LINE / size_of::<f32>();
 
-/// Whether the pairs of repeated pixels line up with the tiles, so that a point drops out.
-pub(super) fn repeats(window: &Window<'_>) -> bool {
-    window.conv.upsample && window.conv.padding[..2] == [1, 1]
-}
-
 pub(super) struct Round<'a, T> {
     pub window: &'a Window<'a>,
     pub sink: &'a Sink<'a>,
@@ -76,7 +71,7 @@ impl<T: Transform> Round<'_, T> {
     /// The point along either axis whose products are all zero, if there is one.
     #[inline(always)]
     pub(super) fn skipped(&self) -> Option<usize> {
-        repeats(self.window).then_some(MINUS_ONE)
+        self.window.repeats().then_some(MINUS_ONE)
     }
 
     /// The transformed channels of a tile, numbered from the round's first.

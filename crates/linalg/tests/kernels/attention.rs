@@ -1,4 +1,4 @@
-use inkwash_linalg::{Attention, AttentionMask, Context, Result};
+use inkwash_linalg::{Arithmetic, Attention, AttentionMask, Context, Result};
 
 use crate::harness::{Problem, assert_accurate, assert_repeatable, noise};
 use crate::norms::softmax;
@@ -118,7 +118,12 @@ impl Problem for Heads {
     fn bound(&self, _: f64) -> f64 {
         let largest = self.slope.abs() * self.keys as f32;
         // bf16 has 8 bits, and the terms of a logit add up to about 8 in size.
-        let rounding = if self.attention.allows_bf16 { 0.03 } else { 5e-6 };
+        let rounding = match self.attention.arithmetic {
+            None => 5e-6,
+            Some(Arithmetic::Bf16) => 0.03,
+            // Against the largest of a token's numbers, 8 bits are three times as coarse.
+            Some(_) => 0.09,
+        };
         rounding + f64::from(f32::EPSILON * largest * (self.attention.head_size as f32).sqrt())
     }
 }
@@ -184,17 +189,33 @@ fn keys_past_a_length_are_not_read() {
 }
 
 #[test]
-fn in_bf16_where_the_processor_has_it() {
-    let masked = Heads::new([2, 2, 40], [35, 11], true).grouped(2);
-    for heads in [
-        Heads::new([2, 2, 1], [5, 1], false),
-        Heads::new([1, 2, 17], [33, 203], false),
-        Heads::new([1, 1, 72], [50, 50], true),
-        Heads { bias: Some(([1, 2, 35], f32::NEG_INFINITY)), key_lengths: Some(&[0, 7]), ..masked },
-    ] {
-        let heads = Heads { attention: heads.attention.allows_bf16(true), ..heads };
-        assert_accurate(&heads);
-        assert_repeatable(&heads);
+fn in_bf16_and_in_8_bits() {
+    let grouped = Heads::new([2, 2, 40], [35, 11], false).grouped(2);
+    for arithmetic in [Arithmetic::Bf16, Arithmetic::Int8] {
+        for heads in [
+            Heads::new([2, 2, 1], [5, 1], false),
+            Heads::new([1, 2, 17], [33, 203], false),
+            Heads::new([1, 1, 16], [3, 33], false),
+            Heads::new([1, 1, 72], [20, 20], true),
+            Heads { key_lengths: Some(&[0, 7]), ..grouped },
+            Heads { key_lengths: Some(&[192, 5]), ..Heads::new([2, 1, 8], [3, 200], false) },
+            Heads { bias: Some(([1, 2, 35], f32::NEG_INFINITY)), ..grouped },
+        ] {
+            let heads = Heads { attention: heads.attention.arithmetic(Some(arithmetic)), ..heads };
+            assert_accurate(&heads);
+            assert_repeatable(&heads);
+        }
+    }
+}
+
+#[test]
+fn slow_narrow_heads_in_several_rounds() {
+    for arithmetic in [Arithmetic::Bf16, Arithmetic::Int8] {
+        let heads = Heads::new([3, 14, 128], [2, 1000], false).grouped(2);
+        assert_accurate(&Heads {
+            attention: heads.attention.arithmetic(Some(arithmetic)),
+            ..heads
+        });
     }
 }
 

@@ -72,7 +72,7 @@ impl<'a> Matcher<'a> {
 
     fn add(&mut self, last: Value, kind: StepKind, nodes: Vec<Value>) {
         nodes.iter().for_each(|node| self.claimed[node.0] = true);
-        self.steps.insert(last, Step { kind, nodes });
+        self.steps.insert(last, Step { kind, nodes, chain: None });
     }
 
     fn shape(&self, value: Value) -> &'a [usize] {
@@ -255,7 +255,8 @@ impl<'a> Matcher<'a> {
             let Some(source) = self.plain_linear_source(early) else { continue };
             let same = |&&late: &&Value| self.plain_linear_source(late) == Some(source);
             let Some(late) = projections[position + 1..].iter().find(same) else { continue };
-            if let Some(Step { kind: StepKind::Product(moved), nodes }) = self.steps.remove(&early)
+            if let Some(Step { kind: StepKind::Product(moved), nodes, .. }) =
+                self.steps.remove(&early)
                 && let Some(step) = self.steps.get_mut(late)
                 && let StepKind::Product(gemm) = &mut step.kind
             {

@@ -1,6 +1,6 @@
 //! The steps that fusion gives a back end, and the patterns that it can accept.
 
-use crate::op::{Conv, Cost, GroupNorm, RmsNorm, Unary};
+use crate::op::{Conv, Cost, GroupNorm, Pairing, RmsNorm, Unary};
 use crate::{Graph, Launch, Value};
 
 /// A pattern that a back end can run as one launch.
@@ -38,6 +38,43 @@ pub struct Step {
     pub kind: StepKind,
     /// The nodes that it stands for, the main one first.
     pub nodes: Vec<Value>,
+    /// How a [`StepKind::Single`] is computed, if [`join_chains`](super::join_chains) made it a chain's end.
+    pub chain: Option<Chain>,
+}
+
+/// A norm, a function, a product and a sum of each token's channels, in the order of the fields.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Chain {
+    /// The input.
+    pub source: View,
+    /// The node of a layer norm or an RMS norm.
+    pub norm: Option<Value>,
+    /// It ends in a rotary embedding, whose cosines and sines are the factor and the addend.
+    pub pairing: Option<Pairing>,
+    /// A function of each element.
+    pub function: Option<Unary>,
+    /// What it is multiplied by.
+    pub factor: Option<View>,
+    /// A number that is first added to the factor.
+    pub increment: f32,
+    /// What is added last.
+    pub addend: Option<View>,
+    /// The result.
+    pub output: Value,
+    /// The channels that are normalised or rotated together. It divides a token's.
+    pub width: usize,
+}
+
+/// An operand of a [`Chain`], read as `[pictures, tokens, channels]` with contiguous channels.
+#[derive(Debug, Clone, Copy)]
+pub struct View {
+    /// What it is a part of.
+    pub value: Value,
+    /// The first element, and then the steps to the next picture and to the next token.
+    pub strides: [usize; 3],
+    /// The node that it stands for, if that is a slice of `value`.
+    pub(super) slice: Option<Value>,
 }
 
 /// What a step computes.
@@ -160,6 +197,11 @@ impl Layer {
 impl Step {
     /// The values that the step reads.
     pub fn reads(&self, graph: &Graph) -> Vec<Value> {
+        if let Some(Chain { source, norm, factor, addend, .. }) = self.chain {
+            let views = [Some(source), factor, addend].into_iter().flatten().map(|view| view.value);
+            let affine = norm.iter().flat_map(|&norm| &graph[norm].operands()[1..]);
+            return views.chain(affine.copied()).collect();
+        }
         match &self.kind {
             StepKind::Product(Product { source, layers, .. }) => {
                 source.reads().chain(layers.iter().flat_map(Layer::reads)).collect()

@@ -1,5 +1,6 @@
 //! Group norm, softmax, and the chains that hold the other norms.
 
+use inkwash_ops::fusion::Chain;
 use inkwash_ops::fusion::Source;
 use inkwash_ops::op::{Operation, Pairing};
 use inkwash_ops::{Result, Value};
@@ -7,7 +8,6 @@ use inkwash_ops::{Result, Value};
 use super::context::Lowering;
 use super::elementwise::{IDENTITY, unary};
 use crate::call::{Call, Shader, shader};
-use crate::chain::Chain;
 use crate::storage::Kind;
 use crate::tiles::Class;
 

@@ -16,10 +16,17 @@ pub(super) const SWEEP_WORDS: usize = 256;
 /// The vectors before an 8-bit segment of a panel: two that its sums start from, and two of scales.
 pub(super) const HEADER_VECTORS: usize = 4;
 
-/// A run of channels that share a scale, under one tap.
+/// The points along a side of a tile of Winograd's F(2×2).
+pub(super) const POINTS: usize = 4;
+
+/// A run of channels that share a scale, under one tap or at one of Winograd's points.
 pub(super) struct Segment {
     pub tap: usize,
     pub run: usize,
+    /// Which sums it adds to. Taps share theirs, and each point has its own.
+    pub sums: usize,
+    /// Whether no earlier segment adds to them.
+    pub is_first: bool,
     /// Among a pixel's words.
     pub words: Range<usize>,
     /// Where it starts in a panel, in vectors.
@@ -28,6 +35,7 @@ pub(super) struct Segment {
 
 pub(crate) struct Layout {
     pub(super) shape: WeightShape,
+    pub(super) is_winograd: bool,
     lanes: usize,
     per_word: usize,
     /// Of padded channels.
@@ -35,10 +43,16 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    pub(crate) fn new(shape: WeightShape, narrow: Narrow) -> Self {
+    pub(crate) fn new(shape: WeightShape, narrow: Narrow, is_winograd: bool) -> Self {
         let [lanes, per_word] = narrow.sizes();
         let padded = shape.inputs.max(1).div_ceil(GROUP).saturating_mul(GROUP);
-        Self { shape, lanes, per_word, runs: Pieces::new(padded, SWEEP_WORDS * per_word, GROUP) }
+        let runs = Pieces::new(padded, SWEEP_WORDS * per_word, GROUP);
+        Self { shape, is_winograd, lanes, per_word, runs }
+    }
+
+    /// The kernel's taps, or the points that stand for them.
+    pub(super) fn taps(&self) -> usize {
+        if self.is_winograd { POINTS * POINTS } else { self.shape.taps() }
     }
 
     pub(super) fn header_vectors(&self) -> usize {
@@ -62,9 +76,10 @@ impl Layout {
             let (tap, run) = (index / self.runs.count(), index % self.runs.count());
             let (words, place) = (self.run_words(run), end);
             end += self.header_vectors() + 2 * words.len();
-            Segment { tap, run, words, place }
+            let sums = if self.is_winograd { tap } else { 0 };
+            Segment { tap, run, sums, is_first: run == 0 && sums == tap, words, place }
         };
-        (0..self.shape.taps() * self.runs.count()).map(segment).collect()
+        (0..self.taps() * self.runs.count()).map(segment).collect()
     }
 
     /// Each has two vectors of outputs: neighbours, or a GEGLU's values and their gates.
@@ -80,7 +95,7 @@ impl Layout {
     pub(super) fn panel_words(&self) -> usize {
         let tap = (self.words().saturating_mul(2))
             .saturating_add(self.header_vectors() * self.runs.count());
-        product(&[self.shape.taps(), tap, self.lanes])
+        product(&[self.taps(), tap, self.lanes])
     }
 
     pub(crate) fn bytes(&self) -> usize {

@@ -6,19 +6,15 @@ use crate::simd::private::Token;
 use crate::simd::{Dot, MAX_LANES, Simd, Vector, Words};
 
 /// A smaller magnitude would overflow its scale's reciprocal.
-const SMALLEST: f32 = 1e-30;
+pub(crate) const SMALLEST: f32 = 1e-30;
 
-/// Fills `words` from `values`, whole groups which it may overwrite. It returns what the words are
-/// to be multiplied by, which is NaN if any value was not finite. `IS_ROW` is for an input.
+/// Fills `words` from `values`, which are whole groups after [`rotate`]. It returns what the words
+/// are to be multiplied by, which is NaN if any value was not finite. `IS_ROW` is for an input.
 #[inline(always)]
-pub(super) fn quantise<D: Dot, const IS_ROW: bool>(
-    d: D,
-    values: &mut [f32],
-    words: &mut [f32],
-) -> f32 {
+pub(super) fn quantise<D: Dot, const IS_ROW: bool>(d: D, values: &[f32], words: &mut [f32]) -> f32 {
     let (s, lanes) = (d.simd(), D::Simd::LANES);
     assert!(values.len().is_multiple_of(GROUP) && values.len() == words.len() * D::PER_WORD);
-    let scale = if D::PER_WORD == 4 { rotate(s, values) / 127.0 } else { 1.0 };
+    let scale = if D::PER_WORD == 4 { largest(s, values) * const { 1.0 / 127.0 } } else { 1.0 };
     let factor = s.splat(scale.recip());
     for (numbers, words) in
         values.chunks_exact(D::PER_WORD * lanes).zip(words.chunks_exact_mut(lanes))
@@ -35,14 +31,19 @@ pub(super) fn quantise<D: Dot, const IS_ROW: bool>(
     scale
 }
 
-/// Multiplies each group by the Hadamard matrix, which makes it 8 times as long. A trained network
-/// has a few channels thousands of times larger than the rest, and this spreads them out.
-/// It returns the largest magnitude.
+/// For 8 bits, multiplies each group by the Hadamard matrix, which makes it 8 times as long. A trained
+/// network has a few channels thousands of times larger than the rest, and this spreads them out.
 #[inline(always)]
-fn rotate<S: Simd>(s: S, values: &mut [f32]) -> f32 {
+pub(super) fn rotate<D: Dot>(d: D, values: &mut [f32]) {
+    if D::PER_WORD == 4 {
+        hadamard(d.simd(), values);
+    }
+}
+
+#[inline(always)]
+fn hadamard<S: Simd>(s: S, values: &mut [f32]) {
     const MOST_VECTORS: usize = GROUP / 4;
     let (count, zero) = (GROUP / S::LANES, s.splat(0.0));
-    let (mut largest, mut not_finite) = (s.splat(SMALLEST), zero);
     for group in values.as_chunks_mut::<GROUP>().0 {
         let mut vectors = [zero; MOST_VECTORS];
         for (vector, lanes) in vectors.iter_mut().zip(group.chunks_exact(S::LANES)) {
@@ -58,13 +59,26 @@ fn rotate<S: Simd>(s: S, values: &mut [f32]) -> f32 {
                 (vectors[low], vectors[low + (1 << stage)]) = (a + b, a - b);
             }
         }
-        // Each result depends on all of the group.
-        not_finite = vectors[0].mul_add(zero, not_finite);
-        let mut own = zero;
         for (vector, lanes) in vectors.iter().zip(group.chunks_exact_mut(S::LANES)) {
-            own = own.at_least(vector.abs());
             // SAFETY: the chunk is one vector.
             unsafe { s.store(lanes.as_mut_ptr(), *vector) };
+        }
+    }
+}
+
+/// The largest magnitude in rotated groups.
+#[inline(always)]
+fn largest<S: Simd>(s: S, values: &[f32]) -> f32 {
+    let zero = s.splat(0.0);
+    let (mut largest, mut not_finite) = (s.splat(SMALLEST), zero);
+    for group in values.as_chunks::<GROUP>().0 {
+        // SAFETY: a group is whole vectors.
+        let mut own = unsafe { s.load(group.as_ptr()) }.abs();
+        // Each value depends on all that the group had before its rotation.
+        not_finite = own.mul_add(zero, not_finite);
+        for lanes in group.chunks_exact(S::LANES).skip(1) {
+            // SAFETY: the chunk is one vector.
+            own = own.at_least(unsafe { s.load(lanes.as_ptr()) }.abs());
         }
         largest = largest.at_least(own);
     }

@@ -2,7 +2,9 @@
 
 use crate::elementwise::{Function, Silu};
 use crate::simd::{Arithmetic, Isa, Narrow};
-use crate::{Context, Conv, Encoding, Epilogue, Input, Layer, PackedWeights, Threads, WeightShape};
+use crate::{
+    Buffer, Context, Conv, Encoding, Epilogue, Input, Layer, PackedWeights, Threads, WeightShape,
+};
 
 struct Three;
 
@@ -26,13 +28,25 @@ fn noise(seed: u32, count: usize) -> Vec<f32> {
 }
 
 fn pack(context: &mut Context, shape: WeightShape, narrow: Option<Narrow>) -> PackedWeights {
+    pack_as(context, shape, narrow, false)
+}
+
+/// Memory that is used again holds anything.
+fn pack_as(
+    context: &mut Context,
+    shape: WeightShape,
+    narrow: Option<Narrow>,
+    is_winograd: bool,
+) -> PackedWeights {
+    let mut memory = Buffer::zeroed(1 << 14).unwrap();
+    memory.fill(f32::NAN);
     let values = noise(1, shape.outputs * shape.depth());
     let fill = |first: usize, rows: &mut [f32]| {
         rows.copy_from_slice(&values[first * shape.depth()..][..rows.len()]);
     };
     let bytes = Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
     match narrow {
-        Some(narrow) => context.pack_for(shape, narrow, &fill).unwrap(),
+        Some(narrow) => context.pack_for(shape, narrow, is_winograd, memory, &fill).unwrap(),
         None => context.pack(shape, Encoding::F32, &bytes).unwrap(),
     }
 }
@@ -42,6 +56,10 @@ fn pack(context: &mut Context, shape: WeightShape, narrow: Option<Narrow>) -> Pa
 /// A rotated input and a rotated weight are each normal, with a largest value of about 3.3
 /// deviations. Rounding both to 1/127 of that leaves 1.1%. bf16 leaves 0.25%.
 fn check(what: &str, compute: impl Fn(&mut Context, Option<Narrow>) -> Vec<f32>) {
+    check_within(1.0, what, compute);
+}
+
+fn check_within(gain: f32, what: &str, compute: impl Fn(&mut Context, Option<Narrow>) -> Vec<f32>) {
     let isa = Isa::best().unwrap();
     let exact = compute(&mut Context::new(isa, ()), None);
     for narrow in Narrow::available() {
@@ -56,7 +74,7 @@ fn check(what: &str, compute: impl Fn(&mut Context, Option<Narrow>) -> Vec<f32>)
         let size = (exact.iter().map(|x| x * x).sum::<f32>() / exact.len() as f32).sqrt();
         let errors = || found.iter().zip(&exact).map(|(a, b)| (a - b).abs() / size);
         let typical = (errors().map(|e| e * e).sum::<f32>() / exact.len() as f32).sqrt();
-        let bound = if narrow.arithmetic() == Arithmetic::Int8 { 0.018 } else { 0.005 };
+        let bound = if narrow.arithmetic() == Arithmetic::Int8 { gain * 0.018 } else { 0.005 };
         assert!(typical < bound, "{what}: {narrow:?} is off by {typical}");
         assert!(errors().all(|error| error < 12.0 * bound), "{what}: {narrow:?} has a wrong value");
         // An emulated run looks for this line.
@@ -114,13 +132,23 @@ fn epilogues_and_layers_of_mixed_arithmetic_share_an_input() {
 }
 
 fn check_conv(size: [usize; 3], inputs: usize, kernel: [usize; 2], conv: Conv) {
-    check(&format!("{size:?} {kernel:?} {conv:?}"), |context, narrow| {
-        let weights = pack(context, WeightShape { outputs: 9, inputs, kernel, groups: 1 }, narrow);
+    check_conv_as(false, size, WeightShape { outputs: 9, inputs, kernel, groups: 1 }, conv);
+}
+
+/// Along each axis, Winograd's three terms have 5/3 of the variance of the direct ones.
+fn check_conv_as(is_winograd: bool, size: [usize; 3], shape: WeightShape, conv: Conv) {
+    let (WeightShape { outputs, inputs, kernel, .. }, gain) =
+        (shape, if is_winograd { 5.0 / 3.0 } else { 1.0 });
+    check_within(gain, &format!("{size:?} {shape:?} {conv:?}"), |context, narrow| {
+        let is_int8 = narrow.is_some_and(|narrow| narrow.arithmetic() == Arithmetic::Int8);
+        let weights = pack_as(context, shape, narrow, is_winograd && is_int8);
         let values = noise(2, size.iter().product::<usize>() * inputs);
         let input = Input::new(size, &[&values]).unwrap();
         let pixels = crate::window::Window::new(&input, conv, kernel).unwrap().pixels_per_picture();
-        let mut output = vec![f32::NAN; size[0] * pixels * 9];
-        context.conv(&input, conv, Layer::new(&weights, &mut output)).unwrap();
+        let mut output = vec![f32::NAN; size[0] * pixels * outputs];
+        let (bias, residual) = (noise(3, size[0] * outputs), noise(4, output.len()));
+        let add = Epilogue::Add { picture_bias: Some(&bias), residual: Some(&residual) };
+        context.conv(&input, conv, Layer::new(&weights, &mut output).epilogue(add)).unwrap();
         output
     });
 }
@@ -135,8 +163,25 @@ fn convolutions_of_every_geometry() {
     check_conv([1, 7, 6], 20, [2, 3], Conv { dilation: [3, 2], padding: [5, 0, 4, 3], ..plain });
 }
 
+fn check_winograd(size: [usize; 3], [inputs, outputs]: [usize; 2], conv: Conv) {
+    check_conv_as(true, size, WeightShape { outputs, inputs, kernel: [3, 3], groups: 1 }, conv);
+}
+
+#[test]
+fn winograd_with_ragged_tiles_padding_and_upsampling() {
+    let plain = Conv::padded(1);
+    check_winograd([2, 5, 7], [70, 37], plain);
+    check_winograd([1, 3, 4], [1030, 9], plain);
+    check_winograd([1, 1, 1], [64, 40], plain);
+    check_winograd([1, 19, 20], [8, 5], Conv { padding: [0, 2, 3, 0], ..plain });
+    check_winograd([2, 4, 3], [130, 9], Conv { upsample: true, ..plain });
+    check_winograd([1, 4, 3], [20, 9], Conv { upsample: true, padding: [0, 1, 1, 1], ..plain });
+}
+
 #[test]
 fn slow_an_input_of_several_rounds() {
+    check_winograd([3, 51, 70], [4, 9], Conv::padded(1));
+    check_winograd([1, 3, 2500], [4, 9], Conv::padded(1));
     check_conv([3, 150, 160], 4, [3, 3], Conv::padded(1));
     check_conv([2, 200, 210], 4, [3, 3], Conv { stride: [2; 2], ..Conv::padded(1) });
 }

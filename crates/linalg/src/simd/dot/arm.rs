@@ -54,9 +54,9 @@ impl Dot for NeonInt8 {
     fn pack(self, [a, b, c, d]: [F32; 4]) -> F32 {
         // SAFETY: the token proves the instruction set.
         unsafe {
-            let low = vmovn_high_s32(vmovn_s32(vcvtnq_s32_f32(a.0)), vcvtnq_s32_f32(b.0));
-            let high = vmovn_high_s32(vmovn_s32(vcvtnq_s32_f32(c.0)), vcvtnq_s32_f32(d.0));
-            F32(vreinterpretq_f32_s8(vmovn_high_s16(vmovn_s16(low), high)))
+            let low = vsliq_n_s32::<8>(vcvtnq_s32_f32(a.0), vcvtnq_s32_f32(b.0));
+            let high = vsliq_n_s32::<8>(vcvtnq_s32_f32(c.0), vcvtnq_s32_f32(d.0));
+            F32(vreinterpretq_f32_s32(vsliq_n_s32::<16>(low, high)))
         }
     }
 

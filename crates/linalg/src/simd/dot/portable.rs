@@ -18,7 +18,7 @@ impl Dot for PortableInt8 {
     #[inline(always)]
     fn pack(self, numbers: [F32; 4]) -> F32 {
         let byte = |number: f32| (number.round_ties_even() as i8).cast_unsigned();
-        F32(lanes(|i| f32::from_ne_bytes(numbers[i].0.map(byte))))
+        F32(lanes(|i| f32::from_ne_bytes(numbers.map(|vector| byte(vector.0[i])))))
     }
 
     #[inline(always)]

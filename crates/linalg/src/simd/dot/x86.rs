@@ -58,16 +58,23 @@ macro_rules! dot {
 type Ymm = avx2::F32;
 type Zmm = avx512::F32;
 
+/// Packing leaves the four bytes of a vector together. This brings those of a lane together.
+const BY_LANE: [u8; 16] = [0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15];
+
+/// For `vreduceps`: it subtracts the floor.
+const ABOVE_FLOOR: i32 = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+
 /// # Safety
 /// It needs AVX2.
 #[inline(always)]
 unsafe fn pack_bytes([a, b, c, d]: [Ymm; 4]) -> __m256i {
     // SAFETY: the caller vouches for the instructions.
     unsafe {
-        _mm256_packs_epi16(
+        let bytes = _mm256_packs_epi16(
             _mm256_packs_epi32(_mm256_cvtps_epi32(a.0), _mm256_cvtps_epi32(b.0)),
             _mm256_packs_epi32(_mm256_cvtps_epi32(c.0), _mm256_cvtps_epi32(d.0)),
-        )
+        );
+        _mm256_shuffle_epi8(bytes, transmute::<[[u8; 16]; 2], __m256i>([BY_LANE; 2]))
     }
 }
 
@@ -98,14 +105,19 @@ dot! {
 }
 
 dot! {
-    Avx512Vnni(Avx512, Zmm) needs ["avx512bw", "avx512vnni"]
-        compiles "avx512f,avx512bw,avx512vnni,avx2,fma,f16c";
+    Avx512Vnni(Avx512, Zmm) needs ["avx512bw", "avx512dq", "avx512vnni"]
+        compiles "avx512f,avx512bw,avx512dq,avx512vnni,avx2,fma,f16c";
     const PER_WORD: usize = 4;
     const OFFSET: i32 = 128;
-    fn pack(numbers: [Zmm; 4]) => _mm512_packs_epi16(
-        _mm512_packs_epi32(_mm512_cvtps_epi32(numbers[0].0), _mm512_cvtps_epi32(numbers[1].0)),
-        _mm512_packs_epi32(_mm512_cvtps_epi32(numbers[2].0), _mm512_cvtps_epi32(numbers[3].0)),
+    fn pack([a, b, c, d]: [Zmm; 4]) => _mm512_shuffle_epi8(
+        _mm512_packs_epi16(
+            _mm512_packs_epi32(_mm512_cvtps_epi32(a.0), _mm512_cvtps_epi32(b.0)),
+            _mm512_packs_epi32(_mm512_cvtps_epi32(c.0), _mm512_cvtps_epi32(d.0)),
+        ),
+        transmute([BY_LANE; 4]),
     );
+    fn fraction(x: Zmm) => _mm512_reduce_ps::<ABOVE_FLOOR>(x.0);
+    fn times_power(factor: Zmm, x: Zmm) => _mm512_scalef_ps(factor.0, x.0);
     fn offset(words: Zmm) => _mm512_xor_si512(transmute(words), _mm512_set1_epi8(i8::MIN));
     fn to_f32(sums: Zmm) => _mm512_cvtepi32_ps(transmute(sums));
     fn dot(sums: Zmm, row: Zmm, column: Zmm) =>
@@ -123,13 +135,15 @@ const INTERLEAVED: [u16; 32] = {
 };
 
 dot! {
-    Avx512Bf16(Avx512, Zmm) needs ["avx512bw", "avx512bf16"]
-        compiles "avx512f,avx512bw,avx512bf16,avx2,fma,f16c";
+    Avx512Bf16(Avx512, Zmm) needs ["avx512bw", "avx512dq", "avx512bf16"]
+        compiles "avx512f,avx512bw,avx512dq,avx512bf16,avx2,fma,f16c";
     const PER_WORD: usize = 2;
     fn pack(numbers: [Zmm; 4]) => _mm512_permutexvar_epi16(
         transmute(INTERLEAVED),
         transmute(_mm512_cvtne2ps_pbh(numbers[1].0, numbers[0].0)),
     );
+    fn fraction(x: Zmm) => _mm512_reduce_ps::<ABOVE_FLOOR>(x.0);
+    fn times_power(factor: Zmm, x: Zmm) => _mm512_scalef_ps(factor.0, x.0);
     fn dot(sums: Zmm, row: Zmm, column: Zmm) =>
         _mm512_dpbf16_ps(sums.0, transmute(row), transmute(column));
 }

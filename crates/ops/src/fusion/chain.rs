@@ -1,4 +1,4 @@
-//! Finds the runs of nodes that `shaders/chain.comp` computes in one pass:
+//! Finds the runs of nodes that a back end can compute in one pass:
 //!
 //! ```text
 //! [slice] → [layer norm or RMS norm] → rotary embedding
@@ -9,40 +9,16 @@
 
 use std::collections::HashSet;
 
-use inkwash_ops::fusion::{Step, StepKind};
-use inkwash_ops::op::{Binary, Operation, Pairing, Unary, broadcast_strides};
-use inkwash_ops::strides::merge_axes;
-use inkwash_ops::{Graph, NodeKind, Value};
+use super::{Chain, Step, StepKind, View};
+use crate::op::{Binary, Operation, broadcast_strides};
+use crate::strides::merge_axes;
+use crate::{Graph, NodeKind, Value};
 
-/// Where no norm or rotation sets the length of a row, a longer one is left to `map`.
+/// Where no norm or rotation sets the length of a row, a longer one is left to single steps.
 const MAX_PLAIN_WIDTH: usize = 4096;
 
-/// An operand, read as `[pictures, tokens, channels]` with contiguous channels.
-#[derive(Clone, Copy)]
-pub(crate) struct View {
-    pub value: Value,
-    /// The first element, and then the steps to the next picture and to the next token.
-    pub strides: [usize; 3],
-    /// The node that it stands for, if that is a slice of `value`.
-    slice: Option<Value>,
-}
-
-pub(crate) struct Chain {
-    pub output: Value,
-    pub source: View,
-    pub norm: Option<Value>,
-    /// With a pairing, the factor and the addend are the cosines and the sines.
-    pub pairing: Option<Pairing>,
-    pub function: Option<Unary>,
-    pub factor: Option<View>,
-    pub increment: f32,
-    pub addend: Option<View>,
-    /// The channels in a row.
-    pub width: usize,
-}
-
 /// Joins single steps into chains if it `may_fuse`. A norm or a rotation always becomes a chain.
-pub(crate) fn join(graph: &Graph, steps: Vec<Step>, may_fuse: bool) -> Vec<(Step, Option<Chain>)> {
+pub fn join_chains(graph: &Graph, steps: Vec<Step>, may_fuse: bool) -> Vec<Step> {
     let mut uses = vec![0; graph.nodes().len()];
     let operands = graph.nodes().iter().flat_map(|node| node.operands().iter().copied());
     let outputs = graph.outputs().iter().map(|slot| slot.value());
@@ -61,12 +37,11 @@ pub(crate) fn join(graph: &Graph, steps: Vec<Step>, may_fuse: bool) -> Vec<(Step
             continue;
         }
         let matcher = |output| Matcher { graph, fusable: &fusable, output, nodes: Vec::new() };
-        let chain = output.and_then(|output| matcher(output).chain()).map(|(chain, nodes)| {
+        if let Some((chain, nodes)) = output.and_then(|output| matcher(output).chain()) {
             taken.extend(nodes.iter().copied());
-            step.nodes = nodes;
-            chain
-        });
-        joined.push((step, chain));
+            (step.nodes, step.chain) = (nodes, Some(chain));
+        }
+        joined.push(step);
     }
     joined.reverse();
     joined
@@ -123,7 +98,7 @@ impl<'a> Matcher<'a> {
         Some((chain, self.nodes))
     }
 
-    /// Short rows give more invocations work.
+    /// Short rows give a GPU more to do at once.
     fn plain_width(&self) -> Option<usize> {
         let channels = self.graph[self.output].ty().channels();
         let width = [256, 128, 64].into_iter().find(|&width| channels.is_multiple_of(width));
