@@ -3,8 +3,6 @@
 //! Fields of a few bits are stored in planes: the lowest bits of a run of bytes hold the first
 //! values, the next bits of the same bytes hold the following ones, and so on.
 
-use std::array::from_fn;
-
 use half::f16;
 
 /// The sixteen values of the IQ4 encodings.
@@ -108,13 +106,14 @@ pub(crate) fn q3_k(block: &[u8; 110], values: &mut [f32; 256]) {
 #[inline(always)]
 fn six_bit_pairs(block: &[u8]) -> [[f32; 2]; 8] {
     let (scale, least, packed) = (half(block, 0), half(block, 2), &block[4..16]);
-    from_fn(|group| {
-        let [a, b] = [0, 1].map(|which| match group {
-            ..4 => packed[4 * which + group] & 63,
-            _ => packed[4 + group] >> (4 * which) & 15 | packed[4 * which + group - 4] >> 6 << 4,
-        });
-        [scale * f32::from(a), -least * f32::from(b)]
-    })
+    let mut pairs = [[0.0; 2]; 8];
+    for group in 0..4 {
+        let (a, b, high) = (packed[group], packed[4 + group], packed[8 + group]);
+        pairs[group] = [scale * f32::from(a & 63), -least * f32::from(b & 63)];
+        let (a, b) = (high & 15 | a >> 6 << 4, high >> 4 | b >> 6 << 4);
+        pairs[4 + group] = [scale * f32::from(a), -least * f32::from(b)];
+    }
+    pairs
 }
 
 #[inline(always)]

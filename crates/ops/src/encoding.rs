@@ -121,16 +121,13 @@ fn decode_into(encoding: Encoding, bytes: &[u8], values: &mut [f32]) {
             *to = decode(block);
         }
     }
-    #[inline(always)]
-    fn whole<const B: usize, const N: usize>(
-        bytes: &[u8],
-        to: &mut [f32],
-        decode: impl Fn(&[u8; B], &mut [f32; N]),
-    ) {
-        let pairs = bytes.as_chunks().0.iter().zip(to.as_chunks_mut().0);
-        for (block, values) in pairs {
-            decode(block, values);
-        }
+    // A function that is passed as a value is not inlined, and so keeps the baseline's instructions.
+    macro_rules! whole {
+        ($decode:path) => {
+            for (block, values) in bytes.as_chunks().0.iter().zip(values.as_chunks_mut().0) {
+                $decode(block, values);
+            }
+        };
     }
     match encoding {
         Encoding::F64 => each(bytes, values, |b| f64::from_le_bytes(b) as f32),
@@ -149,18 +146,18 @@ fn decode_into(encoding: Encoding, bytes: &[u8], values: &mut [f32]) {
         Encoding::F8E4M3 => each(bytes, values, |[b]| decode_e4m3(b)),
         Encoding::F8E5M2 => each(bytes, values, |[b]| f16::from_le_bytes([0, b]).to_f32()),
         Encoding::I8 => each(bytes, values, |b| i8::from_le_bytes(b).into()),
-        Encoding::Q4_0 => whole(bytes, values, blocks::q4_0),
-        Encoding::Q4_1 => whole(bytes, values, blocks::q4_1),
-        Encoding::Q5_0 => whole(bytes, values, blocks::q5_0),
-        Encoding::Q5_1 => whole(bytes, values, blocks::q5_1),
-        Encoding::Q8_0 => whole(bytes, values, blocks::q8_0),
-        Encoding::Q2K => whole(bytes, values, blocks::q2_k),
-        Encoding::Q3K => whole(bytes, values, blocks::q3_k),
-        Encoding::Q4K => whole(bytes, values, blocks::q4_k),
-        Encoding::Q5K => whole(bytes, values, blocks::q5_k),
-        Encoding::Q6K => whole(bytes, values, blocks::q6_k),
-        Encoding::Iq4Nl => whole(bytes, values, blocks::iq4_nl),
-        Encoding::Iq4Xs => whole(bytes, values, blocks::iq4_xs),
+        Encoding::Q4_0 => whole!(blocks::q4_0),
+        Encoding::Q4_1 => whole!(blocks::q4_1),
+        Encoding::Q5_0 => whole!(blocks::q5_0),
+        Encoding::Q5_1 => whole!(blocks::q5_1),
+        Encoding::Q8_0 => whole!(blocks::q8_0),
+        Encoding::Q2K => whole!(blocks::q2_k),
+        Encoding::Q3K => whole!(blocks::q3_k),
+        Encoding::Q4K => whole!(blocks::q4_k),
+        Encoding::Q5K => whole!(blocks::q5_k),
+        Encoding::Q6K => whole!(blocks::q6_k),
+        Encoding::Iq4Nl => whole!(blocks::iq4_nl),
+        Encoding::Iq4Xs => whole!(blocks::iq4_xs),
     }
 }
 
