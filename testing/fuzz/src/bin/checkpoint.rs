@@ -1,4 +1,4 @@
-//! A safetensors or PyTorch file, as a model, a LoRA and an embedding.
+//! A safetensors, GGUF or PyTorch file, as a model, a LoRA and an embedding.
 #![no_main]
 
 use std::path::Path;
@@ -15,7 +15,8 @@ static BASE: LazyLock<Tensors> = LazyLock::new(|| {
 });
 
 fn read_all(tensors: Tensors) {
-    tensors.names().for_each(|name| _ = checked(tensors.parameter(name)));
+    let parameters = tensors.names().filter_map(|name| checked(tensors.parameter(name)));
+    parameters.for_each(|parameter| parameter.read_rows(0, &mut [0.0; 300]));
 }
 
 fn merge(path: &Path) -> Option<()> {
@@ -32,6 +33,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| as_file(bytes, |path| {
     checked(Embedding::open(path).and_then(|embedding| embedding.vectors(&[4])));
     let model = Model::from_path(path).unwrap();
     checked(model.facts()).into_iter().flatten().for_each(|(_, text)| assert_printable(text));
+    checked(model.vocabulary());
     let parts = ["", "unet", "vae", "text_encoder", "text_encoder_2"];
     parts.into_iter().filter_map(|part| checked(model.tensors(part))).for_each(read_all);
 }));
