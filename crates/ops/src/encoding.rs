@@ -125,7 +125,8 @@ fn decode_into(encoding: Encoding, bytes: &[u8], values: &mut [f32]) {
     macro_rules! whole {
         ($decode:path) => {
             for (block, values) in bytes.as_chunks().0.iter().zip(values.as_chunks_mut().0) {
-                $decode(block, values);
+                // Otherwise the compiler vectorises across blocks, a byte at a time.
+                $decode(std::hint::black_box(block), values);
             }
         };
     }
