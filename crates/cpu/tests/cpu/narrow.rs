@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use inkwash_cpu::{Arithmetic, Cpu};
 use inkwash_ops::{
-    Backend, CompileOptions, GraphBuilder, Multiply, Parameter, Parameters, Patch, PatchRows,
-    Patches, Result, Tensor, TensorType,
+    Backend, CompileOptions, Encoding, GraphBuilder, Multiply, Parameter, Parameters, Patch,
+    PatchRows, Patches, Result, Tensor, TensorType,
 };
 
 const INPUTS: usize = 512;
@@ -29,18 +29,30 @@ fn wave(seed: usize, i: usize) -> f32 {
     ((i * i + seed * i) as f64).sin() as f32
 }
 
+fn waves(seed: usize, shape: &[usize]) -> Result<Tensor> {
+    Tensor::from_f32(shape, &Vec::from_iter((0..shape.iter().product()).map(|i| wave(seed, i))))
+}
+
 /// The output of one linear layer, and the bytes of its weight.
 fn linear(
+    cpu: &Cpu,
+    size: [usize; 2],
+    options: CompileOptions,
+    is_patched: bool,
+) -> Result<(Vec<f32>, u64)> {
+    let mut parameters = Parameters::new();
+    parameters.insert("weight", &waves(1, &[size[1], INPUTS])?)?;
+    linear_of(parameters, cpu, size, options, is_patched)
+}
+
+fn linear_of(
+    parameters: Parameters,
     cpu: &Cpu,
     [tokens, outputs]: [usize; 2],
     options: CompileOptions,
     is_patched: bool,
 ) -> Result<(Vec<f32>, u64)> {
-    let waves = |seed, shape: &[usize]| {
-        Tensor::from_f32(shape, &Vec::from_iter((0..shape.iter().product()).map(|i| wave(seed, i))))
-    };
-    let (mut b, mut parameters) = (GraphBuilder::new(), Parameters::new());
-    parameters.insert("weight", &waves(1, &[outputs, INPUTS])?)?;
+    let mut b = GraphBuilder::new();
     let x = b.input("x", TensorType::f32([2, tokens, INPUTS]));
     let weight = b.parameter("weight", &[outputs, INPUTS]);
     let y = b.linear(x, weight, None);
@@ -97,5 +109,35 @@ fn a_faint_patch_has_its_full_effect_in_8_bits() -> Result<()> {
     let (expected, found) = (effect(&exact)?, effect(&exact.arithmetic(Arithmetic::Int8))?);
     let share = dot(&found, &expected) / dot(&expected, &expected);
     assert!((share - 1.0).abs() < 0.02, "{share}");
+    Ok(())
+}
+
+#[test]
+fn blocks_of_4_bits_stay_so_and_give_what_their_values_give() -> Result<()> {
+    let (shape, plain) = ([256, INPUTS], CompileOptions::default());
+    // Each block's scale is an f16 near 0.1.
+    let byte = |i: usize| if i % 18 == 1 { 0x2e } else { (i * i / 7) as u8 };
+    let bytes = Vec::from_iter((0..256 * INPUTS / 32 * 18).map(byte));
+    let blocks = Parameter::new(Encoding::Q4_0, &shape, &bytes)?;
+    let (mut stored, mut decoded) = (Parameters::new(), Parameters::new());
+    stored.insert_encoded("weight", blocks);
+    decoded.insert("weight", &Tensor::from_f32(&shape, &blocks.to_f32())?)?;
+    let int8 = Cpu::new(None)?.arithmetic(Arithmetic::Int8);
+    for is_patched in [false, true] {
+        let (found, held) = linear_of(stored.clone(), &int8, [9, 256], plain, is_patched)?;
+        assert_eq!(held, bytes.len() as u64);
+        assert_eq!(found, linear_of(decoded.clone(), &int8, [9, 256], plain, is_patched)?.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_device_can_keep_8_bits_for_quantised_models() -> Result<()> {
+    let (exact, plain) = (Cpu::new(None)?, CompileOptions::default());
+    let (choosy, fastest) = (exact.clone().int8_if_quantised(), exact.clone().fastest());
+    let run = |cpu, options| linear(cpu, [9, 256], options, false);
+    assert_eq!(run(&choosy, plain)?, run(&exact, plain)?);
+    assert_eq!(run(&choosy, plain.quantised())?, run(&fastest, plain)?);
+    assert_eq!(run(&exact, plain.quantised())?, run(&exact, plain)?);
     Ok(())
 }

@@ -11,6 +11,8 @@ fn every_block_decodes_as_the_gguf_package_does() {
     let tensors = Tensors::open(data("blocks.gguf")).unwrap();
     let types = Vec::from_iter(tensors.names().filter_map(|name| name.strip_suffix(".decoded")));
     assert_eq!(types.len(), 12);
+    assert!(tensors.is_quantised());
+    assert!(!Tensors::open(data("base.safetensors")).unwrap().is_quantised());
     for name in types {
         assert!(tensors.parameter(name).unwrap().encoding().is_quantised());
         assert_eq!(values(&tensors, name), values(&tensors, &format!("{name}.decoded")), "{name}");
