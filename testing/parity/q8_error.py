@@ -9,7 +9,6 @@ from unittest import mock
 
 import gguf
 import torch
-
 from reference.trained_text import LANGUAGE_MODEL, STRIDE, T5, hidden_states
 
 PROMPTS = Path(__file__).parents[2] / "crates/diffusion/tests/data/hidden-states.jsonl"

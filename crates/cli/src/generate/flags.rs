@@ -16,7 +16,7 @@ use crate::parsers::{named, set};
 pub(crate) struct Generate {
     /// What to draw, with AUTOMATIC1111's LoRA tags; Stable Diffusion also reads (more), (weight:1.3) and BREAK
     prompt: Option<String>,
-    /// A file, a diffusers folder, or OWNER/REPO[/FILE][@REVISION] on the hub [default: SimianLuo/LCM_Dreamshaper_v7 at
+    /// A file, a diffusers folder, or OWNER/REPO or OWNER/REPO/FILE on the hub, with any @REVISION [default: SimianLuo/LCM_Dreamshaper_v7 at
     /// 512×512 with a prompt, else google/ddpm-cifar10-32]
     #[arg(short, long)]
     model: Option<PathBuf>,

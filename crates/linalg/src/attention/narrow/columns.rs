@@ -2,6 +2,7 @@
 
 use crate::attention::row::{Row, VECTORS, load_row, store_row, update_max};
 use crate::gemm::narrow::SMALLEST;
+use crate::simd::private::Token;
 use crate::simd::{Dot, MAX_LANES, Simd, Vector, Words};
 use crate::tile::SHORT_ROWS;
 
@@ -70,14 +71,16 @@ pub(super) fn quantise_columns<D: Dot>(
             }
         }
         for word in 0..sizes.depth {
-            let (mut numbers, mut words) = ([[zero; 4]; VECTORS], [zero; VECTORS]);
-            for place in 0..D::PER_WORD {
-                let [left, right] = load_row(s, row(word * D::PER_WORD + place));
-                (numbers[0][place], numbers[1][place]) = (left * factor[0], right * factor[1]);
-            }
-            for (half, [a, b, c, e]) in numbers.into_iter().enumerate() {
-                words[half] = d.pack([a, b, c, e]);
+            let mut words = [zero; VECTORS];
+            for (half, packed) in words.iter_mut().enumerate() {
+                let mut numbers = [zero; 4];
+                for (place, number) in numbers.iter_mut().enumerate().take(D::PER_WORD) {
+                    let source = row(word * D::PER_WORD + place).add(half * D::Simd::LANES);
+                    *number = s.load(source) * factor[half];
+                }
+                *packed = d.pack(numbers);
                 if D::OFFSET != 0 {
+                    let [a, b, c, e] = numbers;
                     let negated = d.pack([zero - a, zero - b, zero - c, zero - e]);
                     excess[half] = d.dot(excess[half], constant_word(d, 0.0), negated);
                 }
