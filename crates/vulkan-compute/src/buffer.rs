@@ -13,7 +13,7 @@ use crate::error::{allocation_error, failed, require};
 use crate::queue::LastUse;
 use crate::shared::{BLOCK_BYTES, Core};
 use crate::sync::lock;
-use crate::{Error, Result};
+use crate::{Error, Result, heaps};
 
 /// A range of bytes on a device. Clones and slices share the memory, and keep it alive.
 #[derive(Clone)]
@@ -120,19 +120,32 @@ impl Memory {
         // SAFETY: the buffer is alive.
         let mut requirements = unsafe { core.api().get_buffer_memory_requirements(self.handle) };
         requirements.alignment = requirements.alignment.max(256);
-        let allocation = allocator.allocate(&AllocationCreateDesc {
-            name: "",
-            requirements,
-            location,
-            linear: true,
-            // Large buffers would leave large gaps in shared blocks.
-            allocation_scheme: match bytes >= BLOCK_BYTES / 4 {
-                true => AllocationScheme::DedicatedBuffer(self.handle),
-                false => AllocationScheme::GpuAllocatorManaged,
-            },
-        });
-        let allocation =
-            self.allocation.insert(allocation.map_err(|e| allocation_error(e, bytes))?);
+        // Large buffers would leave large gaps in shared blocks.
+        let allocation_scheme = match bytes >= BLOCK_BYTES / 4 {
+            true => AllocationScheme::DedicatedBuffer(self.handle),
+            false => AllocationScheme::GpuAllocatorManaged,
+        };
+        let mut allocate = |location, types: u32| {
+            let requirements = requirements.memory_type_bits(requirements.memory_type_bits & types);
+            let wanted = AllocationCreateDesc {
+                name: "",
+                requirements,
+                location,
+                linear: true,
+                allocation_scheme,
+            };
+            allocator.allocate(&wanted).map_err(|error| allocation_error(error, bytes))
+        };
+        let allocation = match location {
+            // The allocator tries only the first type that suits, so it gets one heap at a time.
+            MemoryLocation::GpuOnly => heaps::usable(&core.info)
+                .into_iter()
+                .map(|heap| allocate(MemoryLocation::Unknown, heap.types))
+                .find(|outcome| !matches!(outcome, Err(Error::OutOfMemory { .. })))
+                .unwrap_or(Err(Error::OutOfMemory { bytes })),
+            _ => allocate(location, u32::MAX),
+        };
+        let allocation = self.allocation.insert(allocation?);
         self.device_bytes = device_bytes;
         core.count(|statistics| {
             statistics.allocations += 1;

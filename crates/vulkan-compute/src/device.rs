@@ -3,7 +3,6 @@
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
-use ash::{ext, vk};
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use gpu_allocator::{AllocationSizes, MemoryLocation};
 
@@ -11,10 +10,10 @@ use crate::cache::PipelineCache;
 use crate::error::allocation_error;
 use crate::features::create_device;
 use crate::queue::Queues;
-use crate::raw::{RawDevice, RawInstance, offers};
+use crate::raw::{RawDevice, RawInstance};
 use crate::shared::{BLOCK_BYTES, Core};
 use crate::sync::lock;
-use crate::{Buffer, DeviceInfo, Error, Options, Result, Statistics};
+use crate::{Buffer, DeviceInfo, Error, Options, Result, Statistics, heaps};
 
 /// An open device. Clones share it, and may be used from any thread.
 #[derive(Clone)]
@@ -64,7 +63,8 @@ impl Device {
         &self.core.info
     }
 
-    /// A buffer in device memory. What it holds at first is arbitrary.
+    /// A buffer in device memory, which for an integrated GPU is any of its heaps. What it holds
+    /// at first is arbitrary.
     pub fn buffer(&self, bytes: u64) -> Result<Buffer> {
         Buffer::new(&self.core, bytes, MemoryLocation::GpuOnly)
     }
@@ -84,19 +84,7 @@ impl Device {
     pub fn free_memory(&self) -> u64 {
         let Core { info, options, raw, .. } = &*self.core;
         let held = self.statistics().bytes_held;
-        // The allocator takes the first type of device memory, and so its heap.
-        let heaps = info.memory_types.iter().map(|ty| ty.heap);
-        let heap = heaps.into_iter().find(|&heap| info.heaps[heap].on_device).unwrap_or_default();
-        let mut free = info.heaps[heap].bytes.saturating_sub(held);
-        if offers(&info.extensions, ext::memory_budget::NAME) {
-            let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
-            let mut all = vk::PhysicalDeviceMemoryProperties2::default().push_next(&mut budget);
-            let api = &raw.instance.handle;
-            // SAFETY: the device has the extension.
-            unsafe { api.get_physical_device_memory_properties2(info.handle, &mut all) };
-            free = budget.heap_budget[heap].saturating_sub(budget.heap_usage[heap]);
-        }
-        free.min(options.max_memory.saturating_sub(held))
+        heaps::free_bytes(&raw.instance, info, held).min(options.max_memory.saturating_sub(held))
     }
 
     /// Writes the compiled kernels to [`Options::cache_folder`], if there is one and any is new.

@@ -50,7 +50,10 @@ pub(crate) fn failed(status: vk::Result) -> Error {
 
 pub(crate) fn allocation_error(error: AllocationError, bytes: u64) -> Error {
     match error {
-        AllocationError::OutOfMemory => Error::OutOfMemory { bytes },
+        // A heap with no type that suits a buffer has no room for it either.
+        AllocationError::OutOfMemory | AllocationError::NoCompatibleMemoryTypeFound => {
+            Error::OutOfMemory { bytes }
+        }
         // The allocator passes every other status on as text.
         AllocationError::Internal(text) if text.contains("OUT_OF_HOST_MEMORY") => {
             Error::OutOfMemory { bytes }

@@ -4,9 +4,12 @@
 mod buffer;
 mod cache;
 mod device;
+#[cfg(test)]
+mod driver_tests;
 mod error;
 mod features;
 mod hazards;
+mod heaps;
 mod info;
 mod instance;
 mod jobs;
