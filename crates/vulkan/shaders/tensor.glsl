@@ -6,7 +6,8 @@
 #extension GL_EXT_shader_16bit_storage : require
 
 layout(local_size_x_id = 0) in;
-const uint THREADS = gl_WorkGroupSize.x;
+// The same constant again: MoltenVK before 1.4 cannot size an array from gl_WorkGroupSize.
+layout(constant_id = 0) const uint THREADS = 64;
 // A page has 2^PAGE_BITS bytes. It is 0 unless some operand is too large for one buffer.
 layout(constant_id = 1) const uint PAGE_BITS = 0;
 // How the graph's real values are stored: F32, F16 or BF16.

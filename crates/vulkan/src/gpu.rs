@@ -15,7 +15,7 @@ use crate::storage::{Kind, Storage, page_bytes};
 use crate::sync::lock;
 use crate::tiles::{Class, Factors, Tiler};
 use crate::walk::Walk;
-use crate::{Options, rounding};
+use crate::{Options, molten, rounding};
 
 /// The largest workgroup of any shader.
 const MAX_THREADS: u32 = 256;
@@ -46,6 +46,10 @@ impl Gpu {
         ];
         if let Some((_, what)) = needs.iter().find(|(has, _)| !has) {
             let problem = format!("{} lacks {what}; update its driver", info.name);
+            return Err(compute::Error::Unavailable(problem));
+        }
+        if molten::ignores_array_sizes(&info.driver) {
+            let problem = format!("{} is too old; install MoltenVK 1.3 or newer", info.driver);
             return Err(compute::Error::Unavailable(problem));
         }
         let wants_matrices = !options.full_precision && !options.avoids_matrices;

@@ -10,6 +10,7 @@ mod executable;
 mod gpu;
 mod layout;
 mod lower;
+mod molten;
 mod options;
 mod program;
 mod replay;
