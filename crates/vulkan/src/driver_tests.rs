@@ -16,8 +16,11 @@ use inkwash_ops::{
     ParameterSource, Parameters, Patch, PatchRows, Patches, Tensor, TensorType,
 };
 
+use crate::call::Id;
 use crate::compute::{self, Instance};
+use crate::kernels::Kernels;
 use crate::tiles::{Class, Tuning};
+use crate::walk::Walk;
 use crate::{Options, Vulkan};
 
 fn executor() -> compute::Options {
@@ -154,6 +157,24 @@ fn a_replay_allocates_nothing_and_moves_only_its_input_and_output() {
     assert_eq!(after.bytes_read - before.bytes_read, bytes / 2);
     // One copy into the scratch memory and one out of it; the layers are not recorded again.
     assert_eq!(after.dispatches_recorded - before.dispatches_recorded, 2);
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn kernels_are_compiled_ahead_and_once_each() {
+    let instance = Instance::validated().unwrap();
+    let device = instance.open(0, &executor()).unwrap();
+    let kernels = Kernels::new(device.clone(), false);
+    // Lengths that are multiples of four share one kernel, and the others another.
+    let calls = [4, 5, 8, 7].map(|length| Walk::dense(length).copy(Some(Id(1)), Id(0))).concat();
+    let jobs = || calls.iter().flat_map(|call| [(call, false), (call, true)]);
+    for _ in 0..2 {
+        kernels.prepare(jobs());
+        assert_eq!(device.statistics().kernels, 4);
+    }
+    jobs().for_each(|(call, is_paged)| drop(kernels.get(call, is_paged).unwrap()));
+    assert_eq!(device.statistics().kernels, 4);
+    instance.check().unwrap();
 }
 
 /// Cancels a run when it is asked for this many times.

@@ -1,6 +1,5 @@
 //! What everything on one device shares: kernels, idle buffers, and the way to launch a call.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
@@ -9,13 +8,14 @@ use inkwash_ops::scratch::BufferPool;
 use inkwash_ops::{CompileOptions, Result};
 
 use crate::call::{Call, Id};
-use crate::compute::{self, Device, DeviceKind, Dispatch, Kernel, Recorder, Shader};
+use crate::compute::{self, Device, DeviceKind, Dispatch, Recorder};
 use crate::error::device_error;
-use crate::storage::{Kind, Storage, page_bytes};
+use crate::kernels::Kernels;
+use crate::storage::{Kind, Storage};
 use crate::sync::lock;
 use crate::tiles::{Class, Factors, Tiler};
 use crate::walk::Walk;
-use crate::{Options, molten, rounding};
+use crate::{Options, molten};
 
 /// The largest workgroup of any shader.
 const MAX_THREADS: u32 = 256;
@@ -33,7 +33,7 @@ pub(crate) struct Gpu {
     pub pool: Mutex<BufferPool<Storage>>,
     /// The ops that compiled graphs have left to the host.
     pub host_ops: AtomicU64,
-    kernels: Mutex<HashMap<(&'static str, Vec<u32>), Kernel>>,
+    kernels: Kernels,
 }
 
 impl Gpu {
@@ -60,6 +60,7 @@ impl Gpu {
             (DeviceKind::Discrete, None) => 50e9,
             _ => 10e9,
         };
+        let kernels = Kernels::new(device.clone(), tiler.class == Class::Wide);
         Ok(Self {
             tiler,
             wanted: match (options.full_precision, options.prefers_bf16) {
@@ -70,7 +71,7 @@ impl Gpu {
             submission_work: options.submission_work.unwrap_or(submission_work as u64),
             pool: Mutex::new(new_pool()),
             host_ops: AtomicU64::default(),
-            kernels: Mutex::default(),
+            kernels,
             device,
         })
     }
@@ -103,6 +104,15 @@ impl Gpu {
         (0..groups).step_by(size as usize).map(move |start| (range(start), size * each))
     }
 
+    /// Compiles the kernels of calls on all cores, where `record` would take one at a time.
+    pub(crate) fn prepare<'a>(
+        &self,
+        calls: impl Iterator<Item = &'a Call>,
+        storage: impl Fn(Id) -> &'a Storage,
+    ) {
+        self.kernels.prepare(calls.map(|call| (call, is_paged(call, &storage))));
+    }
+
     /// Records some of a call's workgroups.
     pub(crate) fn record<'a>(
         &self,
@@ -111,13 +121,11 @@ impl Gpu {
         groups: Range<u64>,
         storage: impl Fn(Id) -> &'a Storage,
     ) -> Result<()> {
-        let operands: Vec<_> = call.operands.iter().map(|id| id.map(&storage)).collect();
-        let kernel =
-            self.kernel(call, operands.iter().flatten().any(|storage| storage.is_paged()))?;
+        let kernel = self.kernels.get(call, is_paged(call, &storage))?;
         let mut dispatch = Dispatch::new(&kernel, [(groups.end - groups.start) as u32, 1, 1])
             .constants(&[groups.start as u32, call.count as u32]);
-        for (position, operand) in operands.into_iter().enumerate() {
-            dispatch = match operand {
+        for (position, operand) in call.operands.iter().enumerate() {
+            dispatch = match operand.map(&storage) {
                 Some(storage) => storage.pass(dispatch, position == 0),
                 None => dispatch.constants(&0u64),
             };
@@ -168,30 +176,10 @@ impl Gpu {
         record(&mut recorder)?;
         recorder.finish().and_then(|mut recording| recording.run()).map_err(device_error)
     }
+}
 
-    fn kernel(&self, call: &Call, is_paged: bool) -> Result<Kernel> {
-        let page_bits = if is_paged { page_bytes(&self.device).ilog2() } else { 0 };
-        let unrolls = self.tiler.class == Class::Wide;
-        let common = [call.threads, page_bits, call.real as u32, call.lanes, unrolls.into()];
-        let key = (call.shader.name, [&common[..], &call.specialisation].concat());
-        let mut kernels = lock(&self.kernels);
-        if let Some(kernel) = kernels.get(&key) {
-            return Ok(kernel.clone());
-        }
-        let can_round = self.device.info().features.float16_rounding;
-        let rounded = can_round.then(|| rounding::to_nearest(call.shader.spirv));
-        let shader = Shader::new(rounded.as_deref().unwrap_or(call.shader.spirv));
-        let shader = shader.specialise(&key.1);
-        let shader = call.subgroup_size.into_iter().fold(shader, Shader::subgroup_size);
-        #[allow(unsafe_code, reason = "the one place that vouches for our shaders")]
-        // SAFETY: the modules are glslc's, and use only features that were checked for.
-        // Kernels never leave this type, and `record` declares every operand. A shader stays within
-        // its operands, whose sizes come from the same checked graph as its arguments; the weight
-        // cache refuses a parameter of any other size.
-        let kernel = unsafe { self.device.kernel(&shader) }.map_err(device_error)?;
-        kernels.insert(key, kernel.clone());
-        Ok(kernel)
-    }
+fn is_paged<'a>(call: &Call, storage: impl Fn(Id) -> &'a Storage) -> bool {
+    call.operands.iter().flatten().any(|&id| storage(id).is_paged())
 }
 
 fn new_pool() -> BufferPool<Storage> {

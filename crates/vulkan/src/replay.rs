@@ -67,6 +67,11 @@ impl Replay {
         storages: Storages,
         is_timed: bool,
     ) -> Result<Self> {
+        let calls = program.steps.iter().flat_map(|step| match &step.action {
+            Action::Calls(calls) => &calls[..],
+            Action::Host(..) | Action::Lookup(_) => &[],
+        });
+        gpu.prepare(calls, |id| &storages[id]);
         let mut replay = Self { storages, segments: Vec::new(), is_timed };
         let mut open: Option<Open> = None;
         let mut batches = program.batches.iter().peekable();

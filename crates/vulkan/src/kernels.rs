@@ -1,0 +1,74 @@
+//! A device's compiled shaders.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::thread;
+
+use inkwash_ops::Result;
+
+use crate::call::Call;
+use crate::compute::{self, Device, Kernel, Shader};
+use crate::error::device_error;
+use crate::storage::page_bytes;
+use crate::sync::lock;
+use crate::{parallel, rounding};
+
+/// A shader's name and all of its specialisation constants.
+type Key = (&'static str, Vec<u32>);
+
+pub(crate) struct Kernels {
+    device: Device,
+    unrolls: bool,
+    threads: usize,
+    compiled: Mutex<HashMap<Key, Kernel>>,
+}
+
+impl Kernels {
+    pub(crate) fn new(device: Device, unrolls: bool) -> Self {
+        let threads = thread::available_parallelism().map_or(1, usize::from);
+        Self { device, unrolls, threads, compiled: Mutex::default() }
+    }
+
+    /// The kernel of a call, which is compiled if it is new.
+    pub(crate) fn get(&self, call: &Call, is_paged: bool) -> Result<Kernel> {
+        let key = self.key(call, is_paged);
+        if let Some(kernel) = lock(&self.compiled).get(&key) {
+            return Ok(kernel.clone());
+        }
+        let kernel = self.compile(call, &key.1).map_err(device_error)?;
+        Ok(lock(&self.compiled).entry(key).or_insert(kernel).clone())
+    }
+
+    /// Compiles the new kernels of these calls side by side. Each comes with whether it is paged.
+    /// One that fails is left to `get`, which tries again and reports why.
+    pub(crate) fn prepare<'a>(&self, calls: impl Iterator<Item = (&'a Call, bool)>) {
+        let mut new: HashMap<_, _> = calls.map(|job| (self.key(job.0, job.1), job)).collect();
+        new.retain(|key, _| !lock(&self.compiled).contains_key(key));
+        // The largest shaders start first, so that the threads end together.
+        let mut jobs = Vec::from_iter(new.into_values());
+        jobs.sort_by_key(|(call, _)| std::cmp::Reverse(call.shader.spirv.len()));
+        parallel::for_each(&jobs, self.threads, |&(call, is_paged)| _ = self.get(call, is_paged));
+    }
+
+    fn key(&self, call: &Call, is_paged: bool) -> Key {
+        let page_bits = if is_paged { page_bytes(&self.device).ilog2() } else { 0 };
+        let common = [call.threads, page_bits, call.real as u32, call.lanes, self.unrolls.into()];
+        (call.shader.name, [&common[..], &call.specialisation].concat())
+    }
+
+    fn compile(&self, call: &Call, constants: &[u32]) -> compute::Result<Kernel> {
+        let can_round = self.device.info().features.float16_rounding;
+        let rounded = can_round.then(|| rounding::to_nearest(call.shader.spirv));
+        let shader = Shader::new(rounded.as_deref().unwrap_or(call.shader.spirv));
+        let shader = shader.specialise(constants);
+        let shader = call.subgroup_size.into_iter().fold(shader, Shader::subgroup_size);
+        #[allow(unsafe_code, reason = "the one place that vouches for our shaders")]
+        // SAFETY: the modules are glslc's, and use only features that were checked for. Only
+        // `Gpu::record` dispatches kernels, and it declares every operand. A shader stays within
+        // its operands, whose sizes come from the same checked graph as its arguments; the weight
+        // cache refuses a parameter of any other size.
+        unsafe {
+            self.device.kernel(&shader)
+        }
+    }
+}
