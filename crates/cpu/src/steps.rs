@@ -5,14 +5,14 @@ use std::sync::Arc;
 use inkwash_linalg::simd::Arithmetic;
 use inkwash_linalg::{self as linalg, ChannelNorm, Context, Input, PackedWeights, WeightShape};
 use inkwash_ops::fusion::{Epilogue, Layer, Product, Source, Step, StepKind};
-use inkwash_ops::op::{GroupedAttention, Operation};
+use inkwash_ops::op::Operation;
 use inkwash_ops::{Node, Result, Value};
 
 use crate::error::kernel_error;
 use crate::frame::Frame;
 use crate::program::{stored_table, weight_shape};
 use crate::unary::kernel;
-use crate::{chain, narrow, plain, values};
+use crate::{attention, chain, plain, values};
 
 /// `outputs` are the step's writes, in their order. `arithmetic` is for attention.
 pub(crate) fn run(
@@ -135,17 +135,8 @@ fn run_single(
     let read = |index: usize| operand(index).values;
     #[deny(clippy::wildcard_enum_match_arm, reason = "a new op must be answered here")]
     let done = match operation {
-        Operation::Attention(op) => {
-            let size = [shape[0], op.heads, node.ty().channels() / op.heads];
-            let attention = linalg::Attention::new(size).scale(op.scale).causal(op.causal);
-            context.attention(
-                attention.arithmetic(narrow::attention(arithmetic, context.isa(), size[2])),
-                [read(0), read(1), read(2)],
-                output,
-            )
-        }
-        Operation::GroupedAttention(op) => {
-            grouped_attention(context, op, operand, output, arithmetic)
+        Operation::Attention(_) | Operation::GroupedAttention(_) => {
+            attention::run(context, frame, node, output, arithmetic)
         }
         Operation::RmsNorm(op) => context.rms_norm(read(0), op.epsilon, read(1), output),
         Operation::Rotary(op) => {
@@ -203,33 +194,6 @@ fn run_single(
         _ => return evaluate(frame, node, output),
     };
     done.map_err(kernel_error)
-}
-
-fn grouped_attention<'a>(
-    context: &mut Context,
-    op: &GroupedAttention,
-    operand: impl Fn(usize) -> plain::Operand<'a>,
-    output: &mut [f32],
-    arithmetic: Option<Arithmetic>,
-) -> linalg::Result<()> {
-    let shape = operand(0).shape;
-    let channels = shape[shape.len() - 1];
-    let attention = linalg::Attention::new([shape[0], op.heads, channels / op.heads])
-        .group_size(op.heads / op.key_heads)
-        .scale(op.scale_for(channels))
-        .causal(op.causal)
-        .arithmetic(narrow::attention(arithmetic, context.isa(), channels / op.heads));
-    let length = |&stored: &f32| usize::try_from(values::index(stored)).unwrap_or(0);
-    let key_lengths = op.key_lengths_operand().map(&operand);
-    let key_lengths = key_lengths.map(|lengths| Vec::from_iter(lengths.values.iter().map(length)));
-    let mut mask = linalg::AttentionMask::default();
-    if let Some(bias) = op.bias_operand().map(&operand) {
-        mask = mask.bias(std::array::from_fn(|axis| bias.shape[axis]), bias.values);
-    }
-    if let Some(key_lengths) = &key_lengths {
-        mask = mask.key_lengths(key_lengths);
-    }
-    context.masked_attention(attention, mask, [0, 1, 2].map(|i| operand(i).values), output)
 }
 
 fn matmul(

@@ -8,6 +8,7 @@ use inkwash_ops::{
     Value, WeightStore,
 };
 
+use crate::attention;
 use crate::executable::Compiled;
 use crate::narrow::Choice;
 use crate::program::{Form, Program};
@@ -62,7 +63,11 @@ impl WeightStore for Store {
         let outputs: usize = graph.outputs().iter().map(|slot| slot.ty().elements()).sum();
         let values =
             (program.arena_length as u64 + outputs as u64).saturating_mul(size_of::<f32>() as u64);
-        let work_space = self.state.lock().context.work_space_bytes() as u64;
+        let work_space = {
+            let context = &self.state.lock().context;
+            let attention = attention::work_space(context, graph, program.arithmetic);
+            context.work_space_bytes().saturating_add(attention) as u64
+        };
         // The device keeps one buffer for each position in a step's list of weights.
         let mut merging = HashMap::<usize, u64>::new();
         for step in &program.steps {

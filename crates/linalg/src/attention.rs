@@ -20,6 +20,18 @@ use crate::simd::{Narrow, dispatch, dispatch_narrow};
 use crate::{Context, Result};
 
 impl Context {
+    /// At most how many bytes an attention to so many keys adds to the
+    /// [work space](Self::work_space_bytes), where it keeps a head's rounded keys and values.
+    pub fn attention_bytes(&self, attention: Attention, keys: usize) -> usize {
+        self.narrow_for(attention).map_or(0, |narrow| {
+            dispatch_narrow!(narrow, |d| narrow::head_bytes(d, attention.head_size, keys))
+        })
+    }
+
+    fn narrow_for(&self, attention: Attention) -> Option<Narrow> {
+        Narrow::new(self.isa, attention.arithmetic.filter(|_| !attention.causal)?)
+    }
+
     /// Attention of queries to keys and values. The output has the queries' shape.
     pub fn attention(
         &mut self,
@@ -56,8 +68,7 @@ impl Context {
         mask.check([batch, heads, queries, key_count])?;
         let output = Shared::new(output);
         let operands = Operands { attention, mask, key_heads, q, k, v, output, queries, key_count };
-        let rounded = attention.arithmetic.filter(|_| !attention.causal && mask.bias.is_none());
-        match rounded.and_then(|arithmetic| Narrow::new(self.isa, arithmetic)) {
+        match self.narrow_for(attention).filter(|_| mask.bias.is_none()) {
             Some(narrow) => dispatch_narrow!(narrow, |d| narrow::run(d, self, &operands)),
             None => dispatch!(self.isa, |s| exact::run(s, self, &operands)),
         }

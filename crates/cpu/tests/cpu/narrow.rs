@@ -141,3 +141,22 @@ fn a_device_can_keep_8_bits_for_quantised_models() -> Result<()> {
     assert_eq!(run(&exact, plain.quantised())?, run(&exact, plain)?);
     Ok(())
 }
+
+#[test]
+fn the_plan_counts_the_rounded_keys_and_values_of_a_long_attention() -> Result<()> {
+    let (keys, head_size) = (1 << 20, 128);
+    let mut b = GraphBuilder::new();
+    let x = b.input("x", TensorType::f32([1, keys, head_size]));
+    let y = b.attention([x; 3], 1, false);
+    b.output("y", y);
+    let graph = b.finish()?;
+    let scratch = |cpu: &Cpu| -> Result<_> {
+        let store = cpu.weight_store(Arc::new(Parameters::new()))?;
+        Ok(store.footprint(&graph, CompileOptions::default())?.scratch as usize)
+    };
+    let (exact, fastest) = (Cpu::new(None)?, Cpu::new(None)?.fastest());
+    let rounded = 2 * keys * head_size * usize::from(fastest.uses_int8(CompileOptions::default()));
+    let added = scratch(&fastest)? - scratch(&exact)?;
+    assert!((rounded..=rounded * 5 / 4).contains(&added), "{added}");
+    Ok(())
+}

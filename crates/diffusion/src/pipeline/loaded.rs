@@ -36,9 +36,6 @@ fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Optio
         (Precision::Bf16 | Precision::Int8, _) if used != asked => {
             Some(format!("this device does not compute in {asked}, so the model runs in {used}"))
         }
-        (Precision::Auto, Precision::Int8) => Some(
-            "the model's weights are quantised, so it runs in int8; f32 is exact and slower".into(),
-        ),
         (Precision::F16, Precision::Bf16) | (_, Precision::F32) if prefers_f16 => {
             Some(format!("this model's values are too large for f16, so it runs in {used}"))
         }
@@ -90,6 +87,14 @@ impl Loaded {
         };
         let prefers_f16 = engine.backend().uses_half();
         notes.extend(precision_note(engine.asked_precision(), prefers_f16, precision));
+        if is_quantised
+            && (engine.asked_precision(), precision) == (Precision::Auto, Precision::Int8)
+        {
+            notes.push(
+                "the model's weights are quantised, so it runs in int8; f32 is exact and slower"
+                    .into(),
+            );
+        }
         let named_encoder = |encoder: &Arc<Model>| {
             Ok((encoder.name().into(), encoder.tensors("text_encoder")?.fingerprint()))
         };
@@ -129,7 +134,7 @@ mod tests {
             (Bf16, false, Bf16, None),
             (Bf16, false, F32, Some("does not compute in bf16")),
             (Int8, false, Int8, None),
-            (Auto, false, Int8, Some("quantised, so it runs in int8")),
+            (Auto, false, Int8, None),
             (Int8, true, F16, Some("does not compute in int8, so the model runs in f16")),
             (F32, false, F32, None),
         ];

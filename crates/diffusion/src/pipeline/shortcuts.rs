@@ -20,7 +20,7 @@ pub(super) fn step_cache(
     let is_distilled = architecture.defaults.steps.is_some_and(|own| own <= FEW_STEPS);
     let why = if sampler == Sampler::Lcm
         || backbone.is_flow_map()
-        || is_distilled && steps <= FEW_STEPS
+        || is_distilled && (steps <= FEW_STEPS || request.step_cache.is_none())
     {
         "for a few-step model, which needs all of every step".into()
     } else if request.step_cache.is_some() {

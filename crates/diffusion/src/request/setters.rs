@@ -152,7 +152,7 @@ impl Request {
     /// Takes the model's default [`step_cache`](Self::step_cache), unless one is set. The precision
     /// is the engine's: [`PipelineBuilder::for_request`](crate::PipelineBuilder::for_request) opens
     /// one in [`Precision::Fastest`](crate::Precision::Fastest), unless it is given an engine or a
-    /// precision. A note names both.
+    /// precision other than `Auto`. A note names both.
     pub fn fast(self, fast: bool) -> Self {
         Self { fast, ..self }
     }

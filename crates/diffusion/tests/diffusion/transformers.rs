@@ -105,6 +105,8 @@ fn the_step_cache_leaves_out_the_later_blocks() {
             assert_eq!(pipeline.report().cached_steps, 0);
             // This leaves two steps to run.
             request = request.steps(10).init_image(scene()).strength(0.2);
+            let (notes, _) = noted(&mut pipeline, &request.clone().fast(true));
+            assert!(notes.concat().contains("off for a few-step model"), "{notes:?}");
         }
         let [whole, in_parts, quick] = [0.0, NEVER, ALWAYS].map(|threshold| {
             let picture = one(&mut pipeline, &request.clone().step_cache(threshold));

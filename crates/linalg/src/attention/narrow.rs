@@ -16,11 +16,17 @@ use super::operands::Operands;
 use super::row::VECTORS;
 use crate::buffer::Shared;
 use crate::context::{Pieces, Work};
+use crate::error::product;
 use crate::simd::{Dot, Simd, vectorized};
 use crate::{Context, Result};
 
 /// Words of keys and values in a round, which stay in the last-level cache.
 const ROUND_WORDS: usize = 1 << 20;
+
+/// Of one head's keys and values. A round takes at least that much.
+pub(super) fn head_bytes<D: Dot>(_: D, head_size: usize, keys: usize) -> usize {
+    product(&[keys.div_ceil(KEYS), Block::length(Sizes::new::<D>(head_size)), size_of::<f32>()])
+}
 
 pub(super) fn run<D: Dot>(d: D, context: &mut Context, operands: &Operands<'_>) -> Result<()> {
     let (Context { team, shared, .. }, attention) = (context, operands.attention);
