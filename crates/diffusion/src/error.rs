@@ -103,7 +103,8 @@ pub enum Error {
     },
     /// A result holds NaN or infinity.
     #[error(
-        "{source_name} gave NaN or infinity; the weights may be damaged, or the guidance too high"
+        "{source_name} gave NaN or infinity; the weights may be damaged, or the guidance too high; \
+         if it ran in a narrower type, try the setting `precision` f32"
     )]
     #[non_exhaustive]
     NotFinite {

@@ -189,6 +189,6 @@ fn a_result_that_is_not_finite() {
     ] {
         let desk =
             edited(|weight| weight.centre += if weight.name == name { f32::NAN } else { 0.0 });
-        fails(&desk, desk.generate(SMALL), 1, &[source, "NaN"]);
+        fails(&desk, desk.generate(SMALL), 1, &[source, "NaN", "try --precision f32"]);
     }
 }
