@@ -28,7 +28,9 @@ impl Cuda {
         Ok(Device::count().map_err(Error::from)?)
     }
 
-    /// The GPU with this index, which stores values in f16 wherever a graph allows.
+    /// The GPU with this index, which stores values in f16 wherever a graph allows. A Turing card
+    /// without tensor cores stores only matrices and filters so, and computes in `f32`.
+    ///
     /// Fails, with the remedy, if the driver, a library or that GPU is missing.
     pub fn new(index: usize) -> Result<Self> {
         let device = Device::new(index).map_err(Error::from)?;
@@ -50,7 +52,7 @@ impl Cuda {
     }
 
     fn precision(&self, options: CompileOptions) -> Precision {
-        Precision::new(self.usual, options, self.device.architecture())
+        Precision::new(self.usual, options, &self.device)
     }
 
     /// Locks the stream, so that no work of `run` lands in another thread's capture.
@@ -72,14 +74,17 @@ impl fmt::Debug for Cuda {
 
 impl Backend for Cuda {
     fn description(&self) -> String {
-        let wide = self.precision(CompileOptions::default().wide_range());
-        let wide = match (wide.real, wide.matrices) {
+        let name = |Precision { real, matrices }| match (real, matrices) {
+            (Element::F16, _) => "f16",
             (Element::Bf16, _) => "bf16",
+            (_, Element::F16) => "f32 on f16 weights",
             (_, Element::Bf16) => "f32 on bf16 weights",
             _ => "f32",
         };
-        let narrow = if self.uses_half() { "f16 or " } else { "" };
-        format!("cuda ({}, {narrow}{wide})", self.device.name())
+        let usual = CompileOptions::default();
+        let mut types = Vec::from([usual, usual.wide_range()].map(|o| name(self.precision(o))));
+        types.dedup();
+        format!("cuda ({}, {})", self.device.name(), types.join(" or "))
     }
 
     fn free_memory(&self) -> Option<u64> {

@@ -1,9 +1,9 @@
 //! Which types a graph is computed in.
 
-use inkwash_cuda_sys::Element;
+use inkwash_cuda_sys::{Device, Element};
 use inkwash_ops::{CompileOptions, Encoding};
 
-use crate::kernel::AMPERE;
+use crate::kernel::{AMPERE, TURING};
 
 /// The types of one graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -16,16 +16,30 @@ pub(crate) struct Precision {
 
 impl Precision {
     /// For a graph with these options, on a device that was opened for `usual`.
-    pub(crate) fn new(usual: Element, options: CompileOptions, architecture: usize) -> Self {
+    pub(crate) fn new(usual: Element, options: CompileOptions, device: &Device) -> Self {
         let matrices = match usual {
             _ if !options.allows_bf16() => Element::F32,
             Element::F16 if !options.allows_half() => Element::Bf16,
             _ => usual,
         };
-        // Older cards cannot compute in bf16, but a transformer would not fit on them in f32.
-        let is_lacking = matrices == Element::Bf16 && architecture < AMPERE;
+        // A card that cannot compute in the type still has no room for a model in f32.
+        let is_lacking = match matrices {
+            Element::Bf16 => device.architecture() < AMPERE,
+            Element::F16 => device.architecture() == TURING && lacks_tensor_cores(device.name()),
+            _ => false,
+        };
         Self { real: if is_lacking { Element::F32 } else { matrices }, matrices }
     }
+}
+
+/// Whether a Turing card is a TU116 or a TU117. Their `mma.sync` is slow, and cuDNN is known to
+/// give NaN on them in f16. The driver tells them from the others only by name.
+fn lacks_tensor_cores(name: &str) -> bool {
+    name.split([' ', '-']).any(|word| {
+        // The T4 and the T10 have them, and the T400 to the T2000 do not.
+        let number = word.strip_prefix('T').and_then(|digits| digits.parse::<u32>().ok());
+        matches!(word, "GTX" | "30HX") || word.starts_with("MX") || number >= Some(400)
+    })
 }
 
 pub(crate) fn encoding_of(element: Element) -> Encoding {
@@ -33,5 +47,36 @@ pub(crate) fn encoding_of(element: Element) -> Encoding {
         Element::F16 => Encoding::F16,
         Element::Bf16 => Encoding::Bf16,
         _ => Encoding::F32,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn turing_cards_without_tensor_cores_are_known_by_name() {
+        for name in [
+            "NVIDIA GeForce GTX 1660 SUPER",
+            "NVIDIA GeForce GTX 1650 Ti with Max-Q Design",
+            "NVIDIA GeForce MX450",
+            "NVIDIA T400 4GB",
+            "NVIDIA T600 Laptop GPU",
+            "Quadro T2000",
+            "NVIDIA CMP 30HX",
+        ] {
+            assert!(lacks_tensor_cores(name), "{name}");
+        }
+        for name in [
+            "NVIDIA GeForce RTX 2080 Ti",
+            "NVIDIA TITAN RTX",
+            "Quadro RTX 4000",
+            "Tesla T4",
+            "GRID T4-16Q",
+            "NVIDIA T4G",
+            "NVIDIA CMP 40HX",
+        ] {
+            assert!(!lacks_tensor_cores(name), "{name}");
+        }
     }
 }

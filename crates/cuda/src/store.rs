@@ -85,7 +85,7 @@ impl Store {
     }
 
     fn precision(&self, options: CompileOptions) -> Precision {
-        Precision::new(self.usual, options, self.device.architecture())
+        Precision::new(self.usual, options, &self.device)
     }
 
     fn lower(&self, graph: &Graph, options: CompileOptions) -> Result<Program> {

@@ -1,4 +1,6 @@
 // The stand-in cuDNN's convolutions. They read the real descriptors back.
+#include <cmath>
+
 #include "tensor.h"
 
 namespace {
@@ -111,9 +113,11 @@ struct Convolution {
         for (const void* memory : {x.start, w.start, y.start, static_cast<const void*>(scratch)}) {
             REQUIRE(is_aligned(memory, 16), CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER);
         }
+        // The real library does so for some shapes, and reports success.
+        bool gives_nan = emulated::is_gtx() && w.type == Type::F16;
         return queue(handle, extra_ticks + (algorithm == PRECOMPUTED ? 10 : 20), [=, *this] {
             std::memset(scratch, 0xff, workspace());
-            run(store);
+            run([&](Index index, float sum) { store(index, gives_nan ? NAN : sum); });
         });
     }
 };

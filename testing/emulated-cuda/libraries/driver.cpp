@@ -15,6 +15,7 @@
 
 struct CUctx_st {
     int architecture;
+    bool is_gtx = false;
 };
 
 using Work = std::function<CUresult()>;
@@ -73,8 +74,8 @@ namespace {
 
 constexpr size_t PAGE = 4096, ALIGNMENT = 256, TOTAL_MEMORY = size_t(24) << 30;
 
-// A new card, the oldest with mma.sync, and one without.
-CUctx_st devices[] = {{90}, {75}, {70}};
+// A new card, the oldest with mma.sync, one without, and a Turing card without tensor cores.
+CUctx_st devices[] = {{90}, {75}, {70}, {75, true}};
 
 thread_local CUcontext current;
 thread_local CUstream capturing;
@@ -114,6 +115,7 @@ bool emulated::is_allocated(const void* pointer, size_t bytes) {
 }
 
 int emulated::architecture() { return current ? current->architecture : 0; }
+bool emulated::is_gtx() { return current && current->is_gtx; }
 
 int emulated::shared_memory(int architecture) {
     return 1024 * (architecture == 90 ? 227 : architecture == 75 ? 64 : 96);
@@ -155,7 +157,8 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 }
 
 CUresult cuDeviceGetName(char* name, int room, CUdevice device) {
-    std::snprintf(name, room, "Emulated sm_%d", devices[device].architecture);
+    auto [architecture, is_gtx] = devices[device];
+    std::snprintf(name, room, "Emulated %ssm_%d", is_gtx ? "GTX 1660 " : "", architecture);
     return CUDA_SUCCESS;
 }
 

@@ -18,6 +18,9 @@ bool is_allocated(const void* start, size_t bytes);
 int architecture();
 int shared_memory(int architecture);
 
+// Whether this thread's context is on a Turing card without tensor cores.
+bool is_gtx();
+
 // Counts a call, for emulated_calls.
 void count(const char* function);
 

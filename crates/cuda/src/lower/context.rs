@@ -210,11 +210,17 @@ impl<'a> Lowering<'a> {
 
     /// The joined weights of linear layers.
     pub(super) fn matrices(&mut self, names: Vec<String>, elements: usize) -> Result<Region> {
-        let (element, count) = (self.target.matrices, check_count(names.len() * elements)?);
-        if let Some(decoded) = self.decoded(&names, elements, element)? {
-            return Ok(decoded);
+        let element = self.target.matrices;
+        match self.decoded(&names, elements, element)? {
+            Some(decoded) => Ok(decoded),
+            None => self.resident(Weight { names, elements, element, swapped: [1, 1] }),
         }
-        let stored = self.stored(Weight { names, elements, element, swapped: [1, 1] });
+    }
+
+    /// A weight, which the current stage widens if it is stored in a narrower type.
+    pub(super) fn resident(&mut self, weight: Weight) -> Result<Region> {
+        let (element, count) = (weight.element, check_count(weight.names.len() * weight.elements)?);
+        let stored = self.stored(weight);
         Ok(if element == self.target.real { stored } else { self.widened(stored, element, count) })
     }
 

@@ -1,5 +1,6 @@
 //! Convolutions, linear layers and matmuls, with what follows them.
 
+use inkwash_cuda_sys::Element;
 use inkwash_ops::fusion::{self, Epilogue, Layer};
 use inkwash_ops::op::Conv;
 use inkwash_ops::plan::storage_of;
@@ -10,7 +11,7 @@ use super::layout::dense;
 use super::simple::Finish;
 use crate::error::Result;
 use crate::kernel::{Kernel, Name};
-use crate::program::{ConvShape, Gemm, MatmulShape, Region, Shape, Work};
+use crate::program::{ConvShape, Gemm, MatmulShape, Region, Shape, Weight, Work};
 
 /// The least workspace, and the most, which cuBLASLt's manual asks for on Hopper. A convolution
 /// gets as much, because cuDNN does not say what it needs to fold in a bias.
@@ -151,21 +152,20 @@ impl Lowering<'_> {
     fn filter(&mut self, weight: Value) -> Result<Region> {
         let (filter, elements) = (self.shape(weight), self.elements(weight));
         let [inputs, taps] = [filter[1], filter[2] * filter[3]];
+        // Filters are most of a UNet, so they stay in f16 even on a card that computes in f32.
+        let (real, matrices) = (self.target.real, self.target.matrices);
+        let (element, swapped) =
+            (if matrices == Element::F16 { matrices } else { real }, [inputs, taps]);
         let from = match self.parameter_name(weight).map(|name| vec![name]) {
-            Some(names) => match self.decoded(&names, elements, self.target.real)? {
+            Some(names) => match self.decoded(&names, elements, element)? {
                 Some(decoded) => decoded,
-                None => return Ok(self.weight(names, elements, [inputs, taps])),
+                None => return self.resident(Weight { names, elements, element, swapped }),
             },
             None => self.region(weight),
         };
         let shape = [filter[0], taps, inputs];
         let to = self.reals(&shape)?;
-        self.copy(
-            self.target.real,
-            &shape,
-            (from, &[inputs * taps, 1, taps]),
-            (to, &dense(&shape)),
-        )?;
+        self.copy(real, &shape, (from, &[inputs * taps, 1, taps]), (to, &dense(&shape)))?;
         Ok(to)
     }
 

@@ -12,7 +12,8 @@ use inkwash_cuda_sys::nvrtc::{self, Source};
 use inkwash_cuda_sys::{Argument, Buffer, Device, Kernel, Stream};
 use inkwash_ops::op::{Conv, Unary};
 use inkwash_ops::{
-    Backend, CompileOptions, Executable, GraphBuilder, Observer, Parameters, Tensor, TensorType,
+    Backend, CompileOptions, Executable, Graph, GraphBuilder, Observer, Parameters, Tensor,
+    TensorType,
 };
 
 use crate::driver::{alone, calls};
@@ -71,7 +72,7 @@ fn a_copy_that_overtakes_the_other_streams_work_is_noticed() -> inkwash_cuda_sys
 const WIDTH: usize = 64;
 
 /// SiLU and a convolution with a residual, then self attention.
-fn block(cuda: &Cuda, side: usize) -> Box<dyn Executable> {
+fn block_graph(side: usize) -> (Graph, Parameters) {
     let (mut builder, mut parameters) = (GraphBuilder::new(), Parameters::new());
     let mut parameter = |name, shape: &[usize]| {
         let values = vec![0.01; shape.iter().product()];
@@ -89,8 +90,13 @@ fn block(cuda: &Cuda, side: usize) -> Box<dyn Executable> {
     let h = builder.linear(h, matrices[3], Some(bias));
     let y = builder.add(h, x);
     builder.output("y", y);
+    (builder.finish().unwrap(), parameters)
+}
+
+fn block(cuda: &Cuda, side: usize) -> Box<dyn Executable> {
+    let (graph, parameters) = block_graph(side);
     let store = cuda.weight_store(Arc::new(parameters)).unwrap();
-    store.compile(&builder.finish().unwrap(), CompileOptions::default()).unwrap()
+    store.compile(&graph, CompileOptions::default()).unwrap()
 }
 
 fn step(cuda: &Cuda, executable: &mut dyn Executable, observer: &mut dyn Observer) -> Tensor {
@@ -168,4 +174,26 @@ fn attention_is_plain_only_in_f32_and_on_old_cards() {
     let in_bf16 = [0, 1, 2].map(|index| kernels(card(index).wide_range()));
     assert_eq!(in_bf16, [[1, 0], [0, 1], [0, 1]]);
     assert_eq!(kernels(card(0).full_precision()), [0, 1]);
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn a_card_without_tensor_cores_computes_in_f32_on_f16_weights() {
+    let (_alone, gtx) = (alone(), Cuda::new(3).unwrap());
+    let run = |cuda: &Cuda| step(cuda, &mut *block(cuda, 2), &mut ()).to_f64();
+    let (wanted, mut found) = (run(&gtx.clone().full_precision()), Vec::new());
+    let kernels = calls([c"attention_mma"], || found = run(&gtx));
+    // A result is a product of at most three weights, each rounded to 11 bits.
+    let is_near = |(a, b): (&f64, &f64)| (a - b).abs() <= b.abs() * 3.0 / 2048.0;
+    assert!(found.iter().zip(&wanted).all(is_near), "{:?}", &found[..4]);
+    assert_eq!(kernels, [0]);
+    assert!(gtx.description().contains("f32 on f16 weights"), "{gtx:?}");
+
+    let bytes = |cuda: Cuda| {
+        let (graph, parameters) = block_graph(2);
+        let store = cuda.weight_store(Arc::new(parameters)).unwrap();
+        store.footprint(&graph, CompileOptions::default()).unwrap().weights
+    };
+    // The bias is the only weight in f32, and takes one aligned piece in either type.
+    assert_eq!(bytes(gtx), bytes(Cuda::new(1).unwrap()));
 }
