@@ -53,7 +53,7 @@ impl Machine {
     pub(crate) fn packages(self) -> &'static str {
         match (self.release, self.is_before_turing) {
             (_, true) => "nvidia-cudnn-cu12~=9.10.0 nvidia-cublas-cu12 nvidia-cuda-nvrtc-cu12",
-            (12, _) => "nvidia-cudnn-cu12~=9.0 nvidia-cublas-cu12 nvidia-cuda-nvrtc-cu12",
+            (12, _) => "nvidia-cudnn-cu12~=9.7 nvidia-cublas-cu12 nvidia-cuda-nvrtc-cu12",
             _ => "nvidia-cudnn-cu13~=9.0 nvidia-cublas~=13.0 nvidia-cuda-nvrtc~=13.0",
         }
     }
@@ -75,5 +75,6 @@ mod tests {
         assert_eq!(pascal.releases(), [12]);
         assert!(pascal.check_cudnn(91002, 12).is_ok() && pascal.check_cudnn(91100, 12).is_err());
         assert!(pascal.packages().contains("cudnn-cu12~=9.10.0"));
+        assert!(Machine::new(Some(12), Some(120)).packages().contains("cudnn-cu12~=9.7"));
     }
 }

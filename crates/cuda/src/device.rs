@@ -1,9 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use inkwash_cuda_sys::{Buffer, Device, Element};
+use inkwash_cuda_sys::{Buffer, Device, Element, cudnn};
+use inkwash_ops::op::Conv;
 use inkwash_ops::{
-    Backend, CompileOptions, DeviceValue, Encoding, ParameterSource, Result, Tensor, WeightStore,
+    Backend, CompileOptions, DeviceValue, Encoding, GraphBuilder, ParameterSource, Parameters,
+    Result, Tensor, WeightStore,
 };
 
 use crate::error::Error;
@@ -31,11 +33,35 @@ impl Cuda {
     /// The GPU with this index, which stores values in f16 wherever a graph allows. A Turing card
     /// without tensor cores stores only matrices and filters so, and computes in `f32`.
     ///
-    /// Fails, with the remedy, if the driver, a library or that GPU is missing.
+    /// Fails, with the remedy, if the driver, a library or that GPU is missing, or if cuDNN is
+    /// too old to run on it.
     pub fn new(index: usize) -> Result<Self> {
         let device = Device::new(index).map_err(Error::from)?;
+        // A missing cuDNN has its own remedy.
+        cudnn::version().map_err(Error::from)?;
+        match cudnn::require_native(&device) {
+            Ok(()) => Self::open(device),
+            // cuDNN may still run from its PTX, so the card is only refused if that fails.
+            Err(outdated) => Self::open(device)
+                .and_then(|cuda| cuda.convolve_once().map(|()| cuda))
+                .map_err(|why| Error::device(format!("{outdated} ({why})")).into()),
+        }
+    }
+
+    fn open(device: Device) -> Result<Self> {
         let state = SharedState::new(&device)?;
         Ok(Self { device: Arc::new(device), usual: Element::F16, state })
+    }
+
+    fn convolve_once(&self) -> Result<()> {
+        let zeros = |shape: &[usize]| Tensor::from_f32(shape, &vec![0.0; shape.iter().product()]);
+        let mut builder = GraphBuilder::new();
+        let x = builder.constant(zeros(&[1, 8, 8, 8])?);
+        let filter = builder.constant(zeros(&[8, 8, 3, 3])?);
+        let y = builder.conv(x, filter, None, Conv::padded(1));
+        builder.output("y", y);
+        let none = Arc::new(Parameters::new());
+        builder.finish()?.run_once(self, CompileOptions::default(), none, &[]).map(drop)
     }
 
     /// Computes every graph as if it asked for [`CompileOptions::wide_range`]: in bf16, or before
@@ -84,7 +110,9 @@ impl Backend for Cuda {
         let usual = CompileOptions::default();
         let mut types = Vec::from([usual, usual.wide_range()].map(|o| name(self.precision(o))));
         types.dedup();
-        format!("cuda ({}, {})", self.device.name(), types.join(" or "))
+        let is_native = cudnn::require_native(&self.device).is_ok();
+        let advice = if is_native { "" } else { "; this card should have cuDNN 9.7 or newer" };
+        format!("cuda ({}, {}{advice})", self.device.name(), types.join(" or "))
     }
 
     fn free_memory(&self) -> Option<u64> {

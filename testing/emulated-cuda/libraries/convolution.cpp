@@ -1,5 +1,6 @@
 // The stand-in cuDNN's convolutions. They read the real descriptors back.
 #include <cmath>
+#include <cstdlib>
 
 #include "tensor.h"
 
@@ -113,6 +114,8 @@ struct Convolution {
         for (const void* memory : {x.start, w.start, y.start, static_cast<const void*>(scratch)}) {
             REQUIRE(is_aligned(memory, 16), CUDNN_STATUS_BAD_PARAM_MISALIGNED_POINTER);
         }
+        bool is_native = emulated::architecture() < 100 || cudnnGetVersion() >= 90700;
+        REQUIRE(is_native || !std::getenv("CUDA_DISABLE_PTX_JIT"), CUDNN_STATUS_EXECUTION_FAILED);
         // The real library does so for some shapes, and reports success.
         bool gives_nan = emulated::is_gtx() && w.type == Type::F16;
         return queue(handle, extra_ticks + (algorithm == PRECOMPUTED ? 10 : 20), [=, *this] {

@@ -1,5 +1,6 @@
 // The stand-in cuDNN's handle, and its calls other than convolutions.
 #include <cmath>
+#include <cstdlib>
 
 #include "tensor.h"
 
@@ -37,6 +38,11 @@ bool broadcasts(Index from, Index to) {
 constexpr size_t REDUCTION_WORKSPACE = 64;
 
 }  // namespace
+
+size_t cudnnGetVersion() {
+    const char* pretended = std::getenv("EMULATED_CUDNN_VERSION");
+    return pretended ? std::atoi(pretended) : CUDNN_VERSION;
+}
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
     REQUIRE(emulated::architecture(), CUDNN_STATUS_NOT_INITIALIZED);

@@ -74,8 +74,9 @@ namespace {
 
 constexpr size_t PAGE = 4096, ALIGNMENT = 256, TOTAL_MEMORY = size_t(24) << 30;
 
-// A new card, the oldest with mma.sync, one without, and a Turing card without tensor cores.
-CUctx_st devices[] = {{90}, {75}, {70}, {75, true}};
+// A new card, the oldest with mma.sync, one without, a Turing card without tensor cores, and a card
+// that is newer than the first releases of cuDNN 9.
+CUctx_st devices[] = {{90}, {75}, {70}, {75, true}, {120}};
 
 thread_local CUcontext current;
 thread_local CUstream capturing;
@@ -118,6 +119,7 @@ int emulated::architecture() { return current ? current->architecture : 0; }
 bool emulated::is_gtx() { return current && current->is_gtx; }
 
 int emulated::shared_memory(int architecture) {
+    if (architecture == 120) return 1024 * 99;
     return 1024 * (architecture == 90 ? 227 : architecture == 75 ? 64 : 96);
 }
 

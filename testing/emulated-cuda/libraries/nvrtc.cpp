@@ -35,7 +35,7 @@ nvrtcResult nvrtcGetProgramLogSize(nvrtcProgram, size_t* size) { return *size = 
 nvrtcResult nvrtcGetProgramLog(nvrtcProgram, char* log) { return *log = 0, NVRTC_SUCCESS; }
 
 // It knows every emulated card, so nobody should ask it for PTX.
-constexpr int ARCHITECTURES[] = {70, 75, 90};
+constexpr int ARCHITECTURES[] = {70, 75, 90, 120};
 nvrtcResult nvrtcGetPTXSize(nvrtcProgram, size_t*) { return NVRTC_ERROR_INVALID_PROGRAM; }
 nvrtcResult nvrtcGetPTX(nvrtcProgram, char*) { return NVRTC_ERROR_INVALID_PROGRAM; }
 
@@ -74,7 +74,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
         }
     }
     // Cards that have the same instructions share what g++ makes of a kernel.
-    defines += target < "sm_80" ? "#define __CUDA_ARCH__ 700\n" : "#define __CUDA_ARCH__ 800\n";
+    bool is_old = std::stoi(target.substr(target.find('_') + 1)) < 80;
+    defines += is_old ? "#define __CUDA_ARCH__ 700\n" : "#define __CUDA_ARCH__ 800\n";
     program->cubin = "// " + target + "\n" + defines;
     program->expand(program->source);
     return NVRTC_SUCCESS;

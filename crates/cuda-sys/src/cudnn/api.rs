@@ -7,7 +7,8 @@ use crate::error::status;
 use crate::ffi::cudnn as ffi;
 use crate::library::{self, Wanted};
 use crate::machine::Machine;
-use crate::{Error, Result, dylib};
+use crate::search::VARIABLE;
+use crate::{Device, Error, Result, dylib};
 
 pub(super) const SUMS: ffi::cudnnDataType_t = ffi::cudnnDataType_t::CUDNN_DATA_FLOAT;
 pub(super) const PROPAGATE: ffi::cudnnNanPropagation_t =
@@ -57,4 +58,22 @@ pub(super) fn check(call: &'static str, code: ffi::cudnnStatus_t) -> Result<()> 
 pub fn version() -> Result<usize> {
     // SAFETY: it takes nothing.
     Ok(unsafe { api()?.cudnnGetVersion() })
+}
+
+/// Fails, with the remedy, if the library is older than 9.7 and the device is Blackwell or newer.
+/// It then has no kernels for the device, though the driver may compile some from its PTX.
+pub fn require_native(device: &Device) -> Result<()> {
+    const BLACKWELL: usize = 100;
+    const SINCE_BLACKWELL: usize = 90700;
+    if device.architecture() < BLACKWELL || version()? >= SINCE_BLACKWELL {
+        return Ok(());
+    }
+    let (minor, packages) = (version()? / 100 % 100, Machine::here().packages());
+    Err(Error::Unavailable {
+        problem: format!("cuDNN 9.{minor} has no kernels for the {}", device.name()),
+        remedy: format!(
+            "install cuDNN 9.7 or newer, or run `pip install --target DIR {packages}` \
+             and set {VARIABLE}=DIR"
+        ),
+    })
 }

@@ -12,7 +12,7 @@ mod reduce;
 mod tensor;
 
 pub use activation::{Activation, ActivationMode};
-pub use api::version;
+pub use api::{require_native, version};
 pub use convolution::{Algorithm, Convolution, ConvolutionCall, Math};
 pub use handle::{Cudnn, Operand};
 pub use op_tensor::{OpTensor, TensorOp};

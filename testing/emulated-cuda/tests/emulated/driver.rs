@@ -1,6 +1,6 @@
 //! Looks inside the stand-in driver.
 
-use std::ffi::{CStr, c_char, c_long};
+use std::ffi::{CStr, OsStr, c_char, c_long};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use inkwash_cuda_sys::Device;
@@ -9,6 +9,22 @@ use inkwash_cuda_sys::Device;
 pub(crate) fn alone() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Sets a variable while `run` runs. The caller must be [`alone`].
+pub(crate) fn with_variable<T>(name: &str, value: impl AsRef<OsStr>, run: impl FnOnce() -> T) -> T {
+    // SAFETY: the other tests are waiting for their turn.
+    let set = |value: Option<&OsStr>| unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
+    };
+    let usual = std::env::var_os(name);
+    set(Some(value.as_ref()));
+    let result = run();
+    set(usual.as_deref());
+    result
 }
 
 /// How often `run` calls each of these functions, or loads each of these kernels.

@@ -16,7 +16,7 @@ use inkwash_ops::{
     TensorType,
 };
 
-use crate::driver::{alone, calls};
+use crate::driver::{alone, calls, with_variable};
 
 /// Whether every one of 8 blocks of 64 threads ends with the input reversed.
 fn reverses(body: &str) -> inkwash_cuda_sys::Result<bool> {
@@ -146,18 +146,12 @@ fn a_step_is_one_graph_and_allocates_nothing() {
 #[ignore = "needs the emulated CUDA device"]
 fn kernels_are_compiled_and_algorithms_timed_only_once() {
     let (_alone, cache) = (alone(), tempfile::tempdir().unwrap());
-    let usual = std::env::var_os("INKWASH_CUDA_CACHE").unwrap_or_default();
-    // SAFETY: the other tests are waiting for their turn.
-    let use_cache =
-        |folder: &std::ffi::OsStr| unsafe { std::env::set_var("INKWASH_CUDA_CACHE", folder) };
-    use_cache(cache.path().as_os_str());
     let start = || {
         calls([c"nvrtcCompileProgram", c"cuEventElapsedTime", c"IMPLICIT_GEMM"], || {
             drop(block(&Cuda::new(0).unwrap(), 27))
         })
     };
-    let (first, second) = (start(), start());
-    use_cache(&usual);
+    let (first, second) = with_variable("INKWASH_CUDA_CACHE", cache.path(), || (start(), start()));
     // The algorithm without tensor cores would take most of the time of all trials.
     assert!(matches!(first, [(1..), (1..), 0]), "{first:?}");
     assert_eq!(second, [0, 0, 0]);
@@ -196,4 +190,25 @@ fn a_card_without_tensor_cores_computes_in_f32_on_f16_weights() {
     };
     // The bias is the only weight in f32, and takes one aligned piece in either type.
     assert_eq!(bytes(gtx), bytes(Cuda::new(1).unwrap()));
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn a_cudnn_that_is_older_than_the_card_is_named_and_refused_only_if_it_fails() {
+    let _alone = alone();
+    let open = |card, version| {
+        let opened = with_variable("EMULATED_CUDNN_VERSION", version, || {
+            Cuda::new(card).map(|cuda| cuda.description())
+        });
+        opened.map_err(|error| error.to_string())
+    };
+    assert!(open(4, "90501").unwrap().contains("cuDNN 9.7 or newer"));
+    let [old, new, other_card] = with_variable("CUDA_DISABLE_PTX_JIT", "1", || {
+        [open(4, "90501"), open(4, "90700"), open(0, "90501")]
+    });
+    let message = old.unwrap_err();
+    for part in ["cuDNN 9.5 has no kernels", "install cuDNN 9.7 or newer", "pip install"] {
+        assert!(message.contains(part), "{message}");
+    }
+    assert!(!new.unwrap().contains("cuDNN") && !other_card.unwrap().contains("cuDNN"));
 }
