@@ -1,4 +1,4 @@
-//! Picks the fastest of several algorithms by timing them once, and caches the winner on disk.
+//! Picks the fastest of the algorithms whose results agree, and caches the winner on disk.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
@@ -8,8 +8,9 @@ use inkwash_cuda_sys::{Graph, Stream};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::libraries::{Call, Libraries};
+use crate::trial::{Trial, majority};
 
-const FILE: &str = "choices";
+const FILE: &str = "winners";
 /// Short work is timed more often, because a launch varies by as much as its candidates differ.
 const MOST_ROUNDS: usize = 24;
 const ENOUGH: Duration = Duration::from_millis(2);
@@ -18,7 +19,7 @@ const ENOUGH: Duration = Duration::from_millis(2);
 pub(crate) struct Candidate {
     pub name: String,
     pub calls: Vec<Call>,
-    /// It is only tried if no other candidate runs.
+    /// It is only tried if no other candidate runs and gives finite values.
     pub is_fallback: bool,
 }
 
@@ -75,7 +76,7 @@ impl Autotuner {
         }
     }
 
-    /// The cached winner; else the fastest, if the work is worth timing; else the first that runs.
+    /// The cached winner; else the fastest that is right, if there is a trial; else the first that runs.
     ///
     /// A candidate runs once before it is returned. Only then does a library say whether it is
     /// supported, and load its kernels, which it should not do during a capture.
@@ -84,7 +85,7 @@ impl Autotuner {
         libraries: &mut Libraries,
         work: String,
         mut candidates: Vec<Candidate>,
-        is_worth_timing: bool,
+        trial: Option<Trial>,
     ) -> Result<Vec<Call>> {
         candidates.sort_by_key(|candidate| candidate.is_fallback);
         let winner = candidates
@@ -93,9 +94,10 @@ impl Autotuner {
         if let Some(winner) = winner {
             candidates[..=winner].rotate_right(1);
         }
-        let times = is_worth_timing && winner.is_none() && candidates.len() > 1;
+        let trial = trial.filter(|_| winner.is_none() && candidates.len() > 1);
+        trial.iter().try_for_each(Trial::fill_inputs)?;
         let mut refusal = Error::device("the library has no algorithm");
-        let mut timed = Vec::new();
+        let (mut timed, mut samples, mut not_finite) = (Vec::new(), Vec::new(), None);
         for candidate in candidates {
             if candidate.is_fallback && !timed.is_empty() {
                 break;
@@ -107,17 +109,26 @@ impl Autotuner {
                 continue;
             }
             self.proven.insert(pair);
-            if !times {
-                return Ok(candidate.calls);
-            }
-            match candidate.time(&self.stream, libraries) {
-                Ok(took) => timed.push((took, candidate)),
+            let Some(trial) = &trial else { return Ok(candidate.calls) };
+            trial.poison_output()?;
+            match candidate
+                .time(&self.stream, libraries)
+                .and_then(|took| Ok((took, trial.sample()?)))
+            {
+                Ok((took, Some(sample))) => {
+                    timed.push((took, candidate));
+                    samples.push(sample);
+                }
+                Ok((_, None)) => not_finite = not_finite.or(Some(candidate.calls)),
                 Err(error) => refusal = error,
             }
         }
-        let fastest = timed.into_iter().min_by_key(|(took, _)| *took);
-        let (_, candidate) =
-            fastest.ok_or_else(|| Error::device(format!("{work}: {}", refusal.0)))?;
+        let right = trial.map(|trial| majority(&samples, trial.element)).unwrap_or_default();
+        let Some(fastest) = right.into_iter().min_by_key(|&index| timed[index].0) else {
+            // If all give NaN, the weights are the likely cause. The run shows it, and nothing is cached.
+            return not_finite.ok_or_else(|| Error::device(format!("{work}: {}", refusal.0)));
+        };
+        let (_, candidate) = timed.swap_remove(fastest);
         self.winners.insert(work, candidate.name);
         self.is_saved = false;
         Ok(candidate.calls)

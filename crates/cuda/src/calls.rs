@@ -15,10 +15,11 @@ use crate::gpu::Gpu;
 use crate::kernel::{Kernel, Name};
 use crate::libraries::Call;
 use crate::program::{
-    Argument, Decode, Gemm, KernelCall, Lookup, MatmulShape, Memory, Program, Region, Shape, Work,
-    element_of,
+    Argument, Decode, Fastest, Gemm, KernelCall, Lookup, MatmulShape, Memory, Program, Region,
+    Shape, Work, element_of,
 };
 use crate::ring::Ring;
+use crate::trial::Trial;
 use crate::values;
 
 /// A graph, its program, and the memory that is its own.
@@ -70,14 +71,7 @@ impl Placed<'_> {
     fn work(self, gpu: &mut Gpu, work: &Work) -> Result<Vec<Call>> {
         match work {
             Work::Kernel(call) => Ok(vec![self.kernel(gpu, call)?]),
-            Work::Fastest(work, calls) => {
-                let candidates = calls.iter().map(|call| {
-                    let name = format!("tile {:?}", call.kernel.tile());
-                    Ok(Candidate::new(name, vec![self.kernel(gpu, call)?]))
-                });
-                let candidates = candidates.collect::<Result<_>>()?;
-                gpu.autotuner.choose(&mut gpu.libraries, work.clone(), candidates, true)
-            }
+            Work::Fastest(fastest) => self.fastest(gpu, fastest),
             Work::Gemm(gemm) => self.gemm(gpu, gemm),
             Work::Decode(decode) => self.decode(gpu, decode),
             // A run does it by itself, since it reads the store.
@@ -98,6 +92,25 @@ impl Placed<'_> {
         let bound =
             gpu.modules.bind(call.kernel, call.blocks, arguments.collect::<Result<_>>()?)?;
         Ok(Arc::new(move |_| bound.launch()))
+    }
+
+    fn trial(self, output: Region, elements: usize) -> Result<Trial> {
+        let (arena, element) =
+            (self.arena.slice(0, self.plan.program.arena_bytes)?, self.plan.real);
+        let output = self.buffer(output)?.slice(0, elements * element.bytes())?;
+        Ok(Trial { arena, lengths: None, output, element })
+    }
+
+    fn fastest(self, gpu: &mut Gpu, fastest: &Fastest) -> Result<Vec<Call>> {
+        let candidates = fastest.calls.iter().map(|call| {
+            let name = format!("tile {:?}", call.kernel.tile());
+            Ok(Candidate::new(name, vec![self.kernel(gpu, call)?]))
+        });
+        let candidates = candidates.collect::<Result<_>>()?;
+        let lengths = fastest.lengths.filter(|region| matches!(region.0, Memory::Scratch(_)));
+        let lengths = lengths.map(|region| self.buffer(region)).transpose()?;
+        let trial = Trial { lengths, ..self.trial(fastest.output, fastest.output_elements)? };
+        gpu.autotuner.choose(&mut gpu.libraries, fastest.key.clone(), candidates, Some(trial))
     }
 
     fn gemm(self, gpu: &mut Gpu, gemm: &Gemm) -> Result<Vec<Call>> {
@@ -123,7 +136,8 @@ impl Placed<'_> {
         let parts = [gemm.start.is_some(), gemm.activate.is_some()];
         let work = format!("{:?} {parts:?} {adds:?}", gemm.shape);
         let candidates = gpu.libraries.candidates(gemm.shape, gemm.is_worth_timing, operands)?;
-        gpu.autotuner.choose(&mut gpu.libraries, work, candidates, gemm.is_worth_timing)
+        let trial = gemm.is_worth_timing.then(|| self.trial(gemm.output, gemm.output_elements));
+        gpu.autotuner.choose(&mut gpu.libraries, work, candidates, trial.transpose()?)
     }
 
     /// A LoRA's product is written to the target first, and the kernel adds the weight to it.
@@ -155,12 +169,8 @@ impl Placed<'_> {
                 self.buffer(decode.workspace)?,
             );
             let candidates = gpu.libraries.candidates(shape, false, operands)?;
-            calls = gpu.autotuner.choose(
-                &mut gpu.libraries,
-                format!("{shape:?}"),
-                candidates,
-                false,
-            )?;
+            calls =
+                gpu.autotuner.choose(&mut gpu.libraries, format!("{shape:?}"), candidates, None)?;
         }
 
         let kernel = Kernel::widest(Name::Decode, self.plan.real, &[columns]);

@@ -19,6 +19,7 @@ mod ring;
 mod state;
 mod store;
 mod transfer;
+mod trial;
 mod values;
 mod weights;
 

@@ -33,8 +33,7 @@ pub(crate) struct Stage {
 #[derive(Debug)]
 pub(crate) enum Work {
     Kernel(KernelCall),
-    /// Equivalent kernels, of which the fastest runs. The text is their key in the autotuner.
-    Fastest(String, Vec<KernelCall>),
+    Fastest(Fastest),
     Gemm(Box<Gemm>),
     Decode(Decode),
     Lookup(Lookup),
@@ -42,6 +41,17 @@ pub(crate) enum Work {
     Clear(Region),
     /// A user's op, which runs on the host. The regions are its operands, then its result.
     Host(Value, Vec<Region>),
+}
+
+/// Equivalent attention kernels, of which the fastest runs.
+#[derive(Debug)]
+pub(crate) struct Fastest {
+    /// Their key in the autotuner.
+    pub key: String,
+    pub calls: Vec<KernelCall>,
+    pub lengths: Option<Region>,
+    pub output: Region,
+    pub output_elements: usize,
 }
 
 /// Widens a weight, and adds a LoRA's factors if it has any when it runs.
@@ -150,6 +160,7 @@ pub(crate) struct Gemm {
     pub input: Region,
     pub weight: Region,
     pub output: Region,
+    pub output_elements: usize,
     pub workspace: Region,
     /// Fills the output with the bias and the other addends, for the GEMM to accumulate onto.
     pub start: Option<KernelCall>,
@@ -217,7 +228,7 @@ impl Program {
     pub(crate) fn kernels(&self) -> impl Iterator<Item = Kernel> {
         let calls = self.work().flat_map(|work| match work {
             Work::Kernel(call) => std::slice::from_ref(call),
-            Work::Fastest(_, calls) => calls,
+            Work::Fastest(fastest) => &fastest.calls,
             // Its other two calls are of the same kernel.
             Work::Gemm(gemm) => gemm.finish.as_slice(),
             Work::Decode(_) | Work::Lookup(_) | Work::Clear(_) | Work::Host(..) => &[],

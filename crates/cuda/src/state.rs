@@ -53,7 +53,7 @@ impl State {
         }
         self.free_arena();
         let arena = self.gpu.pool.allocate(self.most_needed(bytes))?;
-        // Algorithms are timed on whatever it holds.
+        // An algorithm first runs on whatever it holds.
         arena.fill(0)?;
         Ok(self.arena.insert(arena).clone())
     }

@@ -181,9 +181,10 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(
     REQUIRE(room >= convolution.workspace() + 1024, CUDNN_STATUS_BAD_PARAM_SIZE_INSUFFICIENT);
     // The library need not fuse every shape, so here some are refused.
     if (result.shape[1] % 2) return UNSUPPORTED;
-    auto store = [=, alpha1 = factor(alpha1), alpha2 = factor(alpha2)](Index index, float sum) {
+    float kept = std::getenv("EMULATED_WRONG_ALGORITHMS") ? 0 : factor(alpha2);
+    auto store = [=, alpha1 = factor(alpha1)](Index index, float sum) {
         size_t at = result.at(index);
-        sum = alpha1 * sum + alpha2 * other[at] + bias[index[1]];
+        sum = alpha1 * sum + kept * other[at] + bias[index[1]];
         result.set(at, is_relu && sum < 0 ? 0 : sum);
     };
     return convolution.start(handle, workspace, room, 1, store);

@@ -3,6 +3,7 @@
 #include <cublasLt.h>
 
 #include <cmath>
+#include <cstdlib>
 
 #include "driver.h"
 #include "numbers.h"
@@ -179,14 +180,17 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description
     bool tf32 = p.compute == CUBLAS_COMPUTE_32F_FAST_TF32;
     Numbers left{p.a.type, a, tf32}, right{p.b.type, b, tf32}, addend{p.c.type, c};
     Numbers bias{p.d.type, p.bias}, result{p.d.type, d};
+    // Only the faster algorithm has a workspace.
+    bool is_wrong = needs.workspace && std::getenv("EMULATED_WRONG_ALGORITHMS");
+    size_t depth = is_wrong ? p.b.rows - p.b.rows / 16 : p.b.rows;
     CUresult queued = emulated::queue(stream, needs.ticks, [=] {
         std::memset(workspace, 0xff, needs.workspace);
         for (size_t n = 0; n < p.d.count; ++n) {
             // As Dᵀ = Bᵀ · Aᵀ, which writes a column-major D in order.
             multiply(
-                p.d.columns, p.b.rows, p.d.rows,
+                p.d.columns, depth, p.d.rows,
                 [&](size_t column, float* to) {
-                    for (size_t k = 0; k < p.b.rows; ++k) to[k] = right[p.b.at(n, k, column)];
+                    for (size_t k = 0; k < depth; ++k) to[k] = right[p.b.at(n, k, column)];
                 },
                 [&](size_t k, size_t row) { return left[p.a.at(n, row, k)]; },
                 [&](size_t column, size_t row, float sum) {

@@ -4,7 +4,7 @@ use inkwash_ops::op::{GroupedAttention, broadcast_strides};
 
 use super::context::{FLOPS_WORTH_TIMING, Lowering, arguments};
 use crate::kernel::{Kernel, MmaTiles, TURING};
-use crate::program::{Argument, KernelCall, Work};
+use crate::program::{Argument, Fastest, KernelCall, Work};
 
 impl Lowering<'_> {
     pub(super) fn attention(&mut self, value: Value, op: &GroupedAttention) {
@@ -45,7 +45,9 @@ impl Lowering<'_> {
             0 => Work::Kernel(call(Kernel::plain_attention(real, head))),
             2.. if flops >= FLOPS_WORTH_TIMING => {
                 let shape = [batch, heads, op.key_heads, head, queries, keys, op.causal.into()];
-                Work::Fastest(format!("attention {real:?} {shape:?}"), calls)
+                let (key, output_elements) =
+                    (format!("attention {real:?} {shape:?}"), self.elements(value));
+                Work::Fastest(Fastest { key, calls, lengths, output: result, output_elements })
             }
             _ => Work::Kernel(calls.swap_remove(0)),
         };

@@ -189,6 +189,7 @@ impl Lowering<'_> {
             input,
             weight,
             output,
+            output_elements: result.iter().product(),
             workspace: self.scratch(least_workspace.max(workspace)),
             start,
             activate: call(Finish { function: finish.function, ..Finish::default() }, Some(output)),

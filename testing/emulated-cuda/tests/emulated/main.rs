@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod autotune;
 mod driver;
 mod weights;
 
