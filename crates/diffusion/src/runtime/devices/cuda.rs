@@ -9,7 +9,8 @@ use super::found::Found;
 use crate::{Device, Error, Precision, Result};
 
 pub(super) fn find() -> Vec<Found> {
-    let found = |index| Found { device: Device::Cuda(index), is_software: false };
+    let found =
+        |index| Found { device: Device::Cuda(index), is_software: false, is_integrated: false };
     (0..Cuda::count().unwrap_or(0)).map(found).collect()
 }
 

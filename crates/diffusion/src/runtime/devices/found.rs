@@ -7,4 +7,6 @@ pub(super) struct Found {
     pub device: Device,
     /// `auto` never takes a driver that computes on the processor: our own kernels are far faster.
     pub is_software: bool,
+    /// It shares the host's memory, and may be slower than the processor.
+    pub is_integrated: bool,
 }

@@ -21,6 +21,7 @@ pub(super) fn find() -> Vec<Found> {
     let found = |(index, info): (usize, &compute::DeviceInfo)| Found {
         device: Device::Vulkan(index),
         is_software: info.kind == DeviceKind::Software,
+        is_integrated: info.kind == DeviceKind::Integrated,
     };
     instance.devices().iter().enumerate().map(found).collect()
 }
