@@ -22,6 +22,6 @@ mod ffi {
     pub(crate) mod nvrtc;
 }
 
-pub use driver::{Argument, Buffer, Device, Event, Graph, Kernel, Stream};
+pub use driver::{Argument, Buffer, Device, Event, Graph, HostBuffer, Kernel, Stream};
 pub use element::Element;
 pub use error::{Error, Result};

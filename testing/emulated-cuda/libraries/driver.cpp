@@ -4,6 +4,7 @@
 
 #include <sys/mman.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <map>
@@ -22,7 +23,8 @@ using Work = std::function<CUresult()>;
 
 // A stream's work that has not run yet. Events share it, since they may outlive the stream.
 class Backlog {
-    std::mutex turn;
+    // Its work may wait for another stream, whose work waits for an earlier part of this one.
+    std::recursive_mutex turn;
     std::deque<Work> work;
     size_t done = 0;
     CUresult status = CUDA_SUCCESS;
@@ -36,6 +38,11 @@ class Backlog {
     size_t end() {
         std::lock_guard lock(turn);
         return done + work.size();
+    }
+
+    bool has_reached(size_t position) {
+        std::lock_guard lock(turn);
+        return done >= position;
     }
 
     // Runs the work before this position, until some fails. As on a GPU, a failure stays.
@@ -82,7 +89,8 @@ thread_local CUcontext current;
 thread_local CUstream capturing;
 
 std::mutex books;
-std::map<const char*, size_t> allocations;
+using Allocations = std::map<const char*, size_t>;
+Allocations allocations, pinned;
 std::map<std::string, long> calls;
 size_t used, most_used;
 
@@ -94,9 +102,15 @@ bool is_outside_capture() {
     return !capturing;
 }
 
-}  // namespace
+bool lies_in(const Allocations& all, const void* pointer, size_t bytes) {
+    std::lock_guard lock(books);
+    auto start = static_cast<const char*>(pointer);
+    auto found = all.upper_bound(start);
+    return found != all.begin() && (--found, start + bytes <= found->first + found->second);
+}
 
-CUresult emulated::queue(CUstream stream, double ticks, std::function<CUresult()> work) {
+// As `queue`, for what is no launch.
+CUresult append(CUstream stream, double ticks, Work work) {
     REQUIRE(stream && stream->context == current, CUDA_ERROR_INVALID_CONTEXT);
     if (!stream->capture) {
         stream->clock += ticks;
@@ -108,11 +122,15 @@ CUresult emulated::queue(CUstream stream, double ticks, std::function<CUresult()
     return CUDA_SUCCESS;
 }
 
+}  // namespace
+
+CUresult emulated::queue(CUstream stream, double ticks, std::function<CUresult()> work) {
+    if (stream && !stream->capture) count("launches");
+    return append(stream, ticks, std::move(work));
+}
+
 bool emulated::is_allocated(const void* pointer, size_t bytes) {
-    std::lock_guard lock(books);
-    auto start = static_cast<const char*>(pointer);
-    auto found = allocations.upper_bound(start);
-    return found != allocations.begin() && (--found, start + bytes <= found->first + found->second);
+    return lies_in(allocations, pointer, bytes);
 }
 
 int emulated::architecture() { return current ? current->architecture : 0; }
@@ -123,14 +141,14 @@ int emulated::shared_memory(int architecture) {
     return 1024 * (architecture == 90 ? 227 : architecture == 75 ? 64 : 96);
 }
 
-void emulated::count(const char* function) {
+void emulated::count(const char* function, long times) {
     std::lock_guard lock(books);
-    ++calls[function];
+    calls[function] += times;
 }
 
 using emulated::count, emulated::is_allocated, emulated::queue;
 
-// How often a function has been called, for the tests.
+// How often a function has been called, or one of the counters that the README lists, for the tests.
 extern "C" long emulated_calls(const char* function) {
     std::lock_guard lock(books);
     return calls[function];
@@ -224,31 +242,60 @@ CUresult cuMemFree(CUdeviceptr address) {
     return CUDA_SUCCESS;
 }
 
+// With EMULATED_NO_PINNED_MEMORY, the system has none to give.
+CUresult cuMemHostAlloc(void** start, size_t bytes, unsigned flags) {
+    count("cuMemHostAlloc");
+    REQUIRE(current, CUDA_ERROR_INVALID_CONTEXT);
+    REQUIRE(is_outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    REQUIRE(bytes > 0 && !flags, CUDA_ERROR_INVALID_VALUE);
+    if (std::getenv("EMULATED_NO_PINNED_MEMORY")) return CUDA_ERROR_OUT_OF_MEMORY;
+    *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (*start == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
+    std::lock_guard lock(books);
+    return pinned[static_cast<char*>(*start)] = bytes, CUDA_SUCCESS;
+}
+
+// A copy that is still queued then faults.
+CUresult cuMemFreeHost(void* start) {
+    REQUIRE(is_outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    std::lock_guard lock(books);
+    auto found = pinned.find(static_cast<char*>(start));
+    REQUIRE(current && found != pinned.end(), CUDA_ERROR_INVALID_VALUE);
+    munmap(start, found->second);
+    return pinned.erase(found), CUDA_SUCCESS;
+}
+
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t bytes, CUstream stream) {
     REQUIRE(is_allocated((void*)to, bytes), CUDA_ERROR_INVALID_VALUE);
     return queue(stream, 1, [=] { return std::memset((void*)to, byte, bytes), CUDA_SUCCESS; });
 }
 
-static CUresult copy(void* to, const void* from, size_t bytes, CUstream stream) {
-    return queue(stream, 1, [=] { return std::memcpy(to, from, bytes), CUDA_SUCCESS; });
+static Work copy(void* to, const void* from, size_t bytes) {
+    return [=] { return std::memcpy(to, from, bytes), CUDA_SUCCESS; };
+}
+
+static void count_host_bytes(const void* host, size_t bytes) {
+    count(lies_in(pinned, host, bytes) ? "pinned bytes" : "pageable bytes", bytes);
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
     REQUIRE(is_allocated((void*)to, bytes), CUDA_ERROR_INVALID_VALUE);
     REQUIRE(is_allocated((void*)from, bytes), CUDA_ERROR_INVALID_VALUE);
-    return copy((void*)to, (void*)from, bytes, stream);
+    return queue(stream, 1, copy((void*)to, (void*)from, bytes));
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t bytes, CUstream stream) {
     REQUIRE(is_outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     REQUIRE(is_allocated((void*)to, bytes), CUDA_ERROR_INVALID_VALUE);
-    return copy((void*)to, from, bytes, stream);
+    count_host_bytes(from, bytes);
+    return append(stream, 1, copy((void*)to, from, bytes));
 }
 
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t bytes, CUstream stream) {
     REQUIRE(is_outside_capture(), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     REQUIRE(is_allocated((void*)from, bytes), CUDA_ERROR_INVALID_VALUE);
-    return copy(to, (void*)from, bytes, stream);
+    count_host_bytes(to, bytes);
+    return append(stream, 1, copy(to, (void*)from, bytes));
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) {
@@ -262,6 +309,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
+    count("waits");
     if (stream->capture) stream->is_spoilt = true;
     REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     return stream->backlog->run_until(stream->backlog->end());
@@ -273,7 +321,7 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
     REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
     REQUIRE(event->backlog && !flags, CUDA_ERROR_INVALID_VALUE);
     if (event->backlog == stream->backlog) return CUDA_SUCCESS;
-    return queue(stream, 0, [mark = *event] { return mark.backlog->run_until(mark.position); });
+    return append(stream, 0, [mark = *event] { return mark.backlog->run_until(mark.position); });
 }
 
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
@@ -283,7 +331,14 @@ CUresult cuEventCreate(CUevent* event, unsigned flags) {
 
 CUresult cuEventDestroy(CUevent event) { return delete event, CUDA_SUCCESS; }
 
+// Asking runs nothing, so an event is only reached once something has waited for it.
+CUresult cuEventQuery(CUevent event) {
+    bool is_reached = !event->backlog || event->backlog->has_reached(event->position);
+    return is_reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
 CUresult cuEventSynchronize(CUevent event) {
+    count("waits");
     return event->backlog ? event->backlog->run_until(event->position) : CUDA_SUCCESS;
 }
 
@@ -325,7 +380,8 @@ CUresult cuGraphExecDestroy(CUgraphExec ready) { return delete ready, CUDA_SUCCE
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
     count("cuGraphLaunch");
     REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    return queue(stream, ready->ticks, [recorded = ready->work] {
+    count("launches", ready->work->size());
+    return append(stream, ready->ticks, [recorded = ready->work] {
         for (auto& work : *recorded) {
             if (CUresult status = work()) return status;
         }

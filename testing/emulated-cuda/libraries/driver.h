@@ -22,7 +22,7 @@ int shared_memory(int architecture);
 bool is_gtx();
 
 // Counts a call, for emulated_calls.
-void count(const char* function);
+void count(const char* function, long times = 1);
 
 }  // namespace emulated
 

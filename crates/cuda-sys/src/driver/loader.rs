@@ -18,7 +18,7 @@ const FUNCTIONS: &str = "cuInit cuDriverGetVersion cuGetErrorString cuDeviceGet 
     cuFuncSetAttribute cuLaunchKernel cuEventCreate cuEventDestroy_v2 cuEventRecord \
     cuEventSynchronize cuEventElapsedTime cuStreamBeginCapture_v2 cuStreamEndCapture \
     cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy \
-    cuStreamWaitEvent";
+    cuStreamWaitEvent cuEventQuery cuMemHostAlloc cuMemFreeHost";
 
 fn unavailable(problem: impl Into<String>) -> Error {
     let remedy = "install NVIDIA's driver, version 525 or newer, and check it with `nvidia-smi`";

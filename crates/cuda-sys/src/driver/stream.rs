@@ -66,8 +66,19 @@ impl Stream {
     /// Marks the moment at which the work so far ends.
     pub fn mark(&self) -> Result<Event> {
         refuse_in_capture("timing")?;
-        let (_turn, timed) = (self.enter()?, Some(sys::CUevent_flags::CU_EVENT_DEFAULT));
+        self.record(&self.enter()?)
+    }
+
+    pub(super) fn record(&self, _turn: &Turn<'_>) -> Result<Event> {
+        let timed = Some(sys::CUevent_flags::CU_EVENT_DEFAULT);
         self.queue.record_event(timed).map(Event).map_err(failed("cuEventRecord"))
+    }
+
+    /// Makes later work wait until the device has reached `event`. The host does not wait.
+    pub(super) fn wait_for(&self, event: &Event) -> Result<()> {
+        refuse_in_capture("waiting")?;
+        let _turn = self.enter()?;
+        self.queue.wait(&event.0).map_err(failed("cuStreamWaitEvent"))
     }
 
     /// Takes a turn, and makes the context this thread's, which every call needs.
@@ -91,6 +102,16 @@ impl Stream {
 pub struct Event(pub(super) CudaEvent);
 
 impl Event {
+    /// Waits until the device has reached it, unless it has already.
+    pub(super) fn wait(&self) -> Result<()> {
+        refuse_in_capture("waiting")?;
+        self.0.context().bind_to_thread().map_err(failed("cuCtxSetCurrent"))?;
+        if self.0.is_complete() {
+            return Ok(());
+        }
+        self.0.synchronize().map_err(failed("cuEventSynchronize"))
+    }
+
     /// Waits for both moments, and gives the device's time between them.
     pub fn since(&self, earlier: &Self) -> Result<Duration> {
         refuse_in_capture("waiting")?;

@@ -4,7 +4,7 @@ use inkwash_cuda_sys::cublaslt::{
     self, CublasLt, Matmul, MatmulCall, MatmulDescription, MatrixLayout, Preference,
 };
 use inkwash_cuda_sys::cudnn::*;
-use inkwash_cuda_sys::{Buffer, Device, Element, Error, Graph, Result, Stream};
+use inkwash_cuda_sys::{Buffer, Device, Element, Error, Graph, HostBuffer, Result, Stream};
 
 use crate::{ELEMENTS, refused};
 
@@ -195,5 +195,30 @@ fn buffers_and_graphs() -> Result<()> {
     assert!(matches!(too_much, Err(Error::OutOfMemory { bytes, .. }) if bytes == 1 << 50));
     assert!(matches!(Device::new(Device::count()?), Err(Error::Unavailable { .. })));
     assert_eq!(target.read()?, [7, 1, 2, 3]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+#[allow(unsafe_code)]
+fn pinned_copies() -> Result<()> {
+    let device = Device::new(0)?;
+    let (stream, copier) = (Stream::new(&device)?, Stream::new(&device)?);
+    let (mut host, card) = (HostBuffer::new(&stream, 4)?, Buffer::new(&stream, 2)?);
+    host.contents()?[..2].copy_from_slice(&[1, 2]);
+    host.copy_to(0, &card)?;
+    // This waits for the copy, so it cannot change what was sent.
+    host.contents()?[0] = 9;
+    host.copy_from(2, &card)?;
+    assert_eq!(host.contents()?, [9, 2, 1, 2]);
+    // SAFETY: nothing was queued after the mark.
+    unsafe { host.copy_on(&copier, &stream.mark()?, 0, &card) }?;
+    assert_eq!(card.read()?, [9, 2]);
+
+    refused(host.copy_to(3, &card), "leave a buffer");
+    refused(host.copy_from(usize::MAX, &card), "leave a buffer");
+    refused(host.copy_to(0, &Buffer::new(&copier, 2)?), "another stream");
+    refused(Graph::capture(&stream, || host.copy_to(0, &card)), "graph");
+    refused(Graph::capture(&stream, || host.copy_from(0, &card)), "graph");
     Ok(())
 }

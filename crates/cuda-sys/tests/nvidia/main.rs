@@ -25,7 +25,7 @@ fn everything_can_move_between_threads() {
     use inkwash_cuda_sys::{Buffer, Device, Event, Graph, Kernel, Stream, cublaslt, cudnn};
     fn shared<T: Send + Sync + std::fmt::Debug>() {}
     fn sent<T: Send + std::fmt::Debug>() {}
-    shared::<(Device, Stream, Event, Buffer, Kernel, Error)>();
+    shared::<(Device, Stream, Event, Buffer, inkwash_cuda_sys::HostBuffer, Kernel, Error)>();
     shared::<(cudnn::Cudnn, cudnn::Tensor, cudnn::Convolution)>();
     shared::<(cublaslt::CublasLt, cublaslt::Matmul, cublaslt::Algorithm)>();
     sent::<Graph>();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use inkwash_cuda::Cuda;
 use inkwash_cuda_sys::nvrtc::{self, Source};
-use inkwash_cuda_sys::{Argument, Buffer, Device, Kernel, Stream};
+use inkwash_cuda_sys::{Argument, Buffer, Device, HostBuffer, Kernel, Stream};
 use inkwash_ops::op::{Conv, Unary};
 use inkwash_ops::{
     Backend, CompileOptions, Executable, Graph, GraphBuilder, Observer, Parameters, Tensor,
@@ -68,6 +68,26 @@ fn a_copy_that_overtakes_the_other_streams_work_is_noticed() -> inkwash_cuda_sys
         assert_eq!((result.read()?, slot.read()?), (vec![read], vec![2]));
     }
     Ok(())
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn pinned_copies_wait_only_when_the_host_needs_their_bytes() {
+    let (_alone, stream) = (alone(), Stream::new(&Device::new(0).unwrap()).unwrap());
+    let (mut host, card) = (HostBuffer::new(&stream, 2).unwrap(), Buffer::new(&stream, 2).unwrap());
+    let names = [c"waits", c"launches", c"pinned bytes", c"pageable bytes"];
+    for (byte, synchronizes) in [(1, false), (2, true)] {
+        let queue = || card.fill(byte).and_then(|()| host.copy_from(0, &card)).unwrap();
+        assert_eq!(calls(names, queue), [0, 1, 2, 0]);
+        if synchronizes {
+            stream.synchronize().unwrap();
+        }
+        let read = || assert_eq!(host.contents().unwrap(), [byte; 2]);
+        assert_eq!(calls([c"waits"], read), [i64::from(!synchronizes)]);
+    }
+    host.copy_to(0, &card.slice(0, 1).unwrap()).unwrap();
+    let waits_for = |offset| calls([c"waits"], || host.slice(offset, 1).unwrap()[0] = 3);
+    assert_eq!(([1, 0].map(waits_for), card.read().unwrap()), ([[0], [1]], vec![2, 2]));
 }
 
 const WIDTH: usize = 64;
