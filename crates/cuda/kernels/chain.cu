@@ -14,7 +14,7 @@ struct Strides {
 // Lengths and strides count vectors, but for those of the tables, which count floats.
 struct Chain {
     unsigned runs, run_length, lanes, runs_a_token, tokens;
-    Strides input, tables, factors, addends;
+    Strides input, tables, factors, addends, results;
     Norm norm;
     unsigned interleaved;
     Function function;
@@ -101,7 +101,7 @@ chain(const Stored* __restrict__ input, Stored* __restrict__ result,
         if (c.norm == LAYER) add(x, shifts + at);
         return x;
     };
-    unsigned angles = start(c.tables);
+    unsigned angles = start(c.tables), place = start(c.results) + column;
     unsigned factor = start(c.factors) + column, addend = start(c.addends) + column;
 #pragma unroll 1
     for (unsigned at = lane; at < c.run_length; at += c.lanes) {
@@ -113,6 +113,6 @@ chain(const Stored* __restrict__ input, Stored* __restrict__ result,
             UNROLLED(i, WIDTH) x.at[i] *= y.at[i] + c.offset;
         }
         if (addends) add(x, addends + (addend + at));
-        store(result + (run * c.run_length + at), x);
+        store(result + (place + at), x);
     }
 }

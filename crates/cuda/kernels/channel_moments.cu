@@ -1,27 +1,18 @@
 // The moments of each channel in each chunk, as [picture, chunk, channel].
 #include "group_norm.cuh"
 
-KERNEL channel_moments(const Stored* __restrict__ input, Moments* __restrict__ moments,
-                       Tiling tiling) {
+KERNEL channel_moments(const Stored* __restrict__ first, const Stored* __restrict__ second,
+                       Moments* __restrict__ moments, Tiling tiling) {
     // Padded, so that the merging threads read different banks.
     __shared__ float means[WIDTH][THREADS + BAND], spreads[WIDTH][THREADS + BAND];
     Share share(tiling);
-    Vector mean = {}, spread = {};
-    float seen = 0.0f;
+    RunningMoments own;
     if (share.vector < share.vectors) {
-        // Welford's update, which never subtracts two large sums.
-        share.each(input, [&](const Vector& x, unsigned) {
-            float weight = fast_reciprocal(++seen);
-            UNROLLED(i, WIDTH) {
-                float distance = x.at[i] - mean.at[i];
-                mean.at[i] += distance * weight;
-                spread.at[i] += distance * (x.at[i] - mean.at[i]);
-            }
-        });
+        share.each(first, second, tiling, [&](const Vector& x, unsigned) { own.add(x); });
     }
     UNROLLED(i, WIDTH) {
-        means[i][threadIdx.x] = mean.at[i];
-        spreads[i][threadIdx.x] = spread.at[i];
+        means[i][threadIdx.x] = own.mean.at[i];
+        spreads[i][threadIdx.x] = own.spread.at[i];
     }
     __syncthreads();
 

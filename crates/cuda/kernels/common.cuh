@@ -1,6 +1,6 @@
 // What all kernels share. The host defines:
 //   Real     how values are stored: float, Half or Bfloat. Arithmetic is always in float.
-//   WIDTH    the neighbouring values that a thread handles at once: 1, or 16 bytes of them.
+//   WIDTH    the neighbouring values that a thread handles at once: 1, 2, or 16 bytes of them.
 //   THREADS  the threads of a block. Grids and blocks have one axis.
 // No value has 2^31 elements, so positions are 32 bits.
 #pragma once

@@ -63,6 +63,7 @@ names! {
     Gather = "gather",
     Geglu = "geglu",
     GroupApply = "group_apply",
+    GroupNorm = "group_norm",
     GroupScales = "group_scales",
     Pool = "pool",
     Resize = "resize",
@@ -85,6 +86,7 @@ const VECTOR_BYTES: usize = 16;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum Variant {
     Scalar,
+    Pair,
     Vector,
     /// The columns that a block of `attention_plain` computes.
     Columns(usize),
@@ -159,6 +161,13 @@ impl Kernel {
         if fits { wide } else { Self::scalar(name, element) }
     }
 
+    /// The same, with pairs as a second choice.
+    pub(crate) fn widest_or_pairs(name: Name, element: Element, lengths: &[usize]) -> Self {
+        let widest = Self::widest(name, element, lengths);
+        let in_pairs = widest.width() == 1 && lengths.iter().all(|length| length.is_multiple_of(2));
+        if in_pairs { Self { variant: Variant::Pair, ..widest } } else { widest }
+    }
+
     pub(crate) fn plain_attention(element: Element, head: usize) -> Self {
         let variant = Variant::Columns(if head <= 128 { 64 } else { 256 });
         Self { name: Name::AttentionPlain, element, variant }
@@ -172,6 +181,7 @@ impl Kernel {
     pub(crate) fn width(self) -> usize {
         match self.variant {
             Variant::Vector | Variant::Mma(_) => VECTOR_BYTES / self.element.bytes(),
+            Variant::Pair => 2,
             Variant::Scalar | Variant::Columns(_) => 1,
         }
     }
@@ -180,6 +190,7 @@ impl Kernel {
         match self.name {
             Name::AttentionMma => MmaTiles::WARPS * WARP,
             Name::GroupScales | Name::DistanceDown => 128,
+            Name::GroupNorm => 512,
             _ => 256,
         }
     }
@@ -189,7 +200,7 @@ impl Kernel {
         match self.variant {
             Variant::Mma(tiles) => [tiles.queries(), tiles.columns()],
             Variant::Columns(columns) => [64, columns],
-            Variant::Scalar | Variant::Vector => [1, 1],
+            Variant::Scalar | Variant::Pair | Variant::Vector => [1, 1],
         }
     }
 
@@ -206,7 +217,7 @@ impl Kernel {
     pub(crate) fn options(self) -> Vec<String> {
         let mut numbers = vec![("WIDTH", self.width()), ("THREADS", self.threads())];
         match self.variant {
-            Variant::Scalar | Variant::Vector => {}
+            Variant::Scalar | Variant::Pair | Variant::Vector => {}
             Variant::Columns(columns) => numbers.push(("COLUMNS", columns)),
             Variant::Mma(tiles) => numbers.extend([
                 ("HEAD", tiles.head),

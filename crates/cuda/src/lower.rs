@@ -7,6 +7,7 @@ mod encoded;
 mod gemm;
 mod layout;
 mod norm;
+mod resnet;
 mod schedule;
 mod simple;
 #[cfg(test)]
@@ -48,13 +49,20 @@ pub(crate) fn lower<'a>(
                 lowering.attention(step.nodes[0], &op);
                 step.launch(graph)
             }
-            Task::Step(step) => {
+            Task::Step(step, prologue) => {
                 match &step.kind {
                     StepKind::Product(gemm) => lowering.gemm(gemm)?,
-                    StepKind::GroupNorm { source, output } => lowering.group_norm(source, *output),
+                    StepKind::GroupNorm { source, output } => {
+                        lowering.group_norm(source, *output, prologue);
+                    }
                     StepKind::Single(value) => lowering.single(*value)?,
                 }
-                step.launch(graph)
+                let mut launch = step.launch(graph);
+                if prologue.is_some_and(|prologue| prologue.writes_input) {
+                    let joined = lowering.elements(step.nodes[0]);
+                    launch.cost.bytes += (joined * size_of::<f32>()) as u64;
+                }
+                launch
             }
         };
         let work = std::mem::take(&mut lowering.work);
@@ -70,6 +78,9 @@ impl Lowering<'_> {
         if matches!(operation, Operation::Gather(_)) && self.look_up(value) {
             return Ok(());
         }
+        if let Operation::Concat(op) = operation {
+            return self.concat(value, op.axis);
+        }
         let values = node.operands().iter().chain([&value]);
         let regions: Vec<_> = values.map(|&value| self.region(value)).collect();
         let single = Single { value, operands: node.operands(), regions: &regions };
@@ -78,7 +89,6 @@ impl Lowering<'_> {
             Operation::Binary(op) => self.binary(single, simple::arithmetic(*op))?,
             Operation::Cast(_) => self.cast(single)?,
             Operation::Compare(op) => self.binary(single, simple::comparison(*op))?,
-            Operation::Concat(op) => self.concat(single, op.axis)?,
             Operation::DistanceTransform(op) => self.distance(single, op),
             Operation::Gather(_) => self.gather(single),
             Operation::GaussianBlur(op) => self.blur(single, op),
@@ -92,6 +102,7 @@ impl Lowering<'_> {
             Operation::Unary(function) => self.unary(single, *function),
             Operation::Custom(_) => self.work.push(Work::Host(value, regions.clone())),
             Operation::Attention(_)
+            | Operation::Concat(_)
             | Operation::Conv(_)
             | Operation::GroupedAttention(_)
             | Operation::LayerNorm(_)

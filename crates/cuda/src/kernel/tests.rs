@@ -21,6 +21,7 @@ fn variants(heads: [&[usize]; 2]) -> Vec<Kernel> {
             tiles.map(|tiles| Kernel::mma_attention(element, tiles)).collect()
         }
         AttentionPlain => [1, 512].map(|head| Kernel::plain_attention(element, head)).into(),
+        GroupNorm => [1, 2, 8].map(|width| Kernel::widest_or_pairs(name, element, &[width])).into(),
         Binary | Chain | ChannelMoments | Copy | Decode | Finish | Geglu | GroupApply | Resize => {
             vec![Kernel::scalar(name, element), Kernel::widest(name, element, &[])]
         }

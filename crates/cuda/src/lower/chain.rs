@@ -4,7 +4,7 @@ use inkwash_ops::Value;
 use inkwash_ops::op::{Operation, Pairing};
 
 use super::context::{Lowering, arguments};
-use super::schedule::{Chain, variation};
+use super::schedule::{Chain, Place, variation};
 use super::simple::function;
 use crate::error::Result;
 use crate::kernel::{Kernel, Name, WARP};
@@ -35,7 +35,9 @@ impl Lowering<'_> {
         let run = gain.map(|gain| self.channels(gain)).or(pairs.map(|pairs| 2 * pairs));
         // A vector lies within a run, and within one half of a head whose halves are paired.
         let unbroken = run.unwrap_or(channels) / if is_split { 2 } else { 1 };
-        let kernel = Kernel::widest(Name::Chain, self.target.real, &[unbroken]);
+        let Place { whole, start } = chain.place.unwrap_or(Place { whole: chain.output, start: 0 });
+        let (real, row) = (self.target.real, self.channels(whole));
+        let kernel = Kernel::widest(Name::Chain, real, &[unbroken, start, row]);
         let (width, run) = (kernel.width(), run.unwrap_or(kernel.width()));
         let (runs, lanes) =
             (self.elements(chain.output) / run, (run / width).next_power_of_two().min(WARP));
@@ -52,19 +54,23 @@ impl Lowering<'_> {
             [if self.elements(cos) > tokens * pairs { tokens * pairs } else { 0 }, pairs]
         });
         let (function, function_factor) = chain.function.map_or((0, 0.0), function);
+        let picture = self.elements(whole) / self.shape(whole)[0];
         let counts = [
             &[runs, run / width, lanes, channels / run, tokens][..],
             &[strides(Some(chain.input)), tables].concat(),
             &[strides(chain.factor), strides(chain.addend)].concat(),
+            &[picture / width, row / width],
             &[norm, usize::from(!is_split), function],
         ];
         let counts = counts.concat().into_iter().map(|count| count as u32);
         let words = counts.chain([epsilon, function_factor, chain.offset].map(f32::to_bits));
 
         let [cos, sin] = [cos, sin].map(|table| table.map(|table| self.wide_region(table)));
-        let [input, result, gain, shift, factor, addend] =
-            [Some(chain.input), Some(chain.output), gain, shift, chain.factor, chain.addend]
+        let [input, gain, shift, factor, addend] =
+            [Some(chain.input), gain, shift, chain.factor, chain.addend]
                 .map(|value| value.map(|value| self.region(value)));
+        let result = self.region(whole).after(start, real);
+        self.placed.extend(chain.place.map(|_| chain.output));
         let mut arguments = arguments![input, result, gain, shift, cos, sin, factor, addend];
         arguments.push(Argument::Words(words.collect()));
         self.push(KernelCall {

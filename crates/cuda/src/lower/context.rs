@@ -1,6 +1,6 @@
 //! The program that is being built, and the regions of its values.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use inkwash_cuda_sys::{Buffer, Element};
 use inkwash_ops::plan::{self, Limits, MemoryPlan, storage_of};
@@ -56,6 +56,8 @@ pub(super) struct Lowering<'a> {
     weights: HashMap<Weight, usize>,
     /// For a value that is some columns of a wider one, the wider one's row length.
     pub strides: HashMap<Value, usize>,
+    /// The values that were written straight into the concatenation that reads them.
+    pub placed: HashSet<Value>,
 }
 
 pub(super) fn check_count(elements: usize) -> Result<usize> {
@@ -75,8 +77,20 @@ pub(super) fn over(items: usize, kernel: Kernel, arguments: Vec<Argument>) -> Ke
 
 impl<'a> Lowering<'a> {
     pub(super) fn new(graph: &'a Graph, target: Target<'a>) -> Self {
-        let (program, work, scratch, regions, wide_regions, weights, strides) = Default::default();
-        Self { graph, target, program, work, scratch, regions, wide_regions, weights, strides }
+        let (program, work, scratch, regions, wide_regions, weights) = Default::default();
+        let (strides, placed) = Default::default();
+        Self {
+            graph,
+            target,
+            program,
+            work,
+            scratch,
+            regions,
+            wide_regions,
+            weights,
+            strides,
+            placed,
+        }
     }
 
     pub(super) fn finish(mut self) -> Result<Program> {

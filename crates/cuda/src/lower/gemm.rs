@@ -54,7 +54,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Runs an attention's projections as one GEMM, if the store can join their weights.
+    /// Runs layers of one input and one width as one GEMM, if the store can join their weights.
     fn join(&mut self, input: Value, layers: &[Layer]) -> Result<bool> {
         let names = |of: fn(&Layer) -> Option<Value>| -> Option<Vec<String>> {
             layers.iter().map(|layer| self.parameter_name(of(layer)?)).collect()

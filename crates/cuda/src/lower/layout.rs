@@ -79,12 +79,22 @@ impl Lowering<'_> {
         self.copy(self.element(op.value), shape, from, (op.result(), &dense(shape)))
     }
 
-    pub(super) fn concat(&mut self, op: Single<'_>, axis: usize) -> Result<()> {
-        let (element, strides) = (self.element(op.value), dense(self.shape(op.value)));
-        let mut target = op.result();
-        for (&part, &region) in op.operands.iter().zip(op.regions) {
+    pub(super) fn concat(&mut self, whole: Value, axis: usize) -> Result<()> {
+        let (element, strides) = (self.element(whole), dense(self.shape(whole)));
+        let (parts, mut target) = (self.graph[whole].operands(), self.region(whole));
+        let run = self.shape(parts[0])[axis] * strides[axis];
+        // One value that is repeated takes one launch. A vector could not repeat a single element.
+        if run > 1 && parts.len() > 1 && parts.iter().all(|&part| part == parts[0]) {
+            let shape = [self.elements(parts[0]) / run, parts.len(), run];
+            let from = self.region(parts[0]);
+            return self.copy(element, &shape, (from, &[run, 0, 1]), (target, &dense(&shape)));
+        }
+        for &part in parts {
             let shape = self.shape(part);
-            self.copy(element, shape, (region, &dense(shape)), (target, &strides))?;
+            if !self.placed.contains(&part) {
+                let from = self.region(part);
+                self.copy(element, shape, (from, &dense(shape)), (target, &strides))?;
+            }
             target = target.after(shape[axis] * strides[axis], element);
         }
         Ok(())

@@ -1,5 +1,5 @@
 //! The fusions that only this back end makes, on top of the common steps: chains of a transformer's
-//! small ops, and slices of channels that are read in place.
+//! small ops, slices of channels that are read in place, and concatenations that are written in place.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,11 +7,14 @@ use inkwash_ops::fusion::{self, Epilogue, Fusion, Step, StepKind};
 use inkwash_ops::op::{Binary, GroupedAttention, Operation, Slice, Unary};
 use inkwash_ops::{Graph, NodeKind, Value};
 
+use super::resnet::{self, NO_EPILOGUE, Prologue};
+
 /// A view starts and strides in whole vectors of the narrowest type.
 const VIEW_MULTIPLE: usize = 8;
 
 pub(super) enum Task {
-    Step(Step),
+    /// A group norm has a prologue, if only an empty one, unless the graph is raw.
+    Step(Step, Option<Prologue>),
     /// With the step whose nodes it computes.
     Chain(Step, Chain),
     /// Either op, as the more general.
@@ -32,6 +35,16 @@ pub(super) struct Chain {
     pub offset: f32,
     pub addend: Option<Value>,
     pub output: Value,
+    /// Where the output goes, if only a concatenation reads it.
+    pub place: Option<Place>,
+}
+
+/// A part of a concatenation of `[pictures, tokens, channels]`.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub whole: Value,
+    /// The position of its first element.
+    pub start: usize,
 }
 
 impl Chain {
@@ -59,8 +72,8 @@ pub(super) fn schedule(graph: &Graph, fuses: bool) -> Vec<Task> {
         use Fusion::*;
         [NormSilu, PictureBias, Residual, Activation, Geglu, Qkv]
     };
-    let steps = fusion::fuse(graph, if fuses { &fusions } else { &[] });
-    let mut matcher = Matcher::new(graph, &steps, fuses);
+    let mut steps = fusion::fuse(graph, if fuses { &fusions } else { &[] });
+    let mut matcher = Matcher::new(graph, &mut steps, fuses);
     // Backwards, so that a chain is found from its end, and a slice after all its readers.
     let mut tasks = Vec::from_iter(steps.into_iter().rev().filter_map(|step| matcher.task(step)));
     tasks.reverse();
@@ -77,16 +90,20 @@ struct Matcher<'a> {
     free: HashSet<Value>,
     activations: HashMap<Value, Value>,
     taken: HashSet<Value>,
+    prologues: HashMap<Value, Prologue>,
+    places: HashMap<Value, Place>,
 }
 
 impl<'a> Matcher<'a> {
-    fn new(graph: &'a Graph, steps: &[Step], fuses: bool) -> Self {
+    fn new(graph: &'a Graph, steps: &mut Vec<Step>, fuses: bool) -> Self {
         let mut reads = vec![0; graph.nodes().len()];
         let strided_reads = reads.clone();
         let operands = graph.nodes().iter().flat_map(|node| node.operands()).copied();
         for value in operands.chain(graph.outputs().iter().map(|slot| slot.value())) {
             reads[value.index()] += 1;
         }
+        let prologues =
+            if fuses { resnet::rearrange(graph, steps, &reads) } else { HashMap::new() };
         let (mut free, mut activations) = (HashSet::new(), HashMap::new());
         for step in steps {
             match &step.kind {
@@ -101,7 +118,8 @@ impl<'a> Matcher<'a> {
         }
         free.extend(activations.keys());
         free.retain(|value| fuses && reads[value.index()] == 1);
-        Self { graph, fuses, reads, strided_reads, free, activations, taken: HashSet::new() }
+        let (taken, places) = Default::default();
+        Self { graph, fuses, reads, strided_reads, free, activations, taken, prologues, places }
     }
 
     fn task(&mut self, mut step: Step) -> Option<Task> {
@@ -113,17 +131,22 @@ impl<'a> Matcher<'a> {
                 if self.taken.contains(&layer.output) {
                     step.nodes.retain(|&node| node != layer.output);
                     layer.output = self.activations[&layer.output];
-                    layer.epilogue = Epilogue::Add { picture_bias: None, residual: None };
+                    layer.epilogue = NO_EPILOGUE;
                 }
-                return Some(Task::Step(step));
+                return Some(Task::Step(step, None));
             }
-            StepKind::GroupNorm { .. } => return Some(Task::Step(step)),
+            StepKind::GroupNorm { output, .. } => {
+                let prologue = self.prologues.remove(output).unwrap_or_default();
+                return Some(Task::Step(step, self.fuses.then_some(prologue)));
+            }
         };
         if self.taken.contains(&value) {
             return None;
         }
         let (chain, nodes) = self.chain(value);
-        if nodes.len() > 1 || chain.norm.or(chain.rotary).is_some() {
+        let saves_a_copy =
+            chain.place.is_some() || matches!(self.free_op(chain.input), Some(Operation::Slice(_)));
+        if nodes.len() + usize::from(saves_a_copy) > 1 || chain.norm.or(chain.rotary).is_some() {
             chain.strided_reads().for_each(|read| self.strided_reads[read.index()] += 1);
             self.taken.extend(&nodes);
             step.nodes = nodes;
@@ -139,10 +162,24 @@ impl<'a> Matcher<'a> {
             Some(Operation::Slice(slice)) if self.is_view(value, slice) => {
                 return Some(Task::View(value, slice.start));
             }
-            _ => return Some(Task::Step(step)),
+            Some(Operation::Concat(concat)) => {
+                self.place_parts(value, concat.axis);
+                return Some(Task::Step(step, None));
+            }
+            _ => return Some(Task::Step(step, None)),
         };
         node.operands()[..3].iter().for_each(|read| self.strided_reads[read.index()] += 1);
         Some(Task::Attention(step, attention))
+    }
+
+    fn place_parts(&mut self, whole: Value, axis: usize) {
+        let (shape @ [_, _, _], mut start) = (self.shape(whole), 0) else { return };
+        for &part in self.graph[whole].operands() {
+            if self.free.contains(&part) {
+                self.places.insert(part, Place { whole, start });
+            }
+            start += self.shape(part)[axis] * shape[axis + 1..].iter().product::<usize>();
+        }
     }
 
     fn is_view(&self, value: Value, slice: &Slice) -> bool {
@@ -169,8 +206,9 @@ impl<'a> Matcher<'a> {
         };
         let operand = |value: Value, position: usize| self.graph[value].operands()[position];
         let (norm, rotary, function, factor, offset, addend) = Default::default();
+        let (input, place) = (output, self.places.get(&output).copied());
         let mut chain =
-            Chain { input: output, norm, rotary, function, factor, offset, addend, output };
+            Chain { input, norm, rotary, function, factor, offset, addend, output, place };
         let mut nodes = Vec::new();
 
         if let Some(Operation::Binary(Binary::Add)) = op_of(chain.input)

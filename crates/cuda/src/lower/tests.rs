@@ -105,6 +105,7 @@ fn a_block_of_20000_tokens_is_nine_stages_and_keeps_its_tables_in_f32() {
     assert_eq!(stages.join(" "), wanted);
     assert!(program.kernels().all(|kernel| kernel.width() == 8), "all are vectorised");
     assert!(program.kernels().any(|kernel| kernel.name == Name::AttentionMma));
+    assert_eq!(program.stages[6].work.len(), 1, "SwiGLU writes into the concatenation");
     let inputs = Vec::from_iter(program.inputs.iter().map(|&(input, _, element)| (input, element)));
     assert_eq!(inputs, [(1, Element::Bf16), (0, Element::Bf16), (2, Element::F32)]);
     // Positions are 32 bits, which a third row would pass.
