@@ -202,7 +202,7 @@ impl Run<'_> {
         if self.report.seed.is_none() {
             return Ok(());
         }
-        profile::tables(&self.report.profile).lines().for_each(say);
+        profile::tables(&self.report).lines().for_each(say);
         if !self.flags.json {
             return Ok(());
         }

@@ -13,7 +13,6 @@ use crate::gpu::Gpu;
 use crate::precision::{Precision, encoding_of};
 use crate::state::{SharedState, State};
 use crate::store::Store;
-use crate::values;
 
 /// An NVIDIA GPU, as a [`Backend`]. Clones share its stream and its memory, and take turns.
 #[derive(Clone)]
@@ -82,8 +81,8 @@ impl Cuda {
     }
 
     /// Locks the stream, so that no work of `run` lands in another thread's capture.
-    fn with_gpu<T>(&self, run: impl FnOnce(&Gpu) -> Result<T, Error>) -> Result<T> {
-        Ok(run(&self.state.lock().gpu)?)
+    fn with_gpu<T>(&self, run: impl FnOnce(&mut Gpu) -> Result<T, Error>) -> Result<T> {
+        Ok(run(&mut self.state.lock().gpu)?)
     }
 
     /// The arena and the idle buffers.
@@ -133,15 +132,13 @@ impl Backend for Cuda {
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
         self.with_gpu(|gpu| {
             let (value, buffer) = gpu.pool.value(&tensor.ty())?;
-            buffer.write(&values::encode(tensor, Element::F32))?;
+            gpu.link.upload(tensor, &buffer)?;
             Ok(value)
         })
     }
 
     fn download(&self, value: &DeviceValue) -> Result<Tensor> {
-        self.with_gpu(|gpu| {
-            values::decode(&gpu.pool.buffer(value)?.read()?, value.ty(), Element::F32)
-        })
+        self.with_gpu(|gpu| gpu.link.download(gpu.pool.buffer(value)?, value.ty()))
     }
 
     fn select_rows(&self, value: &DeviceValue, rows: &[Option<usize>]) -> Result<DeviceValue> {
@@ -156,6 +153,7 @@ impl Backend for Cuda {
                     None => target.fill(0)?,
                 }
             }
+            gpu.link.activity.add(rows.len(), 0);
             Ok(selected)
         })
     }

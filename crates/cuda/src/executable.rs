@@ -1,9 +1,9 @@
 use std::collections::HashMap;
 
-use inkwash_cuda_sys::{Buffer, Element, Event, Stream};
+use inkwash_cuda_sys::{Buffer, Element, Event};
 use inkwash_ops::op::Gather;
 use inkwash_ops::scratch::RecordingId;
-use inkwash_ops::{DeviceValue, Executable, Graph, Observer};
+use inkwash_ops::{ActivityCounter, DeviceValue, Executable, Graph, Observer};
 
 use crate::calls::{Placed, Plan};
 use crate::encoded::{self, SharedCache};
@@ -33,11 +33,14 @@ fn check_cancelled(observer: &mut dyn Observer) -> Result<()> {
 
 /// Copies a weight from its file into its slot, once the device has reached `freed`.
 #[allow(unsafe_code)]
-fn fill(placed: Placed<'_>, slot: &Slot, copier: &Stream, freed: &Event) -> Result<()> {
+fn fill(placed: Placed<'_>, slot: &Slot, gpu: &Gpu, freed: &Event) -> Result<()> {
     let (weight, memory) = (&placed.plan.encoded[slot.weight], slot.within(placed.arena)?);
-    // SAFETY: the ring gives no other slot these bytes from the stage that follows `freed` on, and
-    // the stage that reads them is not queued yet.
-    let copy = |target: &Buffer, bytes: &[u8]| unsafe { target.write_on(copier, freed, bytes) };
+    let copy = |target: &Buffer, bytes: &[u8]| {
+        gpu.link.activity.add(1, 1);
+        // SAFETY: the ring gives no other slot these bytes from the stage that follows `freed` on,
+        // and the stage that reads them is not queued yet.
+        unsafe { target.write_on(&gpu.copier, freed, bytes) }
+    };
     let weight = placed.cache.unpacked(weight)?;
     Ok(weight.consume(|weight| Ok(encoded::write(weight, &memory, copy)?))?)
 }
@@ -57,6 +60,7 @@ impl Compiled {
         recording.map(|()| compiled)
     }
 
+    /// Queues a run. It waits only where the host has a part in it, or an index is to be checked.
     fn execute(
         &self,
         inputs: &[&DeviceValue],
@@ -76,9 +80,12 @@ impl Compiled {
             moves.push(Move { from, to, count: input.ty().elements() });
         }
         check_cancelled(observer)?;
-        transfer(&mut gpu.modules, *real, &moves)?;
+        transfer(gpu, *real, &moves)?;
         match &recording.graph {
-            Some(graph) if !observer.wants_timings() => graph.launch()?,
+            Some(graph) if !observer.wants_timings() => {
+                graph.launch()?;
+                gpu.link.activity.add(recording.stages.iter().map(Vec::len).sum(), 0);
+            }
             _ => self.one_by_one(placed, recording, gpu, observer)?,
         }
 
@@ -89,8 +96,8 @@ impl Compiled {
             moves.push(Move { from, to: (buffer, Element::F32), count: slot.ty().elements() });
             outputs.push(value);
         }
-        transfer(&mut gpu.modules, *real, &moves)?;
-        gpu.stream.synchronize()?;
+        transfer(gpu, *real, &moves)?;
+        gpu.link.activity.add(program.faults.len(), program.faults.len());
         self.check_indices(placed).map(|()| outputs)
     }
 
@@ -118,12 +125,18 @@ impl Compiled {
                 freed.insert(index, stream.mark()?);
             }
             while let Some(slot) = unfilled.next_if(|slot| *slot.alive.end() == index) {
-                fill(placed, slot, &gpu.copier, &freed[slot.alive.start()])?;
+                fill(placed, slot, gpu, &freed[slot.alive.start()])?;
             }
             if let [Work::Lookup(lookup)] = &stage.work[..] {
                 placed.look_up(lookup)?;
             }
             calls.iter().try_for_each(|call| call(&mut gpu.libraries))?;
+            // The host's own work waits for each of its copies.
+            match &stage.work[..] {
+                [Work::Lookup(_)] => gpu.link.activity.add(2, 2),
+                [Work::Host(_, regions)] => gpu.link.activity.add(regions.len(), regions.len()),
+                _ => gpu.link.activity.add(calls.len(), 0),
+            }
             marks.extend(mark()?);
         }
         for (stage, pair) in self.plan.program.stages.iter().zip(marks.windows(2)) {
@@ -154,6 +167,20 @@ impl Executable for Compiled {
         inputs: &[&DeviceValue],
         observer: &mut dyn Observer,
     ) -> inkwash_ops::Result<Vec<DeviceValue>> {
+        let outputs = self.execute(inputs, observer)?;
+        self.state.lock().gpu.link.wait()?;
+        Ok(outputs)
+    }
+
+    fn queue(
+        &mut self,
+        inputs: &[&DeviceValue],
+        observer: &mut dyn Observer,
+    ) -> inkwash_ops::Result<Vec<DeviceValue>> {
         Ok(self.execute(inputs, observer)?)
+    }
+
+    fn activity(&self) -> Option<ActivityCounter> {
+        Some(self.state.lock().gpu.link.activity.clone())
     }
 }

@@ -8,6 +8,7 @@ use crate::autotune::Autotuner;
 use crate::cache::Cache;
 use crate::error::Result;
 use crate::libraries::Libraries;
+use crate::link::Link;
 use crate::modules::Modules;
 use crate::values::Pool;
 
@@ -16,6 +17,7 @@ pub(crate) struct Gpu {
     /// Streamed weights are copied on it, while the other computes.
     pub copier: Stream,
     pub pool: Arc<Pool>,
+    pub link: Link,
     pub libraries: Libraries,
     pub modules: Modules,
     pub autotuner: Autotuner,
@@ -29,6 +31,7 @@ impl Gpu {
         Ok(Self {
             copier: Stream::new(device)?,
             pool: Pool::new(&stream),
+            link: Link::new(&stream),
             libraries: Libraries::new(&stream)?,
             modules: Modules::new(&stream, device.architecture(), cache.clone()),
             autotuner: Autotuner::new(&stream, cache, format!("{} {versions:?}", device.name())),

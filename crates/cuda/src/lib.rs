@@ -11,8 +11,10 @@ mod executable;
 mod gpu;
 mod kernel;
 mod libraries;
+mod link;
 mod lower;
 mod modules;
+mod outline;
 mod precision;
 mod program;
 mod ring;
@@ -26,3 +28,4 @@ mod weights;
 pub use device::Cuda;
 /// The op layer, whose graphs this runs.
 pub use inkwash_ops as ops;
+pub use outline::outline;

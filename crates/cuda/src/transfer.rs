@@ -4,11 +4,11 @@
 use inkwash_cuda_sys::{Argument, Buffer, Element};
 
 use crate::error::Result;
+use crate::gpu::Gpu;
 use crate::kernel::{Kernel, Name};
-use crate::modules::Modules;
 
 /// As in `transfer.cu`.
-const MAX_MOVES: usize = 64;
+pub(crate) const MAX_MOVES: usize = 64;
 const MOVE_WORDS: usize = 6;
 const EACH: usize = 8;
 
@@ -24,7 +24,7 @@ pub(crate) struct Move {
     pub count: usize,
 }
 
-pub(crate) fn transfer(modules: &mut Modules, real: Element, moves: &[Move]) -> Result<()> {
+pub(crate) fn transfer(gpu: &mut Gpu, real: Element, moves: &[Move]) -> Result<()> {
     for moves in moves.chunks(MAX_MOVES) {
         let (mut words, mut starts, mut blocks) = (Vec::new(), Vec::new(), 0);
         for Move { from, to, count } in moves {
@@ -43,7 +43,8 @@ pub(crate) fn transfer(modules: &mut Modules, real: Element, moves: &[Move]) -> 
         words.resize(MAX_MOVES * MOVE_WORDS, 0);
         starts.resize(MAX_MOVES, u32::MAX);
         let arguments = vec![Argument::Words([words, starts].concat())];
-        modules.bind(kernel(real), blocks, arguments)?.launch()?;
+        gpu.modules.bind(kernel(real), blocks, arguments)?.launch()?;
+        gpu.link.activity.add(1, 0);
     }
     Ok(())
 }

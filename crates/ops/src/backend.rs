@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use crate::op::Cost;
 use crate::{
-    Conversion, Encoding, Error, Graph, Node, ParameterSource, Patches, Result, Tensor, TensorType,
+    ActivityCounter, Conversion, Encoding, Error, Graph, Node, ParameterSource, Patches, Result,
+    Tensor, TensorType,
 };
 
 /// A device that runs graphs.
@@ -132,6 +133,22 @@ pub trait Executable: Send {
         inputs: &[&DeviceValue],
         observer: &mut dyn Observer,
     ) -> Result<Vec<DeviceValue>>;
+
+    /// As [`run`](Self::run), but it may return while the device still computes. The next
+    /// [`Backend::download`] then waits, and reports any failure. The default runs.
+    fn queue(
+        &mut self,
+        inputs: &[&DeviceValue],
+        observer: &mut dyn Observer,
+    ) -> Result<Vec<DeviceValue>> {
+        self.run(inputs, observer)
+    }
+
+    /// Its back end's counter, if that keeps one. It counts the runs of all executables, and the
+    /// uploads and the downloads between them.
+    fn activity(&self) -> Option<ActivityCounter> {
+        None
+    }
 }
 
 /// How to compile a graph.

@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod activity;
 mod backend;
 mod blocks;
 mod builder;
@@ -23,6 +24,7 @@ pub mod strides;
 mod tensor;
 mod tensor_type;
 
+pub use activity::{Activity, ActivityCounter};
 pub use backend::{
     Backend, CompileOptions, DeviceValue, Executable, Footprint, Launch, Observer, WeightStore,
 };

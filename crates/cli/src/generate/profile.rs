@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use inkwash_diffusion::{Stage, Timing};
+use inkwash_diffusion::ops::Activity;
+use inkwash_diffusion::{Report, Stage, Timing};
 
 const STAGES: [Stage; 4] = [Stage::Encode, Stage::Prompt, Stage::Steps, Stage::Decode];
 /// A table sums up the rest in one row; `--json` has them all.
@@ -36,8 +37,8 @@ impl Sum {
 }
 
 /// For each stage that ran, its time by op and by layer, the slowest first.
-pub(crate) fn tables(profile: &[Timing]) -> String {
-    let mut text = String::new();
+pub(crate) fn tables(report: &Report) -> String {
+    let (mut text, profile) = (String::new(), &report.profile);
     for stage in STAGES {
         let name = stage.name();
         let timings: Vec<&Timing> = profile.iter().filter(|timing| timing.stage == stage).collect();
@@ -48,7 +49,21 @@ pub(crate) fn tables(profile: &[Timing]) -> String {
             });
         }
     }
+    if !profile.is_empty() {
+        text.extend(activity(&report.step_activity));
+    }
     text
+}
+
+/// Steps differ under a step cache, or where a ControlNet starts or ends.
+fn activity(steps: &[Activity]) -> Option<String> {
+    let range = |count: fn(&Activity) -> u64| {
+        let (least, most) = (steps.iter().map(count).min()?, steps.iter().map(count).max()?);
+        Some(if least == most { most.to_string() } else { format!("{least} to {most}") })
+    };
+    let (launches, waits) = (range(|step| step.launches)?, range(|step| step.waits)?);
+    let noun = if waits == "1" { "wait" } else { "waits" };
+    Some(format!("\neach step: {launches} launches and {waits} {noun} for the device\n"))
 }
 
 fn table(title: &str, timings: &[&Timing], key: fn(&Timing) -> String) -> String {
@@ -66,4 +81,19 @@ fn table(title: &str, timings: &[&Timing], key: fn(&Timing) -> String) -> String
         text += &others.row(&format!("{} others", rest.len()), whole);
     }
     text + &whole.row("total", whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_counts_of_steps_that_differ_are_ranges() {
+        let [full, cached] = [Activity::new(386, 1), Activity::new(52, 2)];
+        let line = |steps: &[Activity]| activity(steps).unwrap().trim().to_owned();
+        assert_eq!(line(&[full; 2]), "each step: 386 launches and 1 wait for the device");
+        let wanted = "each step: 52 to 386 launches and 1 to 2 waits for the device";
+        assert_eq!(line(&[full, cached]), wanted);
+        assert_eq!(activity(&[]), None);
+    }
 }

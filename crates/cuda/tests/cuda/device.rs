@@ -5,10 +5,10 @@ use std::sync::Arc;
 use inkwash_conformance::{Failure, Reference, suite};
 use inkwash_cuda::Cuda;
 use inkwash_cuda_sys::Element;
-use inkwash_ops::op::{GroupNorm, GroupedAttention, Pairing, Unary};
+use inkwash_ops::op::{Conv, GroupNorm, GroupedAttention, Pairing, Unary};
 use inkwash_ops::{
-    Backend, CompileOptions, Encoding, Error, Graph, GraphBuilder, Parameter, Parameters, Tensor,
-    TensorType, Value,
+    Activity, Backend, CompileOptions, Encoding, Error, Graph, GraphBuilder, Parameter, Parameters,
+    Tensor, TensorType, Value,
 };
 
 fn conformance(cuda: &Cuda) {
@@ -207,6 +207,103 @@ fn a_group_norm_whose_blocks_take_several_rounds() -> Result<(), Failure> {
         builder.unary(y, Unary::Silu)
     });
     agrees(&cards()[..1], &graph)
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn small_and_large_group_norms_join_their_parts_and_add_a_convolutions_biases()
+-> Result<(), Failure> {
+    let cuda = Cuda::new(0)?;
+    let cards = [cuda.clone().full_precision(), cuda];
+    let norm = GroupNorm { groups: 2, epsilon: 1e-5 };
+    // Single values, pairs and vectors, and then groups that take three launches.
+    for [side, first, second] in [[5, 3, 7], [9, 6, 14], [9, 8, 24], [67, 8, 24]] {
+        let ([a, b], all) = ([first, second].map(|c| [2, side, side, c]), first + second);
+        let joined = graph(&[&a, &b, &[all], &[all]], |builder, x| {
+            let joined = builder.concat(&x[..2], 3);
+            let y = builder.group_norm(joined, x[2], x[3], norm);
+            builder.add(y, joined)
+        });
+        agrees(&cards, &joined)?;
+        let shapes: [&[usize]; 4] = [&[2, side, side, 1], &[all, 1, 3, 3], &[all], &[2, 1, 1, all]];
+        let biased = graph(&shapes, |builder, x| {
+            let y = builder.conv(x[0], x[1], Some(x[2]), Conv::padded(1));
+            let y = builder.add(y, x[3]);
+            builder.group_norm(y, x[2], x[2], norm)
+        });
+        agrees(&cards, &biased)?;
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn chains_write_into_a_concatenation_and_a_repeated_part_is_one_copy() -> Result<(), Failure> {
+    let cuda = [Cuda::new(0)?];
+    for (axis, other) in [(0, [1, 5, 16]), (1, [2, 3, 16]), (2, [2, 5, 8]), (2, [2, 5, 3])] {
+        let placed = graph(&[&[2, 5, 16], &other, &[16]], |builder, x| {
+            let [gated, normed] = [builder.swiglu(x[0], x[0]), builder.rms_norm(x[0], x[2], 1e-5)];
+            builder.concat(&[gated, x[1], normed], axis)
+        });
+        agrees(&cuda, &placed)?;
+        agrees(&cuda, &graph(&[&other], |builder, x| builder.concat(&[x[0]; 3], axis)))?;
+    }
+    agrees(&cuda, &graph(&[&[3, 1]], |builder, x| builder.concat(&[x[0]; 8], 1)))
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn two_resnet_blocks_take_the_launches_of_their_outline_and_one_wait() -> Result<(), Error> {
+    let mut source = Parameters::new();
+    let graph = graph(&[&[2, 4, 4, 8], &[2, 8]], |builder, inputs| {
+        let mut count = 0;
+        let mut weight = |builder: &mut GraphBuilder, shape: &[usize]| {
+            count += 1;
+            let value = |i: usize| ((i * i + i * count) % 15) as f32 / 64.0 - 7.0 / 64.0;
+            let values = Vec::from_iter((0..shape.iter().product()).map(value));
+            source.insert(&count.to_string(), &Tensor::from_f32(shape, &values).unwrap()).unwrap();
+            builder.parameter(&count.to_string(), shape)
+        };
+        let norm = GroupNorm { groups: 2, epsilon: 1e-5 };
+        (0..2).fold(inputs[0], |x, _| {
+            let shapes: [&[usize]; 6] =
+                [&[16], &[8], &[8, 16, 3, 3], &[8, 8, 3, 3], &[8, 8], &[8, 16]];
+            let [wide, narrow, first, second, time, shortcut] = shapes.map(|s| weight(builder, s));
+            let x = builder.concat(&[x, inputs[0]], 3);
+            let h = builder.group_norm(x, wide, wide, norm);
+            let h = builder.conv(h, first, Some(narrow), Conv::padded(1));
+            let time = builder.linear(inputs[1], time, Some(narrow));
+            let time = builder.reshape(time, &[2, 1, 1, 8]);
+            let h = builder.add(h, time);
+            let shortcut = builder.linear(x, shortcut, Some(narrow));
+            let h = builder.group_norm(h, narrow, narrow, norm);
+            let h = builder.conv(h, second, Some(narrow), Conv::padded(1));
+            builder.add(h, shortcut)
+        })
+    });
+    let (cuda, source) = (Cuda::new(0)?, Arc::new(source));
+    let options = CompileOptions::default().full_precision();
+    // Five for each block, one for both time projections, and the moves in and out.
+    assert_eq!(inkwash_cuda::outline(&graph, options)?.len(), 13);
+
+    let inputs = graph.inputs().iter().map(|slot| {
+        let values = Vec::from_iter((0..slot.ty().elements()).map(|i| (i % 7) as f64 - 3.0));
+        Tensor::from_f64(slot.ty(), &values)
+    });
+    let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
+    let mut executable = cuda.weight_store(source.clone())?.compile(&graph, options)?;
+    let [x, time] = [cuda.upload(&inputs[0])?, cuda.upload(&inputs[1])?];
+    let found = cuda.download(&executable.queue(&[&x, &time], &mut ())?[0])?.to_f64();
+    // A card whose cuDNN refuses to fold in the shortcut would take a launch more for each block.
+    let counted = executable.activity().map(|counter| counter.read());
+    assert!(
+        [16, 18].map(|launches| Some(Activity::new(launches, 1))).contains(&counted),
+        "{counted:?}"
+    );
+    let wanted =
+        graph.run_once(&Reference, options, source, &[&inputs[0], &inputs[1]])?[0].to_f64();
+    assert!(found.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 1e-5));
+    Ok(())
 }
 
 #[test]

@@ -51,7 +51,7 @@ impl<'a> FixedBatch<'a> {
             let chunk =
                 slots.map(|slot| self.chunk(slot, inputs.named.get(slot.name()), start, used));
             let chunk = chunk.collect::<Result<Vec<_>>>()?;
-            let results = self.executable.run(&chunk.iter().collect::<Vec<_>>(), observer)?;
+            let results = self.executable.queue(&chunk.iter().collect::<Vec<_>>(), observer)?;
             for (output, result) in outputs.iter_mut().zip(results) {
                 let result = self.backend.download(&result)?;
                 let values = result.as_f32()?;

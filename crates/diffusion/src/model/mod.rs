@@ -8,6 +8,8 @@ pub(crate) mod config;
 pub(crate) mod controlnet;
 mod coverage;
 mod cross_attention;
+#[cfg(all(test, feature = "cuda"))]
+mod gpu_estimate;
 mod latent_statistics;
 mod layers;
 pub(crate) mod qwen;

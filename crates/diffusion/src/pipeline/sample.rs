@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use inkwash_ops::{Backend, Graph};
+use inkwash_ops::{ActivityCounter, Backend, Graph};
 
 use super::conditions::{InitLatents, SteadyValues};
 use super::job::Job;
@@ -51,13 +51,16 @@ impl Sampler<'_> {
             // Other ControlNets give other deep results, so each window has a cache of its own.
             let cache = |threshold| StepCache::new(&*backend, threshold, &graphs);
             let mut cache = monitor.loading(|_| pass.step_cache.map(cache).transpose())?;
+            let mut counter = None;
             for graph in cache.as_ref().map_or(graphs.clone(), StepCache::graphs) {
-                store.executable(graph, monitor)?;
+                counter = store.executable(graph, monitor)?.activity();
             }
+            let activity = || counter.as_ref().map(ActivityCounter::read);
             if window[0] == first {
                 monitor.advance(0)?;
             }
             for &i in window {
+                let before = activity();
                 monitor.during(Stage::Steps, |monitor| {
                     let inputs =
                         calls.iter().map(|(_, steady)| self.inputs(steady, &trajectories, i));
@@ -85,6 +88,7 @@ impl Sampler<'_> {
                     (trajectories.iter_mut().zip(predictions))
                         .try_for_each(|(picture, own)| picture.step(i, &self.guided(own)))
                 })?;
+                monitor.count_activity(activity().zip(before).map(|(now, then)| now - then));
                 monitor.advance(pictures)?;
             }
         }
@@ -95,7 +99,8 @@ impl Sampler<'_> {
     fn inputs(&self, steady: &Inputs, pictures: &[Trajectory<'_>], i: usize) -> Result<Inputs> {
         let ([height, width, _], timesteps) =
             (self.pass.latent, self.pass.sampling.solver.timesteps());
-        let latents = Vec::from_iter(pictures.iter().flat_map(|picture| picture.model_input(i)));
+        let latents =
+            Vec::from_iter(pictures.iter().map(|picture| picture.model_input(i))).concat();
         let channels = latents.len() / (pictures.len() * height * width);
         let inputs = (steady.clone())
             .with(LATENTS, Rows::new([pictures.len(), height, width, channels], latents)?)

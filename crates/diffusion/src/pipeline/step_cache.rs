@@ -102,7 +102,7 @@ struct Device<'a, 'm> {
 
 impl Device<'_, '_> {
     fn run(&mut self, graph: &Graph, inputs: &[&DeviceValue]) -> Result<Vec<DeviceValue>> {
-        Ok(self.store.executable(graph, self.monitor)?.run(inputs, self.monitor)?)
+        Ok(self.store.executable(graph, self.monitor)?.queue(inputs, self.monitor)?)
     }
 
     /// Runs `part` on the `values` that it names, and adds its outputs to them.

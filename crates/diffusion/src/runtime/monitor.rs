@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use inkwash_ops::{Launch, Observer};
+use inkwash_ops::{Activity, Launch, Observer};
 
 use super::report::{Event, Report, Stage, Timing, Timings};
 use crate::{Error, Result};
@@ -54,6 +54,11 @@ impl<'a> Monitor<'a> {
 
     pub(crate) fn count_cached_steps(&mut self, steps: u64) {
         self.report.cached_steps += steps;
+    }
+
+    /// A finished step's, if the device counts.
+    pub(crate) fn count_activity(&mut self, step: Option<Activity>) {
+        self.report.step_activity.extend(step);
     }
 
     pub(crate) fn loading<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {

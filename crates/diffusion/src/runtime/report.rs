@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use inkwash_ops::Activity;
 use inkwash_ops::op::Cost;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
@@ -105,6 +106,8 @@ pub struct Report {
     pub steps: Vec<Duration>,
     /// How many of those the [step cache](crate::Request::step_cache) spared the deep layers.
     pub cached_steps: u64,
+    /// The launches and the waits of each of [`Self::steps`]. Empty if the device does not count them.
+    pub step_activity: Vec<Activity>,
     /// [`Stage::Decode`], for all pictures.
     pub decode: Duration,
     /// Empty unless the pipeline was built to [profile](crate::PipelineBuilder::profile).
@@ -139,6 +142,10 @@ impl Serialize for Report {
         if let Some(path) = &self.grid {
             json["grid"] = text(path);
         }
+        if !self.step_activity.is_empty() {
+            json["step_launches"] = self.step_activity.iter().map(|step| step.launches).collect();
+            json["step_waits"] = self.step_activity.iter().map(|step| step.waits).collect();
+        }
         if !self.profile.is_empty() {
             json["profile"] = self.profile.iter().map(Timing::to_json).collect();
         }
@@ -155,6 +162,7 @@ impl AddAssign for Report {
         self.prompt += later.prompt;
         self.steps.extend(later.steps);
         self.cached_steps += later.cached_steps;
+        self.step_activity.extend(later.step_activity);
         self.decode += later.decode;
         self.total += later.total;
         self.device = later.device;
