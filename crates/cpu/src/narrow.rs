@@ -3,7 +3,8 @@
 use inkwash_linalg::simd::Isa;
 use inkwash_linalg::{Arithmetic, Rounding, WeightShape};
 use inkwash_ops::fusion::Product;
-use inkwash_ops::{CompileOptions, Graph};
+use inkwash_ops::op::{Binary, Operation};
+use inkwash_ops::{CompileOptions, Graph, Node, Value};
 
 /// A network's first and last layers have few channels on one side. They are quick anyway, and their
 /// errors would reach the picture undiluted.
@@ -32,13 +33,14 @@ impl Choice {
     }
 }
 
-/// How the weight of `gemm` with this `shape` is rounded, if that is worth it.
+/// How the weight of `gemm` with this `shape` is rounded, if that is worth it. `node` is its main one.
 ///
 /// It must not depend on the picture's size, or a new size would pack the weights again.
 pub(crate) fn rounding(
     arithmetic: Arithmetic,
     graph: &Graph,
     gemm: &Product,
+    node: Value,
     shape: WeightShape,
 ) -> Option<Rounding> {
     // A vector for each picture is the timestep's, and scales every token of its layer.
@@ -50,12 +52,30 @@ pub(crate) fn rounding(
     if !is_inner || is_modulation || gemm.conv.is_some_and(|conv| conv.groups > 1) {
         return None;
     }
+    if arithmetic == Arithmetic::Int8 && carries_residual_stream(graph, gemm, node) {
+        return None;
+    }
     let is_dense = gemm.conv.is_some_and(|conv| conv.stride == [1; 2] && conv.dilation == [1; 2]);
     if is_dense && shape.kernel == [3, 3] {
         // Winograd's method in `f32` is quicker than any convolution in bf16.
         return (arithmetic == Arithmetic::Int8).then_some(Rounding::Winograd);
     }
     Some(Rounding::Direct(arithmetic))
+}
+
+/// A ResNet's shortcut, or a change of resolution. Other layers only add to the stream, but all of
+/// it passes through these. In 8 bits they make half of a UNet's squared error.
+fn carries_residual_stream(graph: &Graph, gemm: &Product, node: Value) -> bool {
+    let is_conv = |&value: &Value| matches!(graph[value].operation(), Some(Operation::Conv(_)));
+    let adds_it_to_a_conv = |sum: &Node| {
+        matches!(sum.operation(), Some(Operation::Binary(Binary::Add)))
+            && sum.operands().contains(&node)
+            && sum.operands().iter().any(is_conv)
+    };
+    match gemm.conv {
+        Some(conv) => conv.stride != [1; 2] || gemm.source.upsample,
+        None => graph.nodes().iter().any(adds_it_to_a_conv),
+    }
 }
 
 /// The arithmetic of an attention in a graph that has `arithmetic`.

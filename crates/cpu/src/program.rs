@@ -83,7 +83,7 @@ impl Program {
             narrow.extend(Self::weights(graph, step).filter_map(|(value, _, shape)| {
                 Some((
                     (value, Form::Packed(shape)),
-                    narrow::rounding(arithmetic, graph, gemm, shape)?,
+                    narrow::rounding(arithmetic, graph, gemm, step.nodes[0], shape)?,
                 ))
             }));
         }

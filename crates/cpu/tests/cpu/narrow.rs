@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use inkwash_cpu::{Arithmetic, Cpu};
+use inkwash_ops::op::Conv;
 use inkwash_ops::{
     Backend, CompileOptions, Encoding, GraphBuilder, Multiply, Parameter, Parameters, Patch,
-    PatchRows, Patches, Result, Tensor, TensorType,
+    PatchRows, Patches, Result, Tensor, TensorType, Value,
 };
 
 const INPUTS: usize = 512;
@@ -95,6 +96,48 @@ fn only_inner_layers_over_many_tokens_are_rounded() -> Result<()> {
     let error = (dot(&error, &error) / dot(&expected, &expected)).sqrt();
     assert!((0.001..0.018).contains(&error), "{error}");
     assert!((wide_bytes / 4..wide_bytes * 26 / 100).contains(&bytes), "{bytes}");
+    Ok(())
+}
+
+#[test]
+fn layers_that_carry_the_residual_stream_stay_exact() -> Result<()> {
+    let is_rounded = |build: fn(&mut GraphBuilder, Value) -> Value| -> Result<bool> {
+        let (mut b, mut parameters) = (GraphBuilder::new(), Parameters::new());
+        let input = waves(4, &[1, 4, 4, 192])?;
+        let x = b.input("x", input.ty());
+        let y = build(&mut b, x);
+        b.output("y", y);
+        let graph = b.finish()?;
+        for (name, shape) in graph.parameters() {
+            parameters.insert(name, &waves(1, shape)?)?;
+        }
+        let run = |cpu| -> Result<_> {
+            let (options, parameters) = (CompileOptions::default(), Arc::new(parameters.clone()));
+            Ok(graph.run_once(&cpu, options, parameters, &[&input])?[0].to_f64())
+        };
+        Ok(run(Cpu::new(None)?)? != run(Cpu::new(None)?.arithmetic(Arithmetic::Int8))?)
+    };
+    fn conv(b: &mut GraphBuilder, x: Value, stride: usize) -> Value {
+        let kernel = b.parameter("kernel", &[192, b.shape(x)[3], 3, 3]);
+        b.conv(x, kernel, None, Conv { stride: [stride; 2], ..Conv::padded(1) })
+    }
+    fn plus_linear(b: &mut GraphBuilder, x: Value, addend: Value) -> Value {
+        let matrix = b.parameter("matrix", &[192, 192]);
+        let y = b.linear(x, matrix, None);
+        b.add(addend, y)
+    }
+    assert!(is_rounded(|b, x| conv(b, x, 1))? && is_rounded(|b, x| plus_linear(b, x, x))?);
+    assert!(!is_rounded(|b, x| conv(b, x, 2))?);
+    assert!(!is_rounded(|b, x| {
+        let doubled = b.resize(x, 8, 8);
+        conv(b, doubled, 1)
+    })?);
+    // This convolution has too few channels to be rounded.
+    assert!(!is_rounded(|b, x| {
+        let few = b.slice(x, 3, 0..8);
+        let h = conv(b, few, 1);
+        plus_linear(b, x, h)
+    })?);
     Ok(())
 }
 
