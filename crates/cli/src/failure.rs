@@ -24,6 +24,8 @@ pub(crate) enum Failure {
         failed: usize,
         total: usize,
     },
+    /// So many lines of `devices --check` tell of a failure.
+    Checks(usize),
     Interrupted,
     Printing(io::Error),
     Library(Error),
@@ -48,6 +50,7 @@ impl fmt::Display for Failure {
             Self::Flag { name, problem } => write!(f, "--{name}: {}", with_flags(problem)),
             Self::File(message) => f.write_str(message),
             Self::Partly { failed, total } => write!(f, "{failed} of {total} files failed"),
+            Self::Checks(failed) => write!(f, "{failed} of the checks failed; please report them"),
             Self::Interrupted => f.write_str("interrupted; finished pictures are kept"),
             Self::Printing(cause) => {
                 write!(f, "cannot write to standard output: {cause}; send it elsewhere")

@@ -31,7 +31,7 @@ pub(crate) enum Command {
         path: PathBuf,
     },
     /// List the devices, and say why one cannot be used
-    Devices,
+    Devices(crate::devices::Devices),
     /// Print a script with which a shell completes commands and flags
     Completions {
         /// The shell that will read it

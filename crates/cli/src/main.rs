@@ -4,6 +4,7 @@
 // All text goes through `terminal`.
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod devices;
 mod failure;
 mod flags;
 mod folders;
@@ -18,11 +19,10 @@ mod terminal;
 use std::process::ExitCode;
 
 use clap::Parser;
-use inkwash_diffusion::{Device, Error};
 
 use failure::{Result, WRONG_USE};
 use flags::{Cli, Command};
-use terminal::{print, print_own_text, say};
+use terminal::{print_own_text, say};
 
 fn main() -> ExitCode {
     signals::survive_a_limit_on_file_size();
@@ -46,18 +46,8 @@ fn run(command: Command) -> Result<()> {
         Command::Lineart(flags) => lineart::trace(&flags),
         Command::LineartDistance(flags) => lineart::distance(&flags),
         Command::Inspect { path } => inspect::run(&path),
-        Command::Devices => list_devices(),
+        Command::Devices(flags) => devices::run(&flags),
         Command::Completions { shell } => manuals::completions(shell),
         Command::Man => manuals::man(),
     }
-}
-
-fn list_devices() -> Result<()> {
-    Device::survey().into_iter().try_for_each(|(device, status)| {
-        let status = status.unwrap_or_else(|error| match error {
-            Error::Unavailable { problem, .. } => format!("unavailable: {problem}"),
-            error => format!("unavailable: {error}"),
-        });
-        print(format_args!("{device:<10}{status}"))
-    })
 }

@@ -6,7 +6,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Device {
-    /// The first GPU that passes a short self-test, or else the processor.
+    /// The first GPU that passes a short self-test, or else the processor. An integrated GPU must
+    /// also be quicker than the processor.
     #[default]
     Auto,
     /// The processor.

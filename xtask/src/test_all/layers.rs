@@ -18,8 +18,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("cuda", &["ops", "disk-cache", "cuda-sys"]),
     ("weights", &["ops"]),
     ("lineart", &["ops", "cpu"]),
-    ("diffusion", &["ops", "weights", "lineart", "cpu", "vulkan", "cuda"]),
-    ("cli", &["diffusion"]),
+    ("diffusion", &["ops", "disk-cache", "weights", "lineart", "cpu", "vulkan", "cuda"]),
+    ("cli", &["conformance", "diffusion"]),
 ];
 
 /// Outside crates that only these may use, so that nobody else's users have to build them.

@@ -75,6 +75,19 @@ fn devices_says_what_works_and_why_the_rest_does_not() {
 }
 
 #[test]
+fn the_check_of_devices_reports_on_each_and_fails_for_a_named_one_that_is_missing() {
+    let [report, _] = succeed(Desk::new().command("devices --check"));
+    for part in ["\ncpu, --precision auto\n", "passed  self-test", "timed   attention: "] {
+        assert!(report.contains(part), "{report}");
+    }
+    assert_eq!(report.matches("  unavailable: ").count(), 2, "{report}");
+
+    let output = Desk::new().command("devices --check --device cuda:1").output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(texts(output)[0].contains("cuda:1, --precision auto\n  unavailable: "));
+}
+
+#[test]
 fn a_fresh_name_that_another_run_takes_meanwhile_gives_way_to_the_next() {
     let desk = Desk::with(Checkpoint::tiny_ddpm());
     let (mut child, mut paths) = endless(&desk, "--steps 1");

@@ -7,12 +7,11 @@ use std::sync::Arc;
 use inkwash_ops::Backend;
 
 use super::Pipeline;
-use super::adapters::{Adapters, Loras};
 use super::finder::Finder;
 use super::loaded::Loaded;
 use super::parts::Names;
-use crate::text::EmbeddingCache;
-use crate::{Device, Engine, EngineBuilder, Error, Precision, Report, Request, Result};
+use crate::family::ValueRange;
+use crate::{Device, Engine, EngineBuilder, Error, Precision, Request, Result};
 
 /// Options for loading a [`Pipeline`].
 #[must_use]
@@ -154,17 +153,9 @@ impl PipelineBuilder {
         };
         let request =
             self.request.map(|request| self.finder.locate_embeddings(&request)).transpose()?;
-        let model = Loaded::open(&engine, &self.finder, self.names, request.as_ref())?;
-        Ok(Pipeline {
-            engine,
-            loras: Loras::none(&model),
-            model,
-            adapters: Adapters::new(self.finder),
-            embeddings: EmbeddingCache::default(),
-            one_shot: self.one_shot,
-            profile: self.profile,
-            report: Report::default(),
-        })
+        let model =
+            Loaded::open(&engine, &self.finder, self.names, request.as_ref(), ValueRange::Any)?;
+        Ok(Pipeline::new(engine, model, self.finder, self.one_shot, self.profile))
     }
 }
 

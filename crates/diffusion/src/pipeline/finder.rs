@@ -7,7 +7,7 @@ use inkwash_weights::{Kind, Model};
 use crate::metadata::search::{self, Sought};
 use crate::{Request, Result};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Finder {
     pub model_dirs: Vec<PathBuf>,
     /// `None` takes the environment's settings.

@@ -44,12 +44,14 @@ fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Optio
 }
 
 impl Loaded {
-    /// A request that is `expected` is checked before any weights are downloaded.
+    /// A request that is `expected` is checked before any weights are downloaded. Every part
+    /// runs in a type that holds the range `least`.
     pub(super) fn open(
         engine: &Engine,
         finder: &Finder,
         names: Names,
         expected: Option<&Request>,
+        least: ValueRange,
     ) -> Result<Self> {
         let Parts { model, text_encoders, tokenizer, vae: other_vae, mut notes } =
             Parts::open(finder, &names)?;
@@ -66,7 +68,7 @@ impl Loaded {
         let backbone = read(&model, &architecture.backbone_part)?;
 
         // The other parts follow a backbone into bf16 or 8 bits, so that a recorded precision means one thing.
-        let least = architecture.backbone_part.range.min(ValueRange::BeyondF16);
+        let least = architecture.backbone_part.range.min(ValueRange::BeyondF16).max(least);
         let is_quantised = backbone.is_quantised();
         let open = |(part, tensors): (&Part, Tensors)| {
             let options = part.range.max(least).options();

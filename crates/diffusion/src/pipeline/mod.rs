@@ -5,6 +5,7 @@ mod builder;
 mod components;
 mod conditions;
 mod describe;
+mod fallback;
 mod finder;
 mod fitted;
 mod job;
@@ -25,6 +26,7 @@ use std::time::Instant;
 
 use adapters::{Adapters, Loras};
 pub use builder::PipelineBuilder;
+use finder::Finder;
 use job::Job;
 use loaded::Loaded;
 
@@ -49,6 +51,12 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
+    fn new(engine: Engine, model: Loaded, finder: Finder, one_shot: bool, profile: bool) -> Self {
+        let (loras, adapters) = (Loras::none(&model), Adapters::new(finder));
+        let (embeddings, report) = Default::default();
+        Self { engine, model, adapters, loras, embeddings, one_shot, profile, report }
+    }
+
     /// What the pipeline computes on, for people.
     pub fn device(&self) -> String {
         self.engine.device()
@@ -74,12 +82,23 @@ impl Pipeline {
     /// Makes the request's pictures, and hands each to `watch` as it is finished, among notes and
     /// progress. `Break` ends the work with [`Error::Cancelled`](crate::Error::Cancelled), even
     /// inside a step or while weights are packed. The pipeline stays usable.
+    ///
+    /// Where the device or the precision was left to `auto`, a job that is too large for the GPU runs
+    /// on the CPU, and a model that gives NaN in f16 goes on in a wider type. A note says so.
     pub fn generate_with(
         &mut self,
         request: &Request,
         mut watch: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
-        let (start, mut monitor) = (Instant::now(), Monitor::new(&mut watch, self.profile));
+        self.generate_or_fall_back(request, &mut watch)
+    }
+
+    fn attempt(
+        &mut self,
+        request: &Request,
+        watch: &mut dyn FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let (start, mut monitor) = (Instant::now(), Monitor::new(watch, self.profile));
         let job = monitor.loading(|_| Job::new(&self.model, &mut self.adapters, request));
         let result = job.and_then(|job| {
             let cache = (!self.one_shot).then_some(&mut self.embeddings);

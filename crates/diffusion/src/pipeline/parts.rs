@@ -12,7 +12,7 @@ use crate::metadata::search;
 use crate::{Error, Request, Result};
 
 /// A model and its parts, as the user named them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Names {
     pub model: PathBuf,
     pub text_encoders: Vec<PathBuf>,

@@ -4,10 +4,14 @@ mod auto;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod found;
+mod layers;
 mod self_test;
+mod speed;
+mod substitute;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 
+use std::mem::discriminant;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
@@ -25,25 +29,52 @@ const GPU_BACK_ENDS: [(Device, Find); 2] =
     [(Device::Cuda(0), cuda::find), (Device::Vulkan(0), vulkan::find)];
 
 impl Device {
-    /// Every device, with its description or the reason that it cannot be used. GPUs are given
-    /// their self-test. A back end with no device has one entry, which says why.
+    /// The CPU and every GPU. A back end with no device has one entry, which cannot be opened.
+    /// A driver is loaded only when the iterator reaches it.
+    pub fn list() -> impl Iterator<Item = Device> {
+        let gpus = GPU_BACK_ENDS.into_iter().flat_map(|(first, find)| match &find()[..] {
+            [] => vec![first],
+            found => found.iter().map(|found| found.device).collect(),
+        });
+        [Self::Cpu].into_iter().chain(gpus)
+    }
+
+    /// Every device of the [list](Self::list), with its [description](Self::describe).
     pub fn survey() -> Vec<(Device, Result<String>)> {
-        let describe = |device: Self, is_tested: bool| {
-            let backend = device.open(Precision::Auto, None);
-            let backend =
-                if is_tested { backend.and_then(|gpu| auto::tested(device, gpu)) } else { backend };
-            (device, backend.map(|backend| backend.description()))
-        };
-        let mut all = vec![describe(Self::Cpu, false)];
-        for (first, find) in GPU_BACK_ENDS {
-            match &find()[..] {
-                [] => all.push(describe(first, false)),
-                found => {
-                    all.extend(found.iter().map(|found| describe(found.device, !found.is_software)))
-                }
+        Self::list().map(|device| (device, device.describe())).collect()
+    }
+
+    /// What it is, or why it cannot be used. A GPU is given its self-test.
+    pub fn describe(self) -> Result<String> {
+        Ok(self.open_tested(Precision::Auto, None)?.1.description())
+    }
+
+    /// Whether it is a GPU driver that computes on the processor, which `auto` never takes.
+    pub fn is_software(self) -> bool {
+        self.found().is_some_and(|found| found.is_software)
+    }
+
+    fn found(self) -> Option<Found> {
+        let is_own = |(first, _): &(Self, Find)| discriminant(first) == discriminant(&self);
+        let (_, find) = GPU_BACK_ENDS.into_iter().find(is_own)?;
+        find().into_iter().find(|found| found.device == self)
+    }
+
+    /// The device that it stands for, and its back end. A GPU must pass the self-test.
+    pub(super) fn open_tested(
+        self,
+        precision: Precision,
+        threads: Option<NonZeroUsize>,
+    ) -> Result<(Self, Arc<dyn Backend>)> {
+        let open = |device: Self| device.open(precision, threads);
+        match self {
+            Self::Auto => {
+                let found = GPU_BACK_ENDS.into_iter().flat_map(|(_, find)| find());
+                auto::choose(found, open, inkwash_disk_cache::user_folder().as_deref())
             }
+            _ if self == Self::Cpu || self.is_software() => Ok((self, open(self)?)),
+            _ => Ok((self, auto::tested(self, open(self)?)?)),
         }
-        all
     }
 
     /// The device as a back end, for graphs of your own or for line art. `threads` is for the CPU,
@@ -55,11 +86,7 @@ impl Device {
     ) -> Result<Arc<dyn Backend>> {
         require_range("threads", threads.map_or(1, NonZeroUsize::get), [1, MOST_THREADS])?;
         match self {
-            Self::Auto => {
-                let found = GPU_BACK_ENDS.into_iter().flat_map(|(_, find)| find());
-                let gpus = found.filter(|found| !found.is_software).map(|found| found.device);
-                auto::choose(gpus, |device| device.open(precision, threads))
-            }
+            Self::Auto => Ok(self.open_tested(precision, threads)?.1),
             Self::Cpu if precision == Precision::F16 => Err(Error::setting(
                 "precision",
                 "the CPU does not compute in f16; use bf16, int8, or f32, under which f16 weights stay f16",
@@ -75,6 +102,16 @@ impl Device {
         let problem = format!("this build has no {kind} back end; choose another device");
         Error::Unavailable { device: self, problem }
     }
+}
+
+/// Runs the layers that a GPU must get right before it is used. The error names the first wrong value.
+pub fn self_test(backend: &dyn Backend) -> Result<()> {
+    Ok(self_test::run(backend)?)
+}
+
+/// Times a convolution, a linear layer and attention, and gives each one's name and its FLOP/s.
+pub fn layer_speeds(backend: &dyn Backend) -> Result<Vec<(&'static str, f64)>> {
+    Ok(speed::of_layers(backend)?)
 }
 
 #[cfg(feature = "cpu")]

@@ -38,6 +38,8 @@ struct Shared {
     /// What the device was opened with.
     precision: Precision,
     limits: MemoryLimits,
+    /// Where `auto` has taken a GPU, the same options for the CPU.
+    spare: Option<EngineBuilder>,
     /// Those that a pipeline or a store still holds.
     networks: Mutex<Vec<Weak<Network>>>,
     /// A job takes them out while it runs, so that no event is sent under this lock.
@@ -87,6 +89,11 @@ impl Engine {
 
     pub(crate) fn limits(&self) -> MemoryLimits {
         self.0.limits
+    }
+
+    /// A new engine on the CPU, for a job that is too large for the GPU that `auto` took.
+    pub(crate) fn spare(&self) -> Option<Engine> {
+        self.0.spare.clone()?.build().ok()
     }
 
     /// The network with these weights. It is the known one if the files have not changed since.
@@ -189,20 +196,26 @@ impl EngineBuilder {
         self
     }
 
-    /// Opens the device.
+    /// Opens the device. A GPU that fails its [self-test](crate::self_test) is refused.
     pub fn build(self) -> Result<Engine> {
-        let precision = self.precision.filter(|_| self.backend.is_none());
-        let precision = precision.unwrap_or(Precision::Auto);
-        let open = || self.device.unwrap_or_default().open(precision, self.threads);
-        let backend = self.backend.map_or_else(open, Ok)?;
-        let stores = Mutex::new(Some(Stores::new(&backend)));
-        Ok(Engine(Arc::new(Shared {
-            backend,
-            precision,
+        if let Some(backend) = self.backend.clone() {
+            return Ok(self.precision(Precision::Auto).on(backend, false));
+        }
+        let asked = self.device.unwrap_or_default();
+        let (device, backend) =
+            asked.open_tested(self.precision.unwrap_or(Precision::Auto), self.threads)?;
+        Ok(self.on(backend, asked == Device::Auto && device != Device::Cpu))
+    }
+
+    pub(crate) fn on(self, backend: Arc<dyn Backend>, has_spare: bool) -> Engine {
+        Engine(Arc::new(Shared {
+            precision: self.precision.unwrap_or(Precision::Auto),
             limits: self.limits,
+            spare: has_spare.then(|| self.device(Device::Cpu)),
             networks: Mutex::default(),
-            stores,
-        })))
+            stores: Mutex::new(Some(Stores::new(&backend))),
+            backend,
+        }))
     }
 
     /// With the precision that `request` makes of the one that is set.

@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use inkwash_diffusion::{Engine, EngineBuilder, Error, Event, Pipeline, Request, Sampler};
-use inkwash_synthetic::{Checkpoint, FlowModel};
+use inkwash_diffusion::{
+    Device, Engine, EngineBuilder, Error, Event, Pipeline, Precision, Request, Sampler,
+};
+use inkwash_synthetic::{Checkpoint, FlowModel, Weight};
 use inkwash_vulkan::compute::{Instance, Statistics};
 use inkwash_vulkan::{Options, Vulkan};
 
@@ -107,4 +109,24 @@ fn a_model_that_is_larger_than_the_limit_gives_the_same_picture_within_it() {
         assert!(is_streamed && found == wanted);
         assert!(peak <= most && most < resident);
     }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_model_that_overflows_f16_is_run_again_in_a_wider_type() {
+    let folder = tempfile::tempdir().unwrap();
+    let overflow = |weight: &mut Weight| {
+        if weight.name.starts_with("decoder.conv_in") {
+            weight.half_width *= 1e5;
+        }
+    };
+    Checkpoint::tiny_sd1().write_edited(folder.path(), overflow).unwrap();
+    let request = Request::new("a fox").width(16).height(16).steps(1).seed(1);
+    let on = |device| Pipeline::builder(folder.path()).device(device);
+
+    let half = on(Device::Vulkan(0)).precision(Precision::F16).build().unwrap().generate(&request);
+    assert!(matches!(half, Err(Error::NotFinite { .. })));
+    let [found, wanted] =
+        [Device::Vulkan(0), Device::Cpu].map(|it| one(&mut on(it).build().unwrap(), &request));
+    assert!(largest_difference(&found, &wanted) <= 2);
 }

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use inkwash_cuda::Cuda;
-use inkwash_ops::Backend;
+use inkwash_ops::{Backend, CompileOptions};
 
 use super::found::Found;
+use super::self_test;
+use super::substitute::explained;
 use crate::{Device, Error, Precision, Result};
 
 pub(super) fn find() -> Vec<Found> {
@@ -15,12 +17,22 @@ pub(super) fn find() -> Vec<Found> {
 }
 
 pub(super) fn open(index: usize, precision: Precision) -> Result<Arc<dyn Backend>> {
-    match Cuda::new(index) {
-        Ok(cuda) if precision == Precision::F32 => Ok(Arc::new(cuda.full_precision())),
-        Ok(cuda) if precision == Precision::Bf16 => Ok(Arc::new(cuda.wide_range())),
-        Ok(cuda) => Ok(Arc::new(cuda)),
-        Err(why) => {
-            Err(Error::Unavailable { device: Device::Cuda(index), problem: why.to_string() })
-        }
-    }
+    let device = Device::Cuda(index);
+    let cuda =
+        Cuda::new(index).map_err(|why| Error::Unavailable { device, problem: why.to_string() })?;
+    let usual = CompileOptions::default();
+    // Each type has kernels of its own, so the GPU is still of use in a wider one.
+    let mut reasons = Vec::new();
+    let mut passes = |options, name: &str| {
+        let failure = |why| reasons.push(format!("{name} failed the self-test ({why})"));
+        self_test::run_with(&cuda, options).map_err(failure).is_ok()
+    };
+    let cuda = if precision == Precision::F32 || !passes(usual.wide_range(), "bf16") {
+        cuda.full_precision()
+    } else if precision == Precision::Bf16 || !passes(usual, "f16") {
+        cuda.wide_range()
+    } else {
+        cuda
+    };
+    Ok(explained(Arc::new(cuda), reasons))
 }

@@ -1,0 +1,101 @@
+//! What `auto` does when its choice fails a job: it takes the CPU, or a wider type.
+
+use std::collections::HashSet;
+use std::mem;
+use std::ops::ControlFlow;
+
+use super::Pipeline;
+use super::loaded::Loaded;
+use crate::family::ValueRange;
+use crate::{Engine, Error, Event, Precision, Request, Result};
+
+/// Lets a caller hear two attempts as one.
+struct Relay<'a> {
+    watch: &'a mut dyn FnMut(Event) -> ControlFlow<()>,
+    notes: HashSet<String>,
+    has_started: bool,
+    pictures: usize,
+}
+
+impl Relay<'_> {
+    fn attempt(&mut self, pipeline: &mut Pipeline, request: &Request) -> Result<()> {
+        let told = self.notes.clone();
+        pipeline.attempt(request, &mut |mut event| {
+            let is_news = match &mut event {
+                Event::Note { text } => {
+                    self.notes.insert(text.clone());
+                    !told.contains(text)
+                }
+                Event::Started { .. } => !mem::replace(&mut self.has_started, true),
+                Event::Picture { index, .. } => {
+                    (*index, self.pictures) = (self.pictures, self.pictures + 1);
+                    true
+                }
+                _ => true,
+            };
+            if is_news { (self.watch)(event) } else { ControlFlow::Continue(()) }
+        })
+    }
+}
+
+impl Pipeline {
+    pub(super) fn generate_or_fall_back(
+        &mut self,
+        request: &Request,
+        watch: &mut dyn FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let mut relay = Relay { watch, notes: HashSet::new(), has_started: false, pictures: 0 };
+        let is_auto = matches!(self.engine.asked_precision(), Precision::Auto | Precision::Fastest);
+        match relay.attempt(self, request) {
+            Err(refusal @ Error::Memory { .. }) => self.on_the_cpu(request, &mut relay, refusal),
+            Err(Error::NotFinite { source_name })
+                if is_auto && self.model.precision == Precision::F16 =>
+            {
+                self.in_a_wider_type(request, &mut relay, &source_name)
+            }
+            result => result,
+        }
+    }
+
+    /// For this request alone, since the next may fit the GPU.
+    fn on_the_cpu(&mut self, request: &Request, relay: &mut Relay, refusal: Error) -> Result<()> {
+        let Some(engine) = self.engine.spare() else { return Err(refusal) };
+        // Both engines draw on one budget.
+        self.engine.release_memory()?;
+        let mut spare = self.reopen(engine, ValueRange::Any)?;
+        spare.model.notes.push(format!("this runs on the processor, since on the GPU {refusal}"));
+        let result = relay.attempt(&mut spare, request);
+        self.report += spare.report;
+        result.map_err(|error| if let Error::Memory { .. } = error { refusal } else { error })
+    }
+
+    /// For good, since a model that overflows once will do so again. Finished pictures are kept.
+    fn in_a_wider_type(
+        &mut self,
+        request: &Request,
+        relay: &mut Relay,
+        source: &str,
+    ) -> Result<()> {
+        let wider = self.reopen(self.engine.clone(), ValueRange::BeyondF16)?;
+        let mut report = mem::replace(self, wider).report;
+        let precision = self.model.precision;
+        self.model
+            .notes
+            .push(format!("{source} gave NaN in f16, so the model runs in {precision}"));
+        let mut rest = request.clone().count(request.count.unwrap_or(1) - relay.pictures);
+        rest.seed = report.seed.map(|seed| seed.wrapping_add(relay.pictures as u64)).or(rest.seed);
+        let result = relay.attempt(self, &rest);
+        report += mem::take(&mut self.report);
+        self.report = report;
+        result
+    }
+
+    fn reopen(&self, engine: Engine, least: ValueRange) -> Result<Self> {
+        let finder = self.adapters.finder.clone();
+        let model = Loaded::open(&engine, &finder, self.model.names.clone(), None, least)?;
+        Ok(Self::new(engine, model, finder, self.one_shot, self.profile))
+    }
+}
+
+#[cfg(all(test, feature = "cpu"))]
+mod tests;
