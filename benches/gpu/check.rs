@@ -5,15 +5,12 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use inkwash_benches::layers::{LAYERS, Layer, Prepared, TRANSFORMER_LAYERS};
-use inkwash_conformance::suite;
 use inkwash_diffusion::ops::{Backend, CompileOptions, Encoding};
 use inkwash_diffusion::{Device, Precision};
-use inkwash_synthetic::Checkpoint;
 
 type Outcome = Result<(), Box<dyn Error>>;
 
-const USAGE: &str =
-    "usage: gpu-check conformance|layers|transformer DEVICE PRECISION, or gpu-check model FOLDER";
+const USAGE: &str = "usage: gpu-check layers|transformer --precision PRECISION --device DEVICE";
 /// The same as in `torch_times.py`.
 const LARGE_PRODUCTS: [Layer; 2] =
     [Layer::Linear(4096, 4096, 4096), Layer::Linear(8192, 8192, 8192)];
@@ -43,29 +40,15 @@ fn main() -> ExitCode {
 
 fn run(arguments: &[&str]) -> Outcome {
     let (task, device, precision): (fn(&dyn Backend) -> Outcome, _, _) = match arguments {
-        ["model", folder] => return Ok(Checkpoint::sd15_f16().write(folder.as_ref())?),
-        ["conformance", device, precision] => (conformance, device, precision),
-        ["layers", device, precision] => (layers, device, precision),
-        ["transformer", device, precision] => (transformer, device, precision),
+        ["layers", "--precision", precision, "--device", device] => (layers, device, precision),
+        ["transformer", "--precision", precision, "--device", device] => {
+            (transformer, device, precision)
+        }
         _ => return Err(USAGE.into()),
     };
     let backend = device.parse::<Device>()?.open(precision.parse()?, None)?;
     println!("{}", backend.description());
     task(&*backend)
-}
-
-fn conformance(backend: &dyn Backend) -> Outcome {
-    let mut failed = 0;
-    for (name, group) in suite::ALL_GROUPS {
-        match group(backend) {
-            Ok(()) => println!("ok    {name}"),
-            Err(failure) => {
-                println!("FAIL  {name}: {failure}");
-                failed += 1;
-            }
-        }
-    }
-    if failed == 0 { Ok(()) } else { Err(format!("{failed} groups failed").into()) }
 }
 
 fn layers(backend: &dyn Backend) -> Outcome {

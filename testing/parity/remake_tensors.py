@@ -25,6 +25,8 @@ HEADER = """\
 # Written by testing/parity/remake_tensors.py. Under each network of parts.json: names, a shape, and
 # the centre and half-width of the values. Braces expand as in a shell.
 """
+# A larger network would not fit in memory, so its parameters stand for its file.
+LARGEST_SAVED = 10**9
 # A matrix keeps its input's deviation, unless its name matches one of these.
 GAINS = {
     r"decoder\.conv_out": 0.6,  # Pictures stay inside the range of a pixel, where errors show.
@@ -33,12 +35,25 @@ GAINS = {
 }
 
 
-def saved_tensors(config: dict[str, Any]) -> dict[str, torch.Tensor]:
+def build(config: dict[str, Any]) -> Any:
     if "architectures" in config:
         kind = getattr(transformers, config["architectures"][0])
-        network = kind(kind.config_class.from_dict(config))
-    else:
-        network = getattr(diffusers, config["_class_name"]).from_config(config)
+        return kind(kind.config_class.from_dict(config))
+    return getattr(diffusers, config["_class_name"]).from_config(config)
+
+
+def hollow(_module: Any, _name: str, weight: torch.Tensor) -> torch.Tensor:
+    """Of a matrix, only the shape is needed."""
+    is_kept = weight.ndim < 2 or weight.is_meta
+    return weight if is_kept else torch.nn.Parameter(weight.to("meta"))
+
+
+def saved_tensors(config: dict[str, Any]) -> dict[str, torch.Tensor]:
+    with torch.nn.modules.module.register_module_parameter_registration_hook(hollow):
+        outline = dict(build(config).named_parameters())
+    if sum(weight.numel() for weight in outline.values()) > LARGEST_SAVED:
+        return outline
+    network = build(config)
     with tempfile.TemporaryDirectory() as folder:
         network.save_pretrained(folder)
         (file,) = Path(folder).glob("*.safetensors")

@@ -1,6 +1,7 @@
-"""Compares results with the expected ones, and reports."""
+"""Compares results with the expected ones, and reports: verdict.py FOUND EXPECTED PRECISION"""
 
 import math
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-LEAST_PSNR = {"f32": 60.0, "f16": 48.0, "bf16": 42.0}
+LEAST_PSNR = {"f32": 60.0, "f16": 48.0, "bf16": 42.0, "int8": 32.0}
 MAP_TOLERANCE = 1e-4
 
 
@@ -48,3 +49,8 @@ def report(verdicts: Iterable[tuple[str, Verdict]]) -> int:
         passes.append(verdict.passed)
     print(f"{sum(passes)} of {len(passes)} passed")
     return 0 if passes and all(passes) else 1
+
+
+if __name__ == "__main__":
+    found, expected = map(Path, sys.argv[1:3])
+    sys.exit(report([(expected.name, compare_file(found, expected, sys.argv[3]))]))

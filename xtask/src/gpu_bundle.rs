@@ -2,12 +2,15 @@
 //! with no Rust and no network.
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{fs, io};
 
 use crate::cargo::{self, cargo, workspace};
-use crate::error::Error;
-use crate::process;
+use crate::error::{Error, Problem, at};
+use crate::{process, tools};
 
+const PROGRAMS: [&str; 3] = ["inkwash", "gpu-check", "inkwash-synthetic"];
+/// With a checkout beside it, that is within 64 MiB.
 const MAX_BYTES: u64 = 50 << 20;
 const KIT: &str = "../shared/reference";
 /// For containers that have a GPU's driver but no loader: Vulkan's, and the one for EGL that
@@ -25,10 +28,10 @@ pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
     if !cfg!(target_os = "linux") {
         return Err(Error::Failed("the bundle is for Linux, and must be made there".into()));
     }
-    bundle().map_err(Error::Failed)
+    bundle().map_err(|(Problem::Failed(why) | Problem::Missing(why))| Error::Failed(why))
 }
 
-fn bundle() -> Result<(), String> {
+fn bundle() -> Result<(), Problem> {
     // In one build, so that both have the same back ends.
     process::show(&mut cargo(
         "build --locked --release --package inkwash --package inkwash-gpu-check \
@@ -36,47 +39,56 @@ fn bundle() -> Result<(), String> {
     ))?;
     let target = cargo::target_folder()?;
     let folder = target.join("gpu-bundle");
-    let failed = |path: &Path, cause| format!("{}: {cause}", path.display());
-    if folder.exists() {
-        fs::remove_dir_all(&folder).map_err(|cause| failed(&folder, cause))?;
-    }
-    let mut bytes = 0;
-    for (source, name) in contents(&target) {
-        bytes += copy(&source, &folder.join(name)).map_err(|cause| failed(&source, cause))?;
-    }
+    let bytes = assemble(&target.join("release"), &folder)?;
     let size = format!("{} holds {:.1} MiB", folder.display(), bytes as f64 / f64::from(1 << 20));
     if bytes >= MAX_BYTES {
-        return Err(format!("{size}, and must stay under {}", MAX_BYTES >> 20));
+        return Err(format!("{size}, and must stay under {}", MAX_BYTES >> 20).into());
     }
     println!("{size}; copy it to the GPU machine, and run its run.py");
     Ok(())
 }
 
+/// Fills `folder`, with the programs that are in `built`, and gives its size.
+pub(crate) fn assemble(built: &Path, folder: &Path) -> Result<u64, Problem> {
+    if folder.exists() {
+        fs::remove_dir_all(folder).map_err(at(folder))?;
+    }
+    let mut bytes = 0;
+    for (source, name) in contents()? {
+        bytes += copy(&source, &folder.join(name)).map_err(at(&source))?;
+    }
+    for name in PROGRAMS {
+        let stripped = folder.join(name);
+        process::show(Command::new("strip").arg("-o").arg(&stripped).arg(built.join(name)))?;
+        bytes += stripped.metadata().map_err(at(&stripped))?.len();
+    }
+    Ok(bytes)
+}
+
 /// Each file or folder, and its name in the bundle.
-fn contents(target: &Path) -> Vec<(PathBuf, String)> {
-    let built = ["inkwash", "gpu-check", "inkwash-synthetic"]
-        .map(|name| (target.join("release").join(name), name));
-    let scripts =
-        ["run.py", "torch_times.py"].map(|name| (workspace().join("benches/gpu").join(name), name));
+fn contents() -> Result<Vec<(PathBuf, String)>, Problem> {
+    let scripts = ["run", "plans", "tasks", "report", "torch_times", "torch_models"];
+    let scripts = scripts.map(|name| format!("{name}.py"));
     let mut all =
-        Vec::from_iter(built.into_iter().chain(scripts).map(|(path, name)| (path, name.into())));
+        Vec::from(scripts.map(|name| (workspace().join("benches/gpu").join(&name), name)));
     all.push((workspace().join("testing/parity"), "parity".into()));
-    let mut optional = vec![(workspace().join(KIT), "reference".to_owned())];
+    match workspace().join(KIT) {
+        kit if kit.exists() => all.push((kit, "reference".into())),
+        kit => println!("SKIPPED the reference kit: there is no {}", kit.display()),
+    }
     for (library, package) in LOADERS {
-        let folder = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-        optional.push((Path::new(&folder).join(library), format!("lib/{library}")));
-        optional.push((
-            format!("/usr/share/doc/{package}/copyright").into(),
-            format!("lib/{package}.txt"),
-        ));
+        let folder = format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH);
+        all.push((installed(&format!("{folder}/{library}"))?, format!("lib/{library}")));
+        let licence = installed(&format!("usr/share/doc/{package}/copyright"))?;
+        all.push((licence, format!("lib/{package}.txt")));
     }
-    for (path, name) in optional {
-        match path.exists() {
-            true => all.push((path, name)),
-            false => println!("SKIPPED {name}: there is no {}", path.display()),
-        }
-    }
-    all
+    Ok(all)
+}
+
+/// The system's file, or else the one in its package.
+fn installed(file: &str) -> Result<PathBuf, Problem> {
+    let own = Path::new("/").join(file);
+    Ok(if own.exists() { own } else { tools::LOADERS.folder()?.join(file) })
 }
 
 /// Copies a file or a whole folder, and gives its size.
@@ -85,8 +97,9 @@ fn copy(source: &Path, target: &Path) -> io::Result<u64> {
         target.parent().map_or(Ok(()), fs::create_dir_all)?;
         return fs::copy(source, target);
     }
-    let names = fs::read_dir(source)?.map(|entry| Ok(entry?.file_name()));
+    let names = fs::read_dir(source)?.map(|entry| entry.map(|entry| entry.file_name()));
     names
+        .filter(|name| !name.as_ref().is_ok_and(|name| name == "__pycache__"))
         .map(|name: io::Result<_>| {
             name.and_then(|name| copy(&source.join(&name), &target.join(name)))
         })

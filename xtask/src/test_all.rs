@@ -1,6 +1,7 @@
 //! `cargo xtask test-all`: runs the checks of [`steps`], and closes with a table of them.
 
 mod built;
+mod bundle;
 mod cases;
 mod cuda;
 mod dependencies;

@@ -67,6 +67,9 @@ pub(crate) static SYSTEM_VULKAN: Tool = Tool::new(
     &["libvulkan1", "mesa-vulkan-drivers", "vulkan-validationlayers"],
 );
 
+/// What the GPU bundle carries for a container that has only a driver.
+pub(crate) static LOADERS: Tool = Tool::new(DEBIAN, "loaders", &["libvulkan1", "libegl1"]);
+
 /// QEMU, and a linker for Arm.
 pub(crate) static EMULATORS: Tool = Tool::new(
     DEBIAN,

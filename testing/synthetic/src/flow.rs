@@ -15,7 +15,8 @@ use crate::{adapters, listing, qwen_tokenizer, t5_tokenizer};
 const MODELS: &str = include_str!("../flow/models.json");
 const PARTS: &str = include_str!("../flow/parts.json");
 
-/// A small model of FLUX.1, 2 or 3, Qwen-Image 1 or 2.1, or Krea 2. Its weights are bf16.
+/// A model of FLUX.1, 2 or 3, Qwen-Image 1 or 2.1, or Krea 2. Its weights are bf16. All are small
+/// but `klein-4b`, which has the published size apart from its vocabulary: 15 GB.
 #[derive(Clone, Debug)]
 pub struct FlowModel(Map<String, Value>);
 

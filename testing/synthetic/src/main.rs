@@ -27,6 +27,7 @@ const MODELS: &[(&str, Model)] = &[
     ("tiny-ddpm", Model::Unet(Checkpoint::tiny_ddpm)),
     ("z-image", Model::ZImage(ZImage::tiny)),
     ("z-image-narrow", Model::ZImage(ZImage::narrow)),
+    ("z-image-turbo", Model::ZImage(ZImage::turbo)),
     ("z-image-wide", Model::ZImage(ZImage::wide)),
 ];
 

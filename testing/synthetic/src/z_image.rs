@@ -58,6 +58,14 @@ impl ZImage {
         }
     }
 
+    /// Z-Image-Turbo at its published size, but for a small vocabulary: 20 GB.
+    pub fn turbo() -> Self {
+        let mut turbo = Self::wide();
+        merge(&mut turbo.transformer, json!({"n_layers": 30, "n_refiner_layers": 2}));
+        turbo.text_encoder["num_hidden_layers"] = json!(36);
+        turbo
+    }
+
     /// A small model with the published head size and rotary axes.
     pub fn tiny() -> Self {
         let mut tiny = Self::wide();

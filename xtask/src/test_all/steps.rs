@@ -4,8 +4,8 @@ use super::cases::{self, Checker, Device};
 use super::step::When::{Always, NotQuick, Unless};
 use super::step::{Checked, Scope, Step, When};
 use super::{
-    built, cuda, dependencies, examples, harness, layers, links, lints, modules, other_machines,
-    released, spills, trained, vulkan,
+    built, bundle, cuda, dependencies, examples, harness, layers, links, lints, modules,
+    other_machines, released, spills, trained, vulkan,
 };
 use crate::{codegen, package};
 
@@ -35,6 +35,7 @@ pub(super) const STEPS: &[Step] = &[
     step("vulkan-new", NotQuick, vulkan::new_driver),
     step("oldest-rust", NotQuick, |_| other_machines::oldest_rust()),
     step("vulkan-old", NotQuick, vulkan::old_driver),
+    step("gpu-bundle", NotQuick, |_| bundle::small()),
     step("docs", NotQuick, |_| lints::docs()),
     step("kit", NotQuick, |scope| cases::run(Checker::Kit, Device::Cpu, scope)),
     step("kit-cuda", NotQuick, |scope| cases::run(Checker::Kit, Device::Cuda, scope)),
