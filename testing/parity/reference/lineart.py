@@ -1,4 +1,4 @@
-"""The maps of docs/editing.md, by kornia, SciPy and OpenCV."""
+"""The maps of docs/line-art.md, by kornia, SciPy and OpenCV."""
 
 import cv2
 import kornia
