@@ -14,11 +14,17 @@ INKWASH, PARITY, KIT = str(HERE / "inkwash"), HERE / "parity", HERE / "reference
 PYTHON = [sys.executable, "-B"]
 
 UNET_CASES = "sd1/plain sdxl/plain controlnet/plain lineart/edt"
-TRANSFORMER_CASES = "z-image/negative klein/plain flux/plain flux3/plain qwen/plain qwen2/plain krea/plain"
+TRANSFORMER_CASES = (
+    "z-image/negative klein/plain flux/plain flux3/plain qwen/plain qwen2/plain krea/plain"
+)
 # No parity case overflows f16, or has quantised weights.
-HARSH_KIT_CASES = "zimage/overflowing parts/flux-gguf-lora parts/klein-fp8 parts/zimage-int8-convrot"
+HARSH_KIT_CASES = (
+    "zimage/overflowing parts/flux-gguf-lora parts/klein-fp8 parts/zimage-int8-convrot"
+)
 # All but trained/, which needs the network, and the kit's full/, which needs minutes.
-UNETS = "sd1/* sd2/* sdxl/* lcm/* sampler/* schedule/* prompt/* adapter/* edit/* controlnet/* lineart/*"
+UNETS = (
+    "sd1/* sd2/* sdxl/* lcm/* sampler/* schedule/* prompt/* adapter/* edit/* controlnet/* lineart/*"
+)
 KIT_UNETS = "core/* xl/* sampler/* family/* prompt/* adapter/* edit/* control/* lineart/*"
 TRANSFORMERS = "klein/* flux/* flux3/* qwen/* qwen2/* krea/*"
 
@@ -133,7 +139,7 @@ class Planner:
 
     def sanitized(self, share: float) -> list[Task]:
         # The libraries try calls that they expect to fail.
-        sanitizer = "compute-sanitizer --error-exitcode 1 --report-api-errors no".split()
+        sanitizer = ["compute-sanitizer", "--error-exitcode", "1", "--report-api-errors", "no"]
         tasks = [task for task in self.check("f16", 1, share) if "cuda" in task.name]
         for task in tasks:
             task.name += f", under {sanitizer[0]}"

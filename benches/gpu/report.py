@@ -41,6 +41,6 @@ def speeds(tasks: list[Task]) -> list[str]:
     return [*lines, ""] if steps else []
 
 
-def seconds(task: Task) -> Any:
+def seconds(task: Task) -> dict[str, Any]:
     line = next(line for line in task.output.splitlines() if line.startswith("{"))
-    return json.loads(line)["seconds"]
+    return dict(json.loads(line)["seconds"])

@@ -7,12 +7,12 @@ from report import report
 from tasks import Plan, Task
 
 
-def shell(name, script, share=1):
-    return Task(name, [["sh", "-c", script]], share)
+def shell(name: str, script: str) -> Task:
+    return Task(name, [["sh", "-c", script]], 1)
 
 
 class Running(unittest.TestCase):
-    def test_each_ending_is_reported_and_the_later_tasks_run(self):
+    def test_each_ending_is_reported_and_the_later_tasks_run(self) -> None:
         checks = [
             shell("crash", "echo last words; kill -SEGV $$"),
             shell("hang", "echo so far; sleep 600"),
@@ -32,8 +32,8 @@ class Running(unittest.TestCase):
         self.assertIn("last words", reports[-1])
         self.assertNotIn("too far", reports[-1])
 
-    def test_steps_are_compared_with_pytorch_in_the_same_precision(self):
-        def timed(precision, engine, steps):
+    def test_steps_are_compared_with_pytorch_in_the_same_precision(self) -> None:
+        def timed(precision: str, engine: str, steps: list[float]) -> Task:
             output = f'warning\n{{"seconds": {{"steps": {steps}}}}}'
             return Task("", [], times=("sd", precision, engine), result="passed", output=output)
 

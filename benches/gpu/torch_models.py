@@ -188,7 +188,7 @@ class Step:
     parameters: int
     shapes: list[list[int]]
 
-    def inputs(self, dtype: Any, device: str) -> list[Tensor]:
+    def inputs(self, dtype: torch.dtype, device: str) -> list[Tensor]:
         """Also makes the weights."""
         inputs = [torch.randn(shape, dtype=dtype, device=device) for shape in self.shapes]
         if inputs[0].ndim == 4:

@@ -55,9 +55,9 @@ def main(mode: str, model: str = "", precision: str = "") -> None:
     print(f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}")
     if mode == "products":
         # A card before Ada ends at the last.
-        for precision in *TYPES, "int8", "fp8":
+        for factors in *TYPES, "int8", "fp8":
             for size in 4096, 8192:
-                product(size, precision)
+                product(size, factors)
     elif mode == "attention":
         # The same as in check.rs.
         for shape in (4096, 4096, 30), (4096, 12_800, 24), (20_000, 20_000, 6):

@@ -35,14 +35,14 @@ GAINS = {
 }
 
 
-def build(config: dict[str, Any]) -> Any:
+def build(config: dict[str, Any]) -> torch.nn.Module:
     if "architectures" in config:
         kind = getattr(transformers, config["architectures"][0])
         return kind(kind.config_class.from_dict(config))
     return getattr(diffusers, config["_class_name"]).from_config(config)
 
 
-def hollow(_module: Any, _name: str, weight: torch.Tensor) -> torch.Tensor:
+def hollow(_module: torch.nn.Module, _name: str, weight: torch.Tensor) -> torch.Tensor:
     """Of a matrix, only the shape is needed."""
     is_kept = weight.ndim < 2 or weight.is_meta
     return weight if is_kept else torch.nn.Parameter(weight.to("meta"))
