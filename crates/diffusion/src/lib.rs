@@ -25,7 +25,7 @@ pub use inkwash_ops as ops;
 /// Finding and downloading checkpoints.
 pub use inkwash_weights as weights;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
-pub use pipeline::{Pipeline, PipelineBuilder};
+pub use pipeline::{DryRun, Pipeline, PipelineBuilder};
 pub use request::{Control, Precision, Prediction, Preprocess, Request, Sampler, Schedule};
 pub use runtime::{Engine, EngineBuilder, Event, Report, Stage, Timing, layer_speeds, self_test};
 pub use sampler::Noise;

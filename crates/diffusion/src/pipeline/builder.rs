@@ -8,6 +8,7 @@ use inkwash_ops::Backend;
 
 use super::Pipeline;
 use super::finder::Finder;
+use super::job::Options;
 use super::loaded::Loaded;
 use super::parts::Names;
 use crate::family::ValueRange;
@@ -22,8 +23,7 @@ pub struct PipelineBuilder {
     /// For the engine that is made if none is given.
     own_engine: EngineBuilder,
     finder: Finder,
-    one_shot: bool,
-    profile: bool,
+    options: Options,
 }
 
 impl Pipeline {
@@ -37,8 +37,7 @@ impl Pipeline {
             engine: None,
             own_engine: Engine::builder(),
             finder: Finder::default(),
-            one_shot: false,
-            profile: false,
+            options: Options::default(),
         }
     }
 }
@@ -127,12 +126,18 @@ impl PipelineBuilder {
     /// Frees each network as soon as a request is done with it, which lowers the peak of memory.
     /// A further request packs the weights again.
     pub fn one_shot(self, one_shot: bool) -> Self {
-        Self { one_shot, ..self }
+        Self { options: Options { one_shot, ..self.options }, ..self }
     }
 
     /// Times every launch, for [`Report::profile`].
     pub fn profile(self, profile: bool) -> Self {
-        Self { profile, ..self }
+        Self { options: Options { profile, ..self.options }, ..self }
+    }
+
+    /// Sends an [`Event::Preview`](crate::Event::Preview) after each step. For that, each pass first
+    /// decodes 16×16 latents.
+    pub fn previews(self, previews: bool) -> Self {
+        Self { options: Options { previews, ..self.options }, ..self }
     }
 
     /// Opens the device and the model. All configs are checked before any weights are downloaded.
@@ -155,7 +160,7 @@ impl PipelineBuilder {
             self.request.map(|request| self.finder.locate_embeddings(&request)).transpose()?;
         let model =
             Loaded::open(&engine, &self.finder, self.names, request.as_ref(), ValueRange::Any)?;
-        Ok(Pipeline::new(engine, model, self.finder, self.one_shot, self.profile))
+        Ok(Pipeline::new(engine, model, self.finder, self.options))
     }
 }
 

@@ -6,6 +6,7 @@ use super::fitted::Fitted;
 use super::job::Job;
 use super::pass::Pass;
 use super::plan::Plan;
+use super::preview::{Preview, probe};
 use crate::Result;
 use crate::denoiser::{POOLED, TextEncoding};
 use crate::image::signed_values;
@@ -91,6 +92,22 @@ pub(super) fn encode_references(
     let channels = architecture.latent.channels;
     let shape = [1, latents.len() / channels, channels];
     Ok((!latents.is_empty()).then(|| Tensor::from_f32(&shape, &latents)).transpose()?)
+}
+
+/// `None` unless previews are asked for.
+pub(super) fn fit_preview(
+    (job, plan): (&Job<'_>, &Plan),
+    stores: &mut Stores,
+    monitor: &mut Monitor<'_>,
+) -> Result<Option<Preview>> {
+    if !job.options.previews {
+        return Ok(None);
+    }
+    let Some(vae) = &job.model.vae else { return Ok(Some(Preview::default())) };
+    let format = job.model.architecture.latent;
+    let (decoder, latents) = (&plan.encoders[job.references.placed.len()], probe(format.channels));
+    let pixels = decoder.run(&Adapted::plain(vae), &latents, stores, monitor)?;
+    Ok(Some(Preview::fit(&latents, &pixels, format.scale_factor)))
 }
 
 /// For each of the plan's calls, the backbone's work on its `prompts` and the `references`, and the control hints.

@@ -13,13 +13,15 @@ use crate::{Engine, Error, Event, Precision, Request, Result};
 struct Relay<'a> {
     watch: &'a mut dyn FnMut(Event) -> ControlFlow<()>,
     notes: HashSet<String>,
+    /// The ControlNets whose maps have been sent.
+    maps: HashSet<usize>,
     has_started: bool,
     pictures: usize,
 }
 
 impl Relay<'_> {
     fn attempt(&mut self, pipeline: &mut Pipeline, request: &Request) -> Result<()> {
-        let told = self.notes.clone();
+        let (told, first) = (self.notes.clone(), self.pictures);
         pipeline.attempt(request, &mut |mut event| {
             let is_news = match &mut event {
                 Event::Note { text } => {
@@ -31,6 +33,11 @@ impl Relay<'_> {
                     (*index, self.pictures) = (self.pictures, self.pictures + 1);
                     true
                 }
+                Event::Preview { index, .. } => {
+                    *index += first;
+                    true
+                }
+                Event::ControlMap { index, .. } => self.maps.insert(*index),
                 _ => true,
             };
             if is_news { (self.watch)(event) } else { ControlFlow::Continue(()) }
@@ -44,10 +51,18 @@ impl Pipeline {
         request: &Request,
         watch: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
-        let mut relay = Relay { watch, notes: HashSet::new(), has_started: false, pictures: 0 };
+        let mut relay = Relay {
+            watch,
+            notes: HashSet::new(),
+            maps: HashSet::new(),
+            has_started: false,
+            pictures: 0,
+        };
         let is_auto = matches!(self.engine.asked_precision(), Precision::Auto | Precision::Fastest);
         match relay.attempt(self, request) {
-            Err(refusal @ Error::Memory { .. }) => self.on_the_cpu(request, &mut relay, refusal),
+            Err(refusal @ Error::Memory { .. }) => {
+                self.on_the_cpu(refusal, |spare| relay.attempt(spare, request))
+            }
             Err(Error::NotFinite { source_name })
                 if is_auto && self.model.precision == Precision::F16 =>
             {
@@ -58,13 +73,17 @@ impl Pipeline {
     }
 
     /// For this request alone, since the next may fit the GPU.
-    fn on_the_cpu(&mut self, request: &Request, relay: &mut Relay, refusal: Error) -> Result<()> {
+    pub(super) fn on_the_cpu<T>(
+        &mut self,
+        refusal: Error,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let Some(engine) = self.engine.spare() else { return Err(refusal) };
         // Both engines draw on one budget.
         self.engine.release_memory()?;
         let mut spare = self.reopen(engine, ValueRange::Any)?;
         spare.model.notes.push(format!("this runs on the processor, since on the GPU {refusal}"));
-        let result = relay.attempt(&mut spare, request);
+        let result = work(&mut spare);
         self.report += spare.report;
         result.map_err(|error| if let Error::Memory { .. } = error { refusal } else { error })
     }
@@ -93,7 +112,7 @@ impl Pipeline {
     fn reopen(&self, engine: Engine, least: ValueRange) -> Result<Self> {
         let finder = self.adapters.finder.clone();
         let model = Loaded::open(&engine, &finder, self.model.names.clone(), None, least)?;
-        Ok(Self::new(engine, model, finder, self.one_shot, self.profile))
+        Ok(Self::new(engine, model, finder, self.options))
     }
 }
 

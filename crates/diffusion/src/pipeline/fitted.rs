@@ -54,6 +54,18 @@ impl Fitted {
         Ok(fitted)
     }
 
+    /// Each map as a picture, with its ControlNet's position in the request.
+    pub(super) fn shown_maps(&self, job: &Job<'_>, pass: &Pass) -> Vec<(usize, Picture)> {
+        let [width, height] = pass.frame.size;
+        let shown = job.branches(pass, None).zip(&self.maps).map(|(branch, map)| {
+            let order = if branch.config.reverses_channels { [2, 1, 0] } else { [0, 1, 2] };
+            let values = map.iter().flat_map(|pixel| order.map(|c| 2.0 * pixel[c] - 1.0));
+            let values = Vec::from_iter(values);
+            (branch.index, Picture::from_values(width, height, &values, String::new()))
+        });
+        shown.collect()
+    }
+
     /// Puts the init image back wherever the mask does not repaint it.
     pub(super) fn restore(&self, picture: &mut Picture) {
         if let Some((init, mask)) = self.init.as_ref().zip(self.mask.as_ref()) {

@@ -14,7 +14,16 @@ use crate::model::controlnet::Branch;
 use crate::text::Tokenized;
 use crate::{Control, InputPicture, Request, Result};
 
+/// What a [`PipelineBuilder`](crate::PipelineBuilder) chooses for all requests. None changes a picture.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Options {
+    pub one_shot: bool,
+    pub profile: bool,
+    pub previews: bool,
+}
+
 pub(super) struct Job<'a> {
+    pub options: Options,
     pub model: &'a Loaded,
     pub request: Request,
     /// At least one. Each picture goes through all of them.
@@ -36,6 +45,7 @@ impl<'a> Job<'a> {
         model: &'a Loaded,
         adapters: &mut Adapters,
         request: &Request,
+        options: Options,
     ) -> Result<Self> {
         let request = &adapters.finder.locate_embeddings(request)?;
         let settled =
@@ -56,6 +66,7 @@ impl<'a> Job<'a> {
         let with_net =
             |control: Control| adapters.controlnet(model, &control.model).map(|net| (control, net));
         let mut job = Self {
+            options,
             model,
             passes: vec![pass],
             init_image,
@@ -134,6 +145,16 @@ impl<'a> Job<'a> {
     /// How many predictions a step makes for each picture.
     pub(super) fn prompts(&self) -> usize {
         self.text.as_ref().map_or(1, |text| text.lengths.len())
+    }
+
+    /// The model calls of all passes, counted once for each picture.
+    pub(super) fn total_steps(&self) -> u64 {
+        let calls: usize = self.passes.iter().map(|pass| pass.sampling.calls.len()).sum();
+        calls as u64 * self.count as u64
+    }
+
+    pub(super) fn result_size(&self) -> [usize; 2] {
+        self.passes[self.passes.len() - 1].kept
     }
 
     pub(super) fn seed_of(&self, picture: usize) -> u64 {

@@ -5,6 +5,7 @@ mod builder;
 mod components;
 mod conditions;
 mod describe;
+mod dry_run;
 mod fallback;
 mod finder;
 mod fitted;
@@ -13,6 +14,7 @@ mod loaded;
 mod parts;
 mod pass;
 mod plan;
+mod preview;
 mod references;
 mod run;
 mod sample;
@@ -26,8 +28,9 @@ use std::time::Instant;
 
 use adapters::{Adapters, Loras};
 pub use builder::PipelineBuilder;
+pub use dry_run::DryRun;
 use finder::Finder;
-use job::Job;
+use job::{Job, Options};
 use loaded::Loaded;
 
 use crate::runtime::Monitor;
@@ -45,16 +48,15 @@ pub struct Pipeline {
     /// The networks with the LoRAs of the latest request that ran.
     loras: Loras,
     embeddings: EmbeddingCache,
-    one_shot: bool,
-    profile: bool,
+    options: Options,
     report: Report,
 }
 
 impl Pipeline {
-    fn new(engine: Engine, model: Loaded, finder: Finder, one_shot: bool, profile: bool) -> Self {
+    fn new(engine: Engine, model: Loaded, finder: Finder, options: Options) -> Self {
         let (loras, adapters) = (Loras::none(&model), Adapters::new(finder));
         let (embeddings, report) = Default::default();
-        Self { engine, model, adapters, loras, embeddings, one_shot, profile, report }
+        Self { engine, model, adapters, loras, embeddings, options, report }
     }
 
     /// What the pipeline computes on, for people.
@@ -98,10 +100,11 @@ impl Pipeline {
         request: &Request,
         watch: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
-        let (start, mut monitor) = (Instant::now(), Monitor::new(watch, self.profile));
-        let job = monitor.loading(|_| Job::new(&self.model, &mut self.adapters, request));
+        let (start, mut monitor) = (Instant::now(), Monitor::new(watch, self.options.profile));
+        let job =
+            monitor.loading(|_| Job::new(&self.model, &mut self.adapters, request, self.options));
         let result = job.and_then(|job| {
-            let cache = (!self.one_shot).then_some(&mut self.embeddings);
+            let cache = (!self.options.one_shot).then_some(&mut self.embeddings);
             let result = run::run(&job, &self.engine, cache, &mut monitor);
             if monitor.has_started() {
                 self.loras = job.loras;

@@ -7,6 +7,7 @@ use inkwash_ops::{Graph, NodeKind};
 
 use super::job::Job;
 use super::pass::{Pass, Start};
+use super::preview::PROBE_SIDE;
 use crate::memory::{Budget, Estimate, Phase, Residency, Streamer, Usage, VaeRun};
 use crate::model::Call;
 use crate::model::controlnet::Branch;
@@ -35,7 +36,8 @@ pub(super) struct Plan {
     pub calls: Vec<PlannedCall>,
     /// For each of [`Job::branches`].
     pub hint_encoders: Vec<Graph>,
-    /// For each reference, and then for the picture that the pass starts from.
+    /// What the VAE does before sampling: it encodes each reference, decodes the previews' probe,
+    /// and encodes the picture that the pass starts from.
     pub encoders: Vec<VaeRun>,
     pub decoder: Option<VaeRun>,
     pub memory: Estimate,
@@ -223,10 +225,11 @@ impl Planner<'_> {
 
         let ([width, height], vae) =
             (pass.frame.size, architecture.vae.as_ref().map(|(vae, _)| vae));
-        let references = job.references.placed.iter().map(|reference| reference.size);
-        let encoded = references.chain((pass.start != Start::Noise).then_some([width, height]));
-        let encoders =
-            encoded.filter_map(|[width, height]| vae.map(|vae| vae.encoder(height, width)));
+        let encoder = |[width, height]: [usize; 2]| vae.map(|vae| vae.encoder(height, width));
+        let probe = vae.filter(|_| job.options.previews);
+        let encoders = (job.references.placed.iter().filter_map(|one| encoder(one.size)))
+            .chain(probe.map(|vae| vae.decoder(PROBE_SIDE, PROBE_SIDE)))
+            .chain((pass.start != Start::Noise).then(|| encoder([width, height])).flatten());
         let decoder = vae.map(|vae| vae.decoder(pass.latent[0], pass.latent[1]));
         Ok(Plan {
             group,

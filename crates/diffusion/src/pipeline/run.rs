@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use inkwash_ops::Tensor;
 
-use super::conditions::{InitLatents, encode_references, steady_values};
+use super::conditions::{InitLatents, encode_references, fit_preview, steady_values};
 use super::describe;
 use super::fitted::Fitted;
 use super::job::Job;
@@ -14,7 +14,7 @@ use super::pass::Pass;
 use super::plan::{Plan, Planner};
 use super::sample::Sampler;
 use crate::denoiser::TextEncoding;
-use crate::memory::{Budget, Residency};
+use crate::memory::{Budget, Residency, Usage};
 use crate::runtime::{Adapted, Monitor, Network, Stage, Stores};
 use crate::text::{EmbeddingCache, Run};
 use crate::{Engine, Event, InputPicture, Picture, Result};
@@ -26,26 +26,9 @@ pub(super) fn run(
     mut cache: Option<&mut EmbeddingCache>,
     monitor: &mut Monitor<'_>,
 ) -> Result<()> {
-    let runs = job.loras.text.iter().zip(job.text.iter().flat_map(|text| &text.runs));
-    let text = Vec::from_iter(runs.map(|(encoder, run)| TextRun {
-        encoder,
-        run,
-        outputs: cache.as_mut().and_then(|cache| cache.get(encoder, run)),
-    }));
+    let text = text_runs(job, cache.as_deref_mut());
     engine.with_stores(|stores| {
-        let mut notes = [job.notes.clone(), describe::departures(job)].concat();
-        let plans = monitor.loading(|_| {
-            let uncached = text.iter().filter(|text| text.outputs.is_none());
-            let text = &Vec::from_iter(uncached.map(|text| (text.encoder, text.run)));
-            let budget = &Budget::new(stores, engine.limits());
-            let planner = Planner { job, text, stores, budget, one_shot: cache.is_none() };
-            let plan = |pass| {
-                let plan = planner.plan(pass)?;
-                notes.extend(planner.notes(&plan)?);
-                Ok(plan)
-            };
-            job.passes.iter().map(plan).collect::<Result<Vec<_>>>()
-        })?;
+        let (plans, notes) = monitor.loading(|_| plan(job, &text, engine, stores))?;
         notes.into_iter().try_for_each(|note| monitor.note(note))?;
         let mut runner = Runner { job, text, cache, stores, monitor };
         runner.passes(
@@ -54,6 +37,43 @@ pub(super) fn run(
             0..job.count,
         )
     })
+}
+
+/// The peaks of memory that [`run`] would plan for, and its notes.
+pub(super) fn dry_run(job: &Job<'_>, engine: &Engine) -> Result<(Vec<Usage>, Vec<String>)> {
+    let text = text_runs(job, None);
+    let (plans, notes) = engine.with_stores(|stores| plan(job, &text, engine, stores))?;
+    Ok((plans.iter().flat_map(|plan| plan.memory.peaks()).collect(), notes))
+}
+
+fn text_runs<'a>(job: &'a Job<'_>, mut cache: Option<&mut EmbeddingCache>) -> Vec<TextRun<'a>> {
+    let runs = job.loras.text.iter().zip(job.text.iter().flat_map(|text| &text.runs));
+    Vec::from_iter(runs.map(|(encoder, run)| TextRun {
+        encoder,
+        run,
+        outputs: cache.as_mut().and_then(|cache| cache.get(encoder, run)),
+    }))
+}
+
+/// A plan for each pass, and all notes that can be given before the work.
+fn plan(
+    job: &Job<'_>,
+    text: &[TextRun<'_>],
+    engine: &Engine,
+    stores: &Stores,
+) -> Result<(Vec<Plan>, Vec<String>)> {
+    let mut notes = [job.notes.clone(), describe::departures(job)].concat();
+    let uncached = text.iter().filter(|text| text.outputs.is_none());
+    let text = &Vec::from_iter(uncached.map(|text| (text.encoder, text.run)));
+    let budget = &Budget::new(stores, engine.limits());
+    let planner = Planner { job, text, stores, budget, one_shot: job.options.one_shot };
+    let plan = |pass| {
+        let plan = planner.plan(pass)?;
+        notes.extend(planner.notes(&plan)?);
+        Ok(plan)
+    };
+    let plans = job.passes.iter().map(plan).collect::<Result<_>>()?;
+    Ok((plans, notes))
 }
 
 struct TextRun<'a> {
@@ -87,16 +107,19 @@ impl Runner<'_, '_> {
             .monitor
             .during(Stage::Encode, |monitor| Fitted::new(job, pass, init, backend, monitor))?;
         if !self.monitor.has_started() {
-            let calls: usize = job.passes.iter().map(|pass| pass.sampling.calls.len()).sum();
-            self.monitor.start(job.seed, calls as u64 * job.count as u64)?;
+            self.monitor.start(job.seed, job.total_steps(), backend.description())?;
+            for (index, picture) in fitted.shown_maps(job, pass) {
+                self.monitor.tell(Event::ControlMap { index, picture })?;
+            }
         }
         let init = InitLatents::encode((job, pass, plan), &fitted, self.stores, self.monitor)?;
         let references = encode_references((job, plan), self.stores, self.monitor)?;
+        let preview = fit_preview((job, plan), self.stores, self.monitor)?;
         self.evict_if(residency != Residency::All, &job.model.vae);
         let prompts = self.encode_prompts(plan)?;
         let steady =
             steady_values(plan, (&prompts, references), &fitted, self.stores, self.monitor)?;
-        let sampler = Sampler { job, pass, plan, init, steady };
+        let sampler = Sampler { job, pass, plan, init, preview, steady };
 
         for start in pictures.clone().step_by(plan.group) {
             let group = start..pictures.end.min(start + plan.group);
@@ -201,7 +224,8 @@ mod tests {
         let small = pipeline.generate(&first).unwrap();
         let expected = [0, 1].map(|i| pipeline.generate(&second(&small[i], 5 + i as u64)).unwrap());
 
-        let mut job = Job::new(&pipeline.model, &mut pipeline.adapters, &first).unwrap();
+        let mut job =
+            Job::new(&pipeline.model, &mut pipeline.adapters, &first, Default::default()).unwrap();
         job.passes.push(
             Pass::new(&pipeline.model.architecture, &second(&small[0], 0), None, None).unwrap(),
         );

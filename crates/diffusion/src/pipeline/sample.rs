@@ -8,19 +8,21 @@ use super::conditions::{InitLatents, SteadyValues};
 use super::job::Job;
 use super::pass::Pass;
 use super::plan::{Plan, call_shape};
+use super::preview::Preview;
 use super::step_cache::StepCache;
 use super::trajectory::Trajectory;
-use crate::Result;
 use crate::denoiser::{GUIDANCE, Inputs, LATENTS, NEXT_TIMESTEP, Rows, SIZES, TIMESTEP, predict};
 use crate::error::require_finite;
 use crate::model::controlnet::Branch;
 use crate::runtime::{Monitor, Stage, Stores};
+use crate::{Event, Result};
 
 pub(super) struct Sampler<'a> {
     pub job: &'a Job<'a>,
     pub pass: &'a Pass,
     pub plan: &'a Plan,
     pub init: InitLatents,
+    pub preview: Option<Preview>,
     /// For each of the plan's calls.
     pub steady: Vec<SteadyValues>,
 }
@@ -37,7 +39,7 @@ impl Sampler<'_> {
         let (backend, backbone) = (stores.backend.clone(), &job.model.architecture.backbone);
         let (pictures, embedders) = (group.len(), backbone.embedders());
         let start = |picture| Trajectory::start(pass, &self.init, job.seed_of(picture));
-        let mut trajectories = Vec::from_iter(group.map(start));
+        let mut trajectories = Vec::from_iter(group.clone().map(start));
         let store = stores.get(&self.plan.backbone, monitor)?;
         let (steps, first) =
             (Vec::from_iter(pass.sampling.calls.clone()), pass.sampling.calls.start);
@@ -61,6 +63,7 @@ impl Sampler<'_> {
             }
             for &i in window {
                 let before = activity();
+                let mut previews = Vec::new();
                 monitor.during(Stage::Steps, |monitor| {
                     let inputs =
                         calls.iter().map(|(_, steady)| self.inputs(steady, &trajectories, i));
@@ -85,11 +88,20 @@ impl Sampler<'_> {
                             .zip(outputs)
                             .for_each(|(all, more)| all.extend(more));
                     }
-                    (trajectories.iter_mut().zip(predictions))
-                        .try_for_each(|(picture, own)| picture.step(i, &self.guided(own)))
+                    trajectories.iter_mut().zip(predictions).try_for_each(|(picture, own)| {
+                        let prediction = self.guided(own);
+                        previews.extend(self.preview.iter().map(|preview| {
+                            let clean = pass.sampling.clean(i, &picture.sample, &prediction);
+                            preview.picture(&clean, pass.latent)
+                        }));
+                        picture.step(i, &prediction)
+                    })
                 })?;
                 monitor.count_activity(activity().zip(before).map(|(now, then)| now - then));
                 monitor.advance(pictures)?;
+                for (index, picture) in group.clone().zip(previews) {
+                    monitor.tell(Event::Preview { index, picture })?;
+                }
             }
         }
         Ok(trajectories.into_iter().map(|picture| picture.sample).collect())

@@ -14,21 +14,21 @@ choice! {
         /// Deterministic, first order.
         Ddim = "ddim",
         /// Pseudo linear multistep. It calls the model once more than its step count.
-        Pndm = "pndm",
+        Pndm = "pndm" | "plms",
         /// Euler's method on the noise level.
-        Euler = "euler",
+        Euler = "euler" | "k_euler",
         /// Euler's method, with fresh noise in each step.
-        EulerAncestral = "euler-a",
+        EulerAncestral = "euler-a" | "euler_ancestral" | "k_euler_a" | "k_euler_ancestral",
         /// Heun's method, second order. It calls the model twice in each step but the last.
-        Heun = "heun",
+        Heun = "heun" | "k_heun",
         /// DPM-Solver++, second order, multistep.
-        DpmPlusPlus2M = "dpm++2m",
+        DpmPlusPlus2M = "dpm++2m" | "k_dpmpp_2m",
         /// DPM-Solver++, with fresh noise in each step.
-        DpmPlusPlus2MSde = "dpm++2m-sde",
+        DpmPlusPlus2MSde = "dpm++2m-sde" | "dpmpp_2m_sde_gpu" | "k_dpmpp_2m_sde",
         /// A predictor and a corrector, second order, with one model call a step.
         UniPc = "unipc",
         /// For latent consistency models, which need only a few steps.
-        Lcm = "lcm",
+        Lcm = "lcm" | "k_lcm",
     }
 }
 
@@ -40,11 +40,11 @@ choice! {
         /// Even strides in the logarithm of the noise.
         Exponential = "exponential",
         /// Even whole strides, counted from the least noise.
-        Leading = "leading",
+        Leading = "leading" | "ddim_uniform",
         /// Even strides, counted from the most noise.
-        Trailing = "trailing",
+        Trailing = "trailing" | "sgm_uniform",
         /// Even strides that include both ends.
-        Linspace = "linspace",
+        Linspace = "linspace" | "uniform" | "normal",
     }
 }
 
@@ -52,9 +52,9 @@ choice! {
     /// What the model was trained to output.
     Prediction, "prediction" {
         /// The noise in the sample.
-        Epsilon = "epsilon",
+        Epsilon = "epsilon" | "eps",
         /// The velocity, a mix of the noise and the clean picture.
-        V = "v",
+        V = "v" | "v_prediction" | "v_pred",
     }
 }
 
@@ -83,11 +83,11 @@ choice! {
         /// values pass the range of f16.
         Auto = "auto",
         /// Nothing is rounded below single precision.
-        F32 = "f32",
+        F32 = "f32" | "fp32" | "float32",
         /// Half precision, which the CPU back end refuses.
-        F16 = "f16",
+        F16 = "f16" | "fp16" | "float16",
         /// 16 bits with the range of f32. A device that has none uses f32.
-        Bf16 = "bf16",
+        Bf16 = "bf16" | "bfloat16",
         /// The factors of large products have 8 bits. Only the CPU has it, and a GPU takes its `auto`.
         Int8 = "int8",
         /// The quickest on the device: int8 on the CPU, and on a GPU its `auto`.
@@ -111,6 +111,14 @@ impl FromStr for Device {
 }
 
 impl Sampler {
+    /// Parses a name that may end with a schedule's, as `DPM++ 2M Karras` and `dpmpp_2m_karras` do.
+    pub fn with_schedule(name: &str) -> Result<(Self, Option<Schedule>)> {
+        let joined = name
+            .match_indices([' ', '-', '_'])
+            .find_map(|(at, _)| Some((name[..at].parse().ok()?, Some(name[at..].parse().ok()?))));
+        joined.map_or_else(|| Ok((name.parse()?, None)), Ok)
+    }
+
     /// The value of `Sampler` in a PNG's settings.
     pub(crate) fn label(self) -> &'static str {
         match self {
@@ -156,6 +164,29 @@ impl Schedule {
 
     /// The schedule with this [label](Self::label), in any case.
     pub(crate) fn from_label(label: &str) -> Option<Self> {
-        label.to_lowercase().parse().ok()
+        label.parse().ok().filter(|schedule: &Self| schedule.label().eq_ignore_ascii_case(label))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn other_tools_spellings_are_read() {
+        for (name, sampler, schedule) in [
+            ("Euler a", Sampler::EulerAncestral, None),
+            ("euler_ancestral", Sampler::EulerAncestral, None),
+            ("dpmpp_2m", Sampler::DpmPlusPlus2M, None),
+            ("uni_pc", Sampler::UniPc, None),
+            ("DPM++ 2M Karras", Sampler::DpmPlusPlus2M, Some(Schedule::Karras)),
+            ("DPM++ 2M SDE Exponential", Sampler::DpmPlusPlus2MSde, Some(Schedule::Exponential)),
+            ("Euler SGM Uniform", Sampler::Euler, Some(Schedule::Trailing)),
+        ] {
+            assert_eq!(Sampler::with_schedule(name).unwrap(), (sampler, schedule), "{name}");
+        }
+        for name in ["DPM++ SDE Karras", "dpm_2", "karras", ""] {
+            assert!(Sampler::with_schedule(name).is_err(), "{name}");
+        }
     }
 }

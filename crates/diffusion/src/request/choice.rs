@@ -1,9 +1,15 @@
 //! Options that are one of a few names.
 
+/// What all spellings of a name have in common: `DPM++ 2M` and `dpmpp_2m` are the same.
+pub(super) fn plain(name: &str) -> String {
+    name.to_lowercase().replace('+', "p").replace([' ', '-', '_'], "")
+}
+
 /// Declares an open enum whose variants are written and parsed by name. `$setting` names it in errors.
+/// After a variant's name come those that other tools have for it.
 macro_rules! choice {
     ($(#[$doc:meta])* $enum:ident, $setting:literal {
-        $($(#[$variant_doc:meta])* $variant:ident = $name:literal,)+
+        $($(#[$variant_doc:meta])* $variant:ident = $name:literal $(| $alias:literal)*,)+
     }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,7 +19,7 @@ macro_rules! choice {
         }
 
         impl $enum {
-            /// The names that `parse` accepts and `Display` writes.
+            /// The names that `Display` writes. `parse` also takes other tools' spellings.
             pub const NAMES: &'static [&'static str] = &[$($name),+];
         }
 
@@ -39,8 +45,11 @@ macro_rules! choice {
             type Err = $crate::Error;
 
             fn from_str(name: &str) -> Result<Self, Self::Err> {
-                match name {
-                    $($name => Ok(Self::$variant),)+
+                let plain = $crate::request::choice::plain;
+                match plain(name) {
+                    $(given if [$name $(, $alias)*].map(plain).contains(&given) => {
+                        Ok(Self::$variant)
+                    })+
                     _ => {
                         let known = Self::NAMES.join(", ");
                         let problem = format!("{name:?} is not known; choose one of {known}");

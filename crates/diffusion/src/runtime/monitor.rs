@@ -37,9 +37,9 @@ impl<'a> Monitor<'a> {
         self.tell(Event::Note { text })
     }
 
-    pub(crate) fn start(&mut self, seed: u64, steps: u64) -> Result<()> {
+    pub(crate) fn start(&mut self, seed: u64, steps: u64, device: String) -> Result<()> {
         (self.report.seed, self.steps) = (Some(seed), [0, steps]);
-        self.tell(Event::Started { seed })
+        self.tell(Event::Started { seed, device })
     }
 
     pub(crate) fn has_started(&self) -> bool {

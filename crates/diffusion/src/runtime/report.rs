@@ -27,6 +27,8 @@ pub enum Event {
     Started {
         /// The first picture's seed.
         seed: u64,
+        /// What it runs on, for people. `auto` may have moved it from the pipeline's own device.
+        device: String,
     },
     /// Sampling begins, or a step of it is done.
     #[non_exhaustive]
@@ -59,6 +61,23 @@ pub enum Event {
         done: u64,
         /// The tensors that may be needed.
         total: u64,
+    },
+    /// What a picture looks like after a step, if the pipeline was built to send
+    /// [previews](crate::PipelineBuilder::previews).
+    #[non_exhaustive]
+    Preview {
+        /// As in [`Event::Picture`].
+        index: usize,
+        /// With a pixel for each latent, rough colours, and no settings.
+        picture: Picture,
+    },
+    /// The map that a ControlNet is shown. It comes once for a request, before the first step.
+    #[non_exhaustive]
+    ControlMap {
+        /// Which of the request's ControlNets, counted from 0.
+        index: usize,
+        /// At the size of the first pass, with no settings.
+        picture: Picture,
     },
 }
 

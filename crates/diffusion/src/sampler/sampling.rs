@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::alphas::AlphasCumprod;
 use super::flow::Flow;
+use super::mix::{Mix, Target};
 use super::setup::Setup;
 use super::sigmas::Ramp;
 use super::solver::Solver;
@@ -82,6 +83,19 @@ pub(crate) struct Sampling {
 }
 
 impl Sampling {
+    /// The clean sample that the `output` of model call `i` implies.
+    pub(crate) fn clean(&self, i: usize, sample: &[f32], output: &[f32]) -> Vec<f32> {
+        let mix @ Mix { signal, noise } = self.solver.mix(i);
+        let Some(prediction) = self.prediction else {
+            return mix.all_clean(Target::Flow, sample, output);
+        };
+        // Some solvers keep their sample at another scale than the model sees.
+        let scale = signal.hypot(noise);
+        let seen = Vec::from_iter(sample.iter().map(|x| x / scale));
+        let mix = Mix { signal: signal / scale, noise: noise / scale };
+        mix.all_clean(prediction.into(), &seen, output)
+    }
+
     pub(crate) fn new(config: &Config, choices: Choices) -> Result<Self> {
         use Sampler::*;
         if choices.shift.is_some() {

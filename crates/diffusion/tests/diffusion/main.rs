@@ -5,6 +5,7 @@ mod configs;
 mod denoiser;
 mod editing;
 mod engine;
+mod events;
 mod fixed_batch;
 mod lifetime;
 mod memory;
