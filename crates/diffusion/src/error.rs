@@ -279,6 +279,7 @@ fn write_remedy(cause: &io::Error) -> &'static str {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "make room on that disk",
         io::ErrorKind::FileTooLarge => "raise the limit on a file's size, or use another disk",
         io::ErrorKind::NotFound => "make its folder first",
+        io::ErrorKind::Unsupported => "write a PNG",
         _ => "choose another place for it",
     }
 }

@@ -31,7 +31,8 @@ pub use runtime::{Engine, EngineBuilder, Event, Report, Stage, Timing, layer_spe
 pub use sampler::Noise;
 
 pub use self::image::{
-    Companions, ContactSheet, FolderRun, FolderTask, InputPicture, OutputFile, OutputNames, Picture,
+    Companions, ContactSheet, FolderRun, FolderTask, InputPicture, OutputFile, OutputNames,
+    Picture, PictureFormat, PictureHeader,
 };
 
 /// Property tests that try the same cases in every run.

@@ -52,7 +52,7 @@ fn wrong_flags() {
         ("--device tpu", ["--device", "cpu"]),
         ("--precision f16", ["--precision", "f32"]),
         ("--step-cache -1", ["--step-cache", "0 for none"]),
-        ("-o a.jpg", ["--output", ".png"]),
+        ("-o a.gif", ["--output", ".png"]),
     ] {
         refused(&desk, flags, 2, &mentions);
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use super::picture::png_writer;
+use super::encode::Encoder;
 use crate::{Error, Picture, Result};
 
 /// Pictures in rows, as near a square as they fill, with the first one's settings.
@@ -64,8 +64,9 @@ impl ContactSheet {
         let largest = |side: fn(&Cell) -> usize| self.cells.iter().map(side).fold(0, usize::max);
         let (width, height) = (largest(|cell| cell.width), largest(|cell| cell.height));
         let (columns, channels) = (count.div_ceil(count.isqrt()), largest(|cell| cell.channels));
-        let size = [columns * width, count.div_ceil(columns) * height, channels];
-        let mut png = png_writer(writer, size, &self.settings)?;
+        let size = [columns * width, count.div_ceil(columns) * height];
+        let encoder = Encoder { size, channels, settings: &self.settings, dpi: None };
+        let mut png = encoder.start_png(writer)?;
         let mut stream = png.stream_writer()?;
         let (mut line, mut stored) = (vec![0; columns * width * channels], Vec::new());
         for (row, y) in

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ::image::{DynamicImage, ImageBuffer, Pixel, Rgb, Rgba};
 
+use super::dpi::Dpi;
 use crate::{Error, Picture, Result};
 
 /// A picture to work from, as a viewer shows it: upright, and over white unless the model paints
@@ -14,6 +15,7 @@ pub struct InputPicture {
     /// In the file's own depth and channels, which for a large scan is a fraction of the floats.
     pub(super) pixels: Arc<DynamicImage>,
     name: String,
+    dpi: Option<Dpi>,
 }
 
 impl InputPicture {
@@ -32,13 +34,24 @@ impl InputPicture {
     }
 
     pub(super) fn new(pixels: DynamicImage) -> Self {
-        Self { pixels: Arc::new(pixels), name: "picture".into() }
+        Self { pixels: Arc::new(pixels), name: "picture".into(), dpi: None }
     }
 
     /// Sets what notes and a PNG's settings call it.
     #[must_use]
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// Sets its dots per inch, across and down. Values outside 0.5 to 65,535 count as none.
+    #[must_use]
+    pub fn with_dpi(self, dpi: Option<[f64; 2]>) -> Self {
+        Self { dpi: dpi.and_then(Dpi::new), ..self }
+    }
+
+    /// Its dots per inch, across and down, if its file gives them.
+    pub fn dpi(&self) -> Option<[f64; 2]> {
+        self.dpi.map(Dpi::get)
     }
 
     /// The number of columns.
@@ -170,7 +183,8 @@ impl TryFrom<&Picture> for InputPicture {
 
     fn try_from(picture: &Picture) -> Result<Self> {
         let from_levels = if picture.alpha().is_some() { Self::from_rgba } else { Self::from_rgb };
-        from_levels(picture.width(), picture.height(), picture.levels().into_owned())
+        let levels = picture.levels().into_owned();
+        Ok(from_levels(picture.width(), picture.height(), levels)?.with_dpi(picture.dpi()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::OutputFile;
-use crate::{ContactSheet, Error, Picture, Result};
+use crate::{ContactSheet, Error, Picture, PictureFormat, Result};
 
 /// The files of one request: `NAME.png`, or `NAME-1.png`, `NAME-2.png` and so on for several
 /// pictures, and `NAME-grid.png` for their contact sheet.
@@ -33,11 +33,10 @@ impl OutputNames {
 
     fn checked(self, grid: bool, inputs: &[&Path]) -> Result<Self> {
         let (path, last) = (&self.path, self.count.saturating_sub(1));
-        let is_png =
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
-        if !is_png || path.to_string_lossy().ends_with(std::path::is_separator) {
-            let problem =
-                format!("pictures are PNG files; give a name that ends in .png, not {path:?}");
+        if PictureFormat::of_path(path).is_none()
+            || path.to_string_lossy().ends_with(std::path::is_separator)
+        {
+            let problem = format!("give a name that ends in .png, .jpg or .webp, not {path:?}");
             return Err(Error::setting("output", problem));
         }
         let folder = self.folder();
@@ -68,12 +67,13 @@ impl OutputNames {
     }
 
     fn grid(&self) -> PathBuf {
-        self.with_suffix("grid")
+        self.with_suffix("grid").with_extension("png")
     }
 
     /// Writes picture number `index`, counted from 0, and returns where.
     pub fn save(&mut self, index: usize, picture: &Picture) -> Result<PathBuf> {
-        self.write(|names| names.picture(index), |file| picture.write_png(file))
+        let format = PictureFormat::of_path(&self.path).unwrap_or(PictureFormat::Png);
+        self.write(|names| names.picture(index), |file| picture.write(file, format))
     }
 
     /// Writes the contact sheet, and returns where.

@@ -1,22 +1,40 @@
-//! Finished pictures, and their PNG files.
+//! Finished pictures, and their files.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::{OutputFile, Result};
+use super::dpi::Dpi;
+use super::encode::Encoder;
+use crate::{Error, OutputFile, PictureFormat, Result};
 
 /// An 8-bit RGB picture, with its alpha if the model paints one, and the settings that made it.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Picture {
-    width: usize,
-    height: usize,
-    rgb: Vec<u8>,
-    alpha: Option<Vec<u8>>,
-    settings: String,
+    pub(super) width: usize,
+    pub(super) height: usize,
+    pub(super) rgb: Vec<u8>,
+    pub(super) alpha: Option<Vec<u8>>,
+    pub(super) settings: String,
+    pub(super) dpi: Option<Dpi>,
 }
 
 impl Picture {
+    /// From red, green and blue for each pixel, row by row from the top. It has no settings.
+    pub fn from_rgb(width: usize, height: usize, rgb: Vec<u8>) -> Result<Self> {
+        require_levels("rgb", [width, height, 3], &rgb)?;
+        Ok(Self { width, height, rgb, alpha: None, settings: String::new(), dpi: None })
+    }
+
+    /// As [`from_rgb`](Self::from_rgb), with each pixel's alpha after its colours.
+    pub fn from_rgba(width: usize, height: usize, rgba: Vec<u8>) -> Result<Self> {
+        require_levels("rgba", [width, height, 4], &rgba)?;
+        let pixels = || rgba.as_chunks::<4>().0.iter();
+        let rgb = pixels().flat_map(|&[rgb @ .., _]| rgb).collect();
+        let alpha = Some(pixels().map(|pixel| pixel[3]).collect());
+        Ok(Self { alpha, ..Self::from_rgb(width, height, rgb)? })
+    }
+
     /// From grey, RGB or RGBA `values` between -1 and 1.
     pub(crate) fn from_values(
         width: usize,
@@ -32,7 +50,7 @@ impl Picture {
             _ => pixels().flat_map(|pixel| &pixel[..3]).map(level).collect(),
         };
         let alpha = (channels == 4).then(|| pixels().map(|pixel| level(&pixel[3])).collect());
-        Self { width, height, rgb, alpha, settings }
+        Self { width, height, rgb, alpha, settings, dpi: None }
     }
 
     /// Its middle part, of a `size` that is no larger.
@@ -103,37 +121,50 @@ impl Picture {
         &self.settings
     }
 
-    /// Writes a PNG, with the settings in its `parameters` chunk, to `writer`.
-    pub fn write_png(&self, writer: impl Write) -> io::Result<()> {
-        let mut png =
-            png_writer(writer, [self.width, self.height, self.channels()], &self.settings)?;
-        png.write_image_data(&self.levels())?;
-        Ok(png.finish()?)
+    /// Replaces the text of its settings.
+    #[must_use]
+    pub fn with_settings(self, settings: impl Into<String>) -> Self {
+        Self { settings: settings.into(), ..self }
     }
 
-    /// Writes a PNG file, whole or not at all. A file that is there is replaced; [`OutputFile`]
-    /// has other ways.
+    /// Its dots per inch, across and down, which decide how large it prints.
+    pub fn dpi(&self) -> Option<[f64; 2]> {
+        self.dpi.map(Dpi::get)
+    }
+
+    /// Sets its dots per inch. Values outside 0.5 to 65,535 count as none.
+    #[must_use]
+    pub fn with_dpi(self, dpi: Option<[f64; 2]>) -> Self {
+        Self { dpi: dpi.and_then(Dpi::new), ..self }
+    }
+
+    /// Writes a file of that format to `writer`. The settings go into a PNG's `parameters` chunk,
+    /// or else into EXIF's `UserComment`, where the web UI keeps them.
+    pub fn write(&self, writer: impl Write, format: PictureFormat) -> io::Result<()> {
+        let (size, channels) = ([self.width, self.height], self.channels());
+        let encoder = Encoder { size, channels, settings: &self.settings, dpi: self.dpi };
+        encoder.write(writer, format, &self.levels())
+    }
+
+    /// Writes a PNG, with the settings in its `parameters` chunk, to `writer`.
+    pub fn write_png(&self, writer: impl Write) -> io::Result<()> {
+        self.write(writer, PictureFormat::Png)
+    }
+
+    /// Writes a JPEG or a WebP if the extension says so, and else a PNG, whole or not at all. A file
+    /// that is there is replaced; [`OutputFile`] has other ways.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        OutputFile::replacing(path.as_ref()).write(|file| self.write_png(file))
+        let format = PictureFormat::of_path(&path).unwrap_or(PictureFormat::Png);
+        OutputFile::replacing(path.as_ref()).write(|file| self.write(file, format))
     }
 }
 
-/// Writes all that comes before the pixels of an RGB or RGBA picture.
-pub(crate) fn png_writer<W: Write>(
-    writer: W,
-    [width, height, channels]: [usize; 3],
-    settings: &str,
-) -> io::Result<png::Writer<W>> {
-    let side = |length| u32::try_from(length).map_err(io::Error::other);
-    let mut encoder = png::Encoder::new(writer, side(width)?, side(height)?);
-    encoder.set_color(if channels == 4 { png::ColorType::Rgba } else { png::ColorType::Rgb });
-    let (keyword, text) = ("parameters".to_owned(), settings.to_owned());
-    match text.chars().max() {
-        None => {}
-        Some(..='\u{ff}') => encoder.add_text_chunk(keyword, text)?,
-        Some(_) => encoder.add_itxt_chunk(keyword, text)?,
+fn require_levels(name: &str, [width, height, channels]: [usize; 3], levels: &[u8]) -> Result<()> {
+    let (len, area) = (levels.len(), width.checked_mul(height).filter(|&area| area > 0));
+    if area.and_then(|area| area.checked_mul(channels)) == Some(len) {
+        return Ok(());
     }
-    Ok(encoder.write_header()?)
+    Err(Error::input(name, format!("has {len} values, which is no {width}×{height} picture")))
 }
 
 impl std::fmt::Debug for Picture {

@@ -10,6 +10,7 @@ mod fixed_batch;
 mod lifetime;
 mod memory;
 mod parts;
+mod picture_files;
 mod pictures;
 mod reader;
 mod requests;

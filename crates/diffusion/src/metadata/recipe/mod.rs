@@ -21,7 +21,7 @@ use crate::{Error, InputPicture, Precision, Request, Result, Settings};
 const MOST_FILES: usize = 100;
 
 impl Recipe {
-    /// Reads a PNG of ours or of AUTOMATIC1111's. One without settings is an error.
+    /// Reads a PNG, JPEG or WebP of ours or of AUTOMATIC1111's. One without settings is an error.
     pub fn from_png(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let nearby = vec![Path::new(".").join(path).with_file_name(""), ".".into()];
@@ -37,7 +37,7 @@ impl Recipe {
 
     fn of_picture(path: &Path, settings: Option<Settings>) -> Result<Self> {
         let refuse = |problem| Error::Picture { path: path.into(), problem };
-        let none = || refuse("it carries no settings; use the PNG as it was first written".into());
+        let none = || refuse("it carries no settings; use the file as it was first written".into());
         let recipe = Self::new(&settings.ok_or_else(none)?);
         recipe.check_counts().map_err(|(_, problem)| refuse(problem))?;
         Ok(recipe)

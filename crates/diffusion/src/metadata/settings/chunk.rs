@@ -1,14 +1,19 @@
-//! Finds the `parameters` chunk of a PNG file, without decoding its pixels.
+//! Finds a picture's settings without decoding its pixels: in a PNG's `parameters` chunk, or in the
+//! EXIF comment of a JPEG or a WebP.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 use inkwash_weights::excerpt;
 use png::{DecodingError, Info};
 
+use super::line;
+use crate::PictureHeader;
+use crate::image::header;
+
 const KEYWORD: &str = "parameters";
-const REMEDY: &str = "settings are read from the original PNG only";
+const REMEDY: &str = "settings are read from the original file only";
 /// In bytes, after decompression. Ours stay below it whatever the prompts are.
 const LONGEST_TEXT: usize = 2 << 20;
 /// What the decoder may hold of all other chunks together.
@@ -22,12 +27,29 @@ pub(super) fn read_file(path: &Path) -> Result<Option<Text>, String> {
     let unreadable = |error| format!("{error}; check the path");
     // Checked first, because opening a named pipe would wait for a writer.
     if !path.metadata().map_err(unreadable)?.is_file() {
-        return Err("it is not a file; name a PNG".into());
+        return Err("it is not a file; name a picture".into());
     }
     read(BufReader::new(File::open(path).map_err(unreadable)?))
 }
 
-pub(super) fn read(file: impl BufRead + Seek) -> Result<Option<Text>, String> {
+pub(super) fn read(mut file: impl BufRead + Seek) -> Result<Option<Text>, String> {
+    let unreadable = |error| format!("{error}; check the path");
+    let start = file.fill_buf().map_err(unreadable)?;
+    if !(start.starts_with(b"\xff\xd8") || start.starts_with(b"RIFF")) {
+        return read_png(file);
+    }
+    let mut bytes = Vec::new();
+    Read::take(file, header::MOST_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
+    // Cameras and phones write comments too.
+    let has_settings =
+        |text: &String| text.trim_end().lines().last().and_then(line::parse).is_some();
+    match PictureHeader::of_file(&bytes)?.comment.filter(has_settings) {
+        Some(text) if text.len() > LONGEST_TEXT => Err(too_long()),
+        text => Ok(text.map(|text| (text, false))),
+    }
+}
+
+fn read_png(file: impl BufRead + Seek) -> Result<Option<Text>, String> {
     let mut decoder = png::Decoder::new_with_limits(file, png::Limits { bytes: MOST_METADATA });
     decoder.set_ignore_iccp_chunk(true);
     let mut reader = decoder.read_info().map_err(undecodable)?;
@@ -64,11 +86,10 @@ fn text_in(info: &Info<'_>) -> Result<Option<Text>, String> {
         (.., Some(chunk)) => Ok(chunk.text.clone()),
         _ => return Ok(None),
     };
-    let text = text.ok().filter(|text| text.len() <= LONGEST_TEXT).ok_or_else(|| {
-        format!(
-            "its settings are damaged, or over the limit of {} MiB; {REMEDY}",
-            LONGEST_TEXT >> 20
-        )
-    })?;
+    let text = text.ok().filter(|text| text.len() <= LONGEST_TEXT).ok_or_else(too_long)?;
     Ok(Some((text, is_latin1)))
+}
+
+fn too_long() -> String {
+    format!("its settings are damaged, or over the limit of {} MiB; {REMEDY}", LONGEST_TEXT >> 20)
 }

@@ -44,7 +44,7 @@ impl Settings {
         value.into_iter().fold(self, |settings, value| settings.with(key, value))
     }
 
-    /// The settings of a PNG file, ours or AUTOMATIC1111's. `None` if it carries none.
+    /// The settings of a PNG, JPEG or WebP file, ours or AUTOMATIC1111's. `None` if it carries none.
     pub fn from_png(path: impl AsRef<Path>) -> Result<Option<Self>> {
         let path = path.as_ref();
         let text = chunk::read_file(path);

@@ -86,7 +86,7 @@ fn every_kind_of_text_chunk_is_read_wherever_it_stands() {
 #[test]
 fn a_file_that_is_no_png_is_named() {
     let cut = &png_with(&TEXtChunk::new("parameters", LINE), false)[..50];
-    for file in [b"\xff\xd8\xff\xe0 a JPEG", cut, &[]] {
+    for file in [b"GIF89a", cut, &[]] {
         assert!(read(file).unwrap_err().to_string().contains("a.png: it is not a whole PNG"));
     }
 }
