@@ -97,12 +97,25 @@ impl Buffer {
 
     /// Lends out the mapped bytes, once the device has finished with them.
     pub(crate) fn with_mapped<T>(&self, access: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
-        let unmapped = || Error::Driver("host memory is not mapped".into());
-        let start = self.mapping(vk::MemoryPropertyFlags::empty()).ok_or_else(unmapped)?;
         let last_use = lock(&self.memory.last_use);
         last_use.map_or(Ok(()), |ticket| self.memory.core.queues.wait(ticket))?;
         // SAFETY: the last submission that used this memory has ended, and the lock keeps out new
-        // ones and other threads. The memory is coherent, and any bytes are valid.
+        // ones and other threads.
+        unsafe { self.with_mapped_now(access) }
+    }
+
+    /// The same with no wait, while the device may be using the rest of the memory.
+    ///
+    /// # Safety
+    ///
+    /// Neither the device nor another thread uses these bytes during the call.
+    pub(crate) unsafe fn with_mapped_now<T>(
+        &self,
+        access: impl FnOnce(&mut [u8]) -> T,
+    ) -> Result<T> {
+        let unmapped = || Error::Driver("host memory is not mapped".into());
+        let start = self.mapping(vk::MemoryPropertyFlags::empty()).ok_or_else(unmapped)?;
+        // SAFETY: the caller has the bytes alone. The memory is coherent, and any bytes are valid.
         Ok(access(unsafe { std::slice::from_raw_parts_mut(start.as_ptr(), self.bytes() as usize) }))
     }
 }

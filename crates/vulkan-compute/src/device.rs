@@ -12,6 +12,7 @@ use crate::features::create_device;
 use crate::queue::Queues;
 use crate::raw::{RawDevice, RawInstance};
 use crate::shared::{BLOCK_BYTES, Core};
+use crate::staging::Staging;
 use crate::sync::lock;
 use crate::{Buffer, DeviceInfo, Error, Options, Result, Statistics, heaps};
 
@@ -20,7 +21,7 @@ use crate::{Buffer, DeviceInfo, Error, Options, Result, Statistics, heaps};
 pub struct Device {
     pub(crate) core: Arc<Core>,
     /// Every buffer holds the core, so keeping this there would be a reference cycle.
-    pub(crate) staging: Arc<Mutex<Option<[Buffer; 2]>>>,
+    pub(crate) staging: Arc<Mutex<Option<Staging>>>,
 }
 
 impl Device {
@@ -66,7 +67,17 @@ impl Device {
     /// A buffer in device memory, which for an integrated GPU is any of its heaps. What it holds
     /// at first is arbitrary.
     pub fn buffer(&self, bytes: u64) -> Result<Buffer> {
-        Buffer::new(&self.core, bytes, MemoryLocation::GpuOnly)
+        let new = || Buffer::new(&self.core, bytes, MemoryLocation::GpuOnly);
+        match new() {
+            // A write that was started keeps its buffer alive.
+            Err(Error::OutOfMemory { .. }) => self.finish_writes().and_then(|()| new()),
+            outcome => outcome,
+        }
+    }
+
+    /// Waits for the writes that were [started](Self::start_write), and lets go of their buffers.
+    pub fn finish_writes(&self) -> Result<()> {
+        lock(&self.staging).as_mut().map_or(Ok(()), Staging::finish)
     }
 
     /// A buffer in the host's memory, for copies to and from the device.
@@ -76,12 +87,14 @@ impl Device {
 
     /// What the device has done so far.
     pub fn statistics(&self) -> Statistics {
-        *lock(&self.core.statistics)
+        Statistics { waits: self.core.queues.waits(), ..*lock(&self.core.statistics) }
     }
 
     /// The bytes of device memory that could still be allocated. Where the driver gives no
     /// budget, other programs' use is not counted.
     pub fn free_memory(&self) -> u64 {
+        // A failure shows at the next use of the device.
+        _ = self.finish_writes();
         let Core { info, options, raw, .. } = &*self.core;
         let held = self.statistics().bytes_held;
         heaps::free_bytes(&raw.instance, info, held).min(options.max_memory.saturating_sub(held))

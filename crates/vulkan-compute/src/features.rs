@@ -2,28 +2,15 @@
 
 use std::ffi::{CStr, c_void};
 
+use ash::vk::ComponentTypeKHR as Component;
 use ash::{ext, khr, vk};
 
 use crate::error::failed;
 use crate::raw::{RawInstance, offers};
-use crate::{DeviceInfo, Features, Result, Vendor};
+use crate::{DeviceInfo, Features, Result, Vendor, matrix2};
 
-const COOPERATIVE_MATRIX_2: &CStr = c"VK_NV_cooperative_matrix2";
 const SHADER_BFLOAT16: &CStr = c"VK_KHR_shader_bfloat16";
-const COMPONENT_BFLOAT16: vk::ComponentTypeKHR = vk::ComponentTypeKHR::from_raw(1_000_141_000);
-
-/// `VkPhysicalDeviceCooperativeMatrix2FeaturesNV`, which is newer than ash.
-#[repr(C)]
-struct Matrix2Features {
-    s_type: vk::StructureType,
-    p_next: *mut c_void,
-    workgroup_scope: vk::Bool32,
-    flexible_dimensions: vk::Bool32,
-    others: [vk::Bool32; 5],
-}
-
-// SAFETY: it has the specification's layout, and extends this structure there.
-unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Matrix2Features {}
+const COMPONENT_BFLOAT16: Component = Component::from_raw(1_000_141_000);
 
 /// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`, which is newer than ash.
 #[repr(C)]
@@ -45,7 +32,7 @@ struct Chain {
     v12: vk::PhysicalDeviceVulkan12Features<'static>,
     v13: vk::PhysicalDeviceVulkan13Features<'static>,
     matrix: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
-    matrix2: Matrix2Features,
+    matrix2: matrix2::Features,
     bf16: Bfloat16Features,
 }
 
@@ -57,13 +44,7 @@ impl Chain {
             v12: Default::default(),
             v13: Default::default(),
             matrix: Default::default(),
-            matrix2: Matrix2Features {
-                s_type: vk::StructureType::from_raw(1_000_593_000),
-                p_next: std::ptr::null_mut(),
-                workgroup_scope: vk::FALSE,
-                flexible_dimensions: vk::FALSE,
-                others: [vk::FALSE; 5],
-            },
+            matrix2: matrix2::Features::none(),
             bf16: Bfloat16Features {
                 s_type: vk::StructureType::from_raw(1_000_141_000),
                 p_next: std::ptr::null_mut(),
@@ -84,7 +65,7 @@ impl Chain {
         if offers(&info.extensions, khr::cooperative_matrix::NAME) {
             all = all.push_next(&mut self.matrix);
         }
-        if offers(&info.extensions, COOPERATIVE_MATRIX_2) {
+        if offers(&info.extensions, matrix2::NAME) {
             all = all.push_next(&mut self.matrix2);
         }
         if offers(&info.extensions, SHADER_BFLOAT16) {
@@ -106,11 +87,12 @@ impl Chain {
         keep! {
             core: robust_buffer_access, shader_int16, shader_int64, shader_float64;
             v11: storage_buffer16_bit_access;
-            v12: timeline_semaphore, buffer_device_address, shader_float16, scalar_block_layout,
-                vulkan_memory_model, vulkan_memory_model_device_scope;
+            v12: timeline_semaphore, buffer_device_address, shader_float16, shader_int8,
+                scalar_block_layout, vulkan_memory_model, vulkan_memory_model_device_scope;
             v13: subgroup_size_control, compute_full_subgroups, maintenance4;
             matrix: cooperative_matrix;
-            matrix2: flexible_dimensions;
+            matrix2: workgroup_scope, flexible_dimensions, conversions, per_element_operations,
+                tensor_addressing;
             bf16: scalars, matrices;
         }
         wanted
@@ -138,20 +120,30 @@ impl Features {
         let multiplies =
             has.matrix.cooperative_matrix & has.v12.vulkan_memory_model != 0 && !emulates;
         let multiplies_bf16 = multiplies && has.bf16.scalars & has.bf16.matrices != 0;
-        let shapes = |has: bool, factor| match has {
-            true => matrix_shapes(instance, info, factor),
+        let shapes = |has: bool, factor, sum| match has {
+            true => matrix_shapes(instance, info, factor, sum),
             false => Vec::new(),
         };
+        let workgroup_shapes = |multiplies: bool, factor| match multiplies && has.matrix2.suffice()
+        {
+            true => matrix2::workgroup_shapes(instance, info, factor),
+            false => Vec::new(),
+        };
+        let multiplies_int8 = multiplies && has.v12.shader_int8 != 0;
         Self {
             storage_16_bit: has.v11.storage_buffer16_bit_access != 0,
             float16: has.v12.shader_float16 != 0,
             float16_rounding: v12.shader_rounding_mode_rte_float16 != 0,
+            float16_subnormals: v12.shader_denorm_preserve_float16 != 0,
             float64: has.core.shader_float64 != 0,
             addresses: has.v12.buffer_device_address != 0,
             subgroup_size: v11.subgroup_size,
             subgroup_sizes: sizes.collect(),
-            matrix_shapes: shapes(multiplies, vk::ComponentTypeKHR::FLOAT16),
-            bf16_matrix_shapes: shapes(multiplies_bf16, COMPONENT_BFLOAT16),
+            matrix_shapes: shapes(multiplies, Component::FLOAT16, Component::FLOAT32),
+            bf16_matrix_shapes: shapes(multiplies_bf16, COMPONENT_BFLOAT16, Component::FLOAT32),
+            int8_matrix_shapes: shapes(multiplies_int8, Component::SINT8, Component::SINT32),
+            workgroup_matrix_shapes: workgroup_shapes(multiplies, Component::FLOAT16),
+            bf16_workgroup_matrix_shapes: workgroup_shapes(multiplies_bf16, COMPONENT_BFLOAT16),
             flexible_matrices: has.matrix2.flexible_dimensions != 0,
         }
     }
@@ -160,12 +152,12 @@ impl Features {
 fn matrix_shapes(
     instance: &RawInstance,
     info: &DeviceInfo,
-    factor: vk::ComponentTypeKHR,
+    factor: Component,
+    sum: Component,
 ) -> Vec<[u32; 3]> {
     let api = khr::cooperative_matrix::Instance::new(instance.entry, &instance.handle);
     // SAFETY: the device has the extension.
     let all = unsafe { api.get_physical_device_cooperative_matrix_properties(info.handle) };
-    let sum = vk::ComponentTypeKHR::FLOAT32;
     let suits = |p: &vk::CooperativeMatrixPropertiesKHR<'_>| {
         [p.a_type, p.b_type, p.c_type, p.result_type] == [factor, factor, sum, sum]
             && p.scope == vk::ScopeKHR::SUBGROUP
@@ -185,7 +177,7 @@ pub(crate) fn create_device(instance: &RawInstance, info: &DeviceInfo) -> Result
     }));
     let known = [
         khr::cooperative_matrix::NAME,
-        COOPERATIVE_MATRIX_2,
+        matrix2::NAME,
         SHADER_BFLOAT16,
         ext::memory_budget::NAME,
         khr::portability_subset::NAME,

@@ -16,6 +16,8 @@ pub struct DeviceInfo {
     pub vendor: Vendor,
     /// NVIDIA's multiprocessors or AMD's compute units. Other drivers do not tell.
     pub compute_units: Option<u32>,
+    /// The warps that one of NVIDIA's multiprocessors holds.
+    pub warps_per_unit: Option<u32>,
     /// The major and minor version of Vulkan.
     pub version: [u32; 2],
     /// Its pools of memory.
@@ -129,6 +131,8 @@ pub struct Features {
     pub float16: bool,
     /// The execution mode `RoundingModeRTE` for 16 bits. Without it, a device may round towards 0.
     pub float16_rounding: bool,
+    /// The execution mode `DenormPreserve` for 16 bits. Without it, a device may flush them to 0.
+    pub float16_subnormals: bool,
     /// Arithmetic in double precision.
     pub float64: bool,
     /// Reaching buffers by [`Buffer::address`](crate::Buffer::address).
@@ -144,6 +148,14 @@ pub struct Features {
     pub bf16_matrix_shapes: Vec<[u32; 3]>,
     /// Whether those may also have other dimensions, as `VK_NV_cooperative_matrix2` defines them.
     pub flexible_matrices: bool,
+    /// The shapes with signed 8-bit factors and 32-bit sums.
+    pub int8_matrix_shapes: Vec<[u32; 3]>,
+    /// For matrices that a whole workgroup shares, with f16 factors and f32 sums: its invocations,
+    /// and what `[m, n, k]` must be multiples of. There are none unless the device also has the
+    /// tensor addressing, conversions and per-element operations of `VK_NV_cooperative_matrix2`.
+    pub workgroup_matrix_shapes: Vec<(u32, [u32; 3])>,
+    /// The same with bf16 factors.
+    pub bf16_workgroup_matrix_shapes: Vec<(u32, [u32; 3])>,
 }
 
 impl DeviceInfo {

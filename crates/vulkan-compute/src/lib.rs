@@ -14,6 +14,7 @@ mod info;
 mod instance;
 mod jobs;
 mod kernel;
+mod matrix2;
 mod options;
 mod query;
 mod queue;
@@ -22,6 +23,7 @@ mod recorder;
 mod recording;
 mod reflect;
 mod shared;
+mod staging;
 mod sync;
 mod transfer;
 

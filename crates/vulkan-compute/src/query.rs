@@ -63,6 +63,7 @@ pub(crate) fn describe(instance: &RawInstance, handle: vk::PhysicalDevice) -> Re
             _ => Vendor::Other,
         },
         compute_units: units.into_iter().find(|&units| units > 0),
+        warps_per_unit: Some(of_nvidia.shader_warps_per_sm).filter(|&warps| warps > 0),
         version,
         heaps: memory.memory_heaps_as_slice().iter().map(heap).collect(),
         memory_types: memory.memory_types_as_slice().iter().map(memory_type).collect(),

@@ -1,5 +1,7 @@
 //! Submitting and waiting. Each queue counts its finished submissions on a timeline semaphore.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -34,6 +36,8 @@ struct Queue {
     handle: vk::Queue,
     family: QueueFamily,
     finished: vk::Semaphore,
+    /// The latest submission that the host has seen end.
+    awaited: AtomicU64,
     spare_commands: Mutex<Vec<Commands>>,
 }
 
@@ -43,6 +47,7 @@ pub(crate) struct Queues {
     submitted: Mutex<Vec<u64>>,
     /// After a submission has failed, its ticket will never come up.
     failure: OnceLock<Error>,
+    waits: AtomicU64,
     timeout: Duration,
     device: Arc<RawDevice>,
 }
@@ -53,8 +58,8 @@ impl Queues {
         families: &[QueueFamily],
         timeout: Duration,
     ) -> Result<Self> {
-        let (submitted, failure) = (Mutex::default(), OnceLock::new());
-        let mut all = Self { queues: Vec::new(), submitted, failure, timeout, device };
+        let (submitted, failure, waits) = Default::default();
+        let mut all = Self { queues: Vec::new(), submitted, failure, waits, timeout, device };
         for &family in families {
             for index in 0..family.queues {
                 let mut timeline = vk::SemaphoreTypeCreateInfo::default()
@@ -65,8 +70,9 @@ impl Queues {
                 let (handle, finished) = unsafe {
                     (api.get_device_queue(family.index, index), api.create_semaphore(&info, None))
                 };
-                let (finished, spare_commands) = (finished.map_err(failed)?, Mutex::default());
-                all.queues.push(Queue { handle, family, finished, spare_commands });
+                let finished = finished.map_err(failed)?;
+                let (awaited, spare_commands) = Default::default();
+                all.queues.push(Queue { handle, family, finished, awaited, spare_commands });
                 lock(&all.submitted).push(0);
             }
         }
@@ -151,7 +157,12 @@ impl Queues {
 
     /// After `Ok` or [`Error::DeviceLost`], the submission no longer uses its resources.
     pub(crate) fn wait(&self, ticket: Ticket) -> Result<()> {
-        let (semaphores, numbers) = ([self.queues[ticket.queue].finished], [ticket.number]);
+        let queue = &self.queues[ticket.queue];
+        if queue.awaited.load(Acquire) >= ticket.number {
+            return Ok(());
+        }
+        self.waits.fetch_add(1, Relaxed);
+        let (semaphores, numbers) = ([queue.finished], [ticket.number]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&numbers);
         let mut left = self.timeout;
         loop {
@@ -163,9 +174,15 @@ impl Queues {
                     return Err(Error::Timeout(self.timeout));
                 }
                 Err(vk::Result::TIMEOUT) => self.check()?,
-                status => return status.map_err(failed),
+                status => break status.map_err(failed)?,
             }
         }
+        queue.awaited.fetch_max(ticket.number, Release);
+        Ok(())
+    }
+
+    pub(crate) fn waits(&self) -> u64 {
+        self.waits.load(Relaxed)
     }
 
     fn check(&self) -> Result<()> {

@@ -19,6 +19,7 @@ pub struct Recording {
     descriptors: vk::DescriptorPool,
     queries: vk::QueryPool,
     timestamps: u32,
+    launches: u64,
     last_run: Option<Ticket>,
 }
 
@@ -32,11 +33,13 @@ impl Recorder {
 impl Recording {
     fn new(source: Recorder) -> Result<Self> {
         let stamps = source.commands.iter().filter(|command| matches!(command, Command::Timestamp));
+        let is_launch = |command: &&_| !matches!(command, Command::Barrier | Command::Timestamp);
         let mut recording = Self {
             commands: source.core.queues.commands(source.queue)?,
             descriptors: vk::DescriptorPool::null(),
             queries: vk::QueryPool::null(),
             timestamps: stamps.count() as u32,
+            launches: source.commands.iter().filter(is_launch).count() as u64,
             last_run: None,
             source: ManuallyDrop::new(source),
         };
@@ -54,7 +57,10 @@ impl Recording {
         // SAFETY: the last run has ended, the commands begin with a barrier, the recorder lists
         // each allocation once, and `drop` waits.
         self.last_run = Some(unsafe { core.queues.submit(*queue, self.commands, memory) }?);
-        core.count(|statistics| statistics.submissions += 1);
+        core.count(|statistics| {
+            statistics.submissions += 1;
+            statistics.launches += self.launches;
+        });
         Ok(())
     }
 

@@ -34,6 +34,10 @@ pub struct Statistics {
     pub dispatches_recorded: u64,
     /// The recordings that were submitted.
     pub submissions: u64,
+    /// The dispatches, copies and fills in those.
+    pub launches: u64,
+    /// The times that the host waited for a submission that it did not yet know to have ended.
+    pub waits: u64,
 }
 
 /// The fields drop in this order, the logical device last.

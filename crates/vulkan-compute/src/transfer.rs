@@ -4,11 +4,9 @@ use ash::vk::MemoryPropertyFlags;
 use bytemuck::Pod;
 
 use crate::error::require;
+use crate::staging::{HALF_BYTES, Staging};
 use crate::sync::lock;
-use crate::{Buffer, Device, Error, Recording, Result};
-
-/// The size of each of the two staging buffers.
-const STAGING_BYTES: u64 = 16 << 20;
+use crate::{Buffer, Device, Error, Result};
 
 impl Device {
     /// Fills a buffer with `data`, which must be as long, after all submitted work that uses it.
@@ -19,6 +17,14 @@ impl Device {
     /// The same, with any copies on this [queue](crate::DeviceInfo::queues), so that they need not
     /// wait behind other work.
     pub fn write_on<T: Pod>(&self, queue: usize, buffer: &Buffer, data: &[T]) -> Result<()> {
+        self.start_write(queue, buffer, data)?;
+        self.finish_writes()
+    }
+
+    /// The same, but it returns once `data` has left the caller's memory. Later work on the buffer
+    /// comes after the write. The buffer stays alive until [`finish_writes`](Self::finish_writes),
+    /// or until 32 MiB more have been copied.
+    pub fn start_write<T: Pod>(&self, queue: usize, buffer: &Buffer, data: &[T]) -> Result<()> {
         self.recorder_on(queue)?;
         let (data, bytes) = (as_bytes(data), buffer.bytes());
         require(data.len() as u64 == bytes, || {
@@ -29,14 +35,12 @@ impl Device {
         if self.maps(buffer, MemoryPropertyFlags::empty()) {
             return buffer.with_mapped(|mapped| mapped.copy_from_slice(data));
         }
-        // The host fills one staging buffer while the device empties the other.
-        let mut last: Option<Recording> = None;
-        self.in_stages(buffer, |piece, staging, start| {
-            staging.with_mapped(|mapped| mapped.copy_from_slice(&data[start..][..mapped.len()]))?;
-            let earlier = last.replace(self.start_copy(queue, staging, piece)?);
-            earlier.as_ref().map_or(Ok(()), Recording::wait)
-        })?;
-        last.as_ref().map_or(Ok(()), Recording::wait)
+        self.in_stages(buffer, |ring, piece, staging, start| {
+            let data = &data[start..][..piece.bytes() as usize];
+            // SAFETY: the ring gives out only bytes that no copy is using, and it is locked.
+            unsafe { staging.with_mapped_now(|mapped| mapped.copy_from_slice(data)) }?;
+            self.start_copy(ring, queue, staging, piece)
+        })
     }
 
     /// What a buffer holds after all submitted work that uses it.
@@ -54,9 +58,10 @@ impl Device {
             buffer.with_mapped(|mapped| data.copy_from_slice(mapped))?;
             return Ok(values);
         }
-        self.in_stages(buffer, |piece, staging, start| {
-            self.start_copy(0, piece, staging)?.wait()?;
-            staging.with_mapped(|mapped| data[start..][..mapped.len()].copy_from_slice(mapped))
+        self.in_stages(buffer, |ring, piece, staging, start| {
+            self.start_copy(ring, 0, piece, staging)?;
+            staging.with_mapped(|mapped| data[start..][..mapped.len()].copy_from_slice(mapped))?;
+            ring.finish()
         })?;
         Ok(values)
     }
@@ -65,30 +70,42 @@ impl Device {
         !self.core.options.forces_staging && buffer.mapping(wanted).is_some()
     }
 
-    /// Calls `transfer` with each piece of a buffer, as much staging memory, and the piece's offset.
+    /// Calls `transfer` with the ring, each piece of a buffer, as much of the ring, and the piece's
+    /// offset.
     fn in_stages(
         &self,
         buffer: &Buffer,
-        mut transfer: impl FnMut(&Buffer, &Buffer, usize) -> Result<()>,
+        mut transfer: impl FnMut(&mut Staging, &Buffer, &Buffer, usize) -> Result<()>,
     ) -> Result<()> {
         let mut kept = lock(&self.staging);
-        let size = STAGING_BYTES.min(self.info().limits.buffer_bytes);
-        let staging = match &*kept {
-            Some(staging) => staging,
-            None => kept.insert([self.host_buffer(size)?, self.host_buffer(size)?]),
+        let half = || self.host_buffer(HALF_BYTES.min(self.info().limits.buffer_bytes));
+        let ring = match &mut *kept {
+            Some(ring) => ring,
+            None => kept.insert(Staging::new([half()?, half()?])),
         };
-        let starts = (0..buffer.bytes()).step_by(size as usize);
-        starts.zip(staging.iter().cycle()).try_for_each(|(start, staging)| {
-            let piece = buffer.slice(start..buffer.bytes().min(start + size))?;
-            transfer(&piece, &staging.slice(0..piece.bytes())?, start as usize)
-        })
+        let mut start = 0;
+        while start < buffer.bytes() {
+            let staging = ring.take(buffer.bytes() - start)?;
+            let piece = buffer.slice(start..start + staging.bytes())?;
+            transfer(ring, &piece, &staging, start as usize)?;
+            start += piece.bytes();
+        }
+        Ok(())
     }
 
-    fn start_copy(&self, queue: usize, from: &Buffer, to: &Buffer) -> Result<Recording> {
+    fn start_copy(
+        &self,
+        ring: &mut Staging,
+        queue: usize,
+        from: &Buffer,
+        to: &Buffer,
+    ) -> Result<()> {
         let mut recorder = self.recorder_on(queue)?;
         recorder.copy(from, to)?;
         let mut recording = recorder.finish()?;
-        recording.submit().map(|()| recording)
+        recording.submit()?;
+        ring.keep(Box::new(move || recording.wait()));
+        Ok(())
     }
 }
 
