@@ -1,11 +1,11 @@
 // Decodes stored numbers, four neighbours at a time. `src/blocks.rs` of inkwash-ops defines ggml's blocks.
 
-// The numbers are those of src/encoded.rs.
-layout(constant_id = 5) const uint ENCODING = 0;
+// The numbers are those of src/encoded.rs. The shader says where these constants start.
+layout(constant_id = BLOCK_CONSTANTS) const uint ENCODING = 0;
 const uint E4M3 = 3, E5M2 = 4, I8 = 5, Q4_0 = 6, Q4_1 = 7, Q5_0 = 8, Q5_1 = 9, Q8_0 = 10, IQ4_NL = 11;
 const uint Q2_K = 12, Q3_K = 13, Q4_K = 14, Q5_K = 15, Q6_K = 16, IQ4_XS = 17;
-layout(constant_id = 6) const uint BLOCK_ELEMENTS = 1;
-layout(constant_id = 7) const uint BLOCK_BYTES = 1;
+layout(constant_id = BLOCK_CONSTANTS + 1) const uint BLOCK_ELEMENTS = 1;
+layout(constant_id = BLOCK_CONSTANTS + 2) const uint BLOCK_BYTES = 1;
 
 // The stored value, and the byte at which the block in hand starts.
 Tensor blocks;

@@ -1,4 +1,4 @@
-// Tiles in shared memory hold 16-byte chunks: 8 elements of 16 bits for cooperative matrices, or else 4 floats.
+// Tiles in shared memory hold 16-byte chunks: 8 elements of 16 bits for cooperative matrices and packed f16, or else 4 floats.
 
 #ifdef MATRICES
 #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
@@ -6,6 +6,12 @@
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
 #pragma use_vulkan_memory_model
+#ifndef SCOPE
+#define SCOPE gl_ScopeSubgroup
+#endif
+const uint CHUNK = 8;
+#elif defined(PACKED)
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 const uint CHUNK = 8;
 #else
 const uint CHUNK = 4;
@@ -17,7 +23,10 @@ const uint CHUNK = 4;
 #define Factor bfloat16_t
 const bool SCALED = false;
 uvec2 narrow(vec4 x) { return to_bf16(floatBitsToUint(x)); }
-#elif defined(MATRICES)
+#elif defined(INT8_MATRICES)
+#extension GL_EXT_shader_explicit_arithmetic_types_int8 : require
+const bool SCALED = false;
+#elif defined(MATRICES) || defined(PACKED)
 #define Factor float16_t
 const bool SCALED = REAL != F16;
 uvec2 narrow(vec4 x) { return uvec2(packFloat2x16(f16vec2(x.xy)), packFloat2x16(f16vec2(x.zw))); }
@@ -37,15 +46,20 @@ layout(constant_id = 6) const uint TM = 16;
 layout(constant_id = 7) const uint TN = 16;
 layout(constant_id = 8) const uint TK = 16;
 
-#ifdef MATRICES
-#define Left coopmat<Factor, gl_ScopeSubgroup, TM, TK, gl_MatrixUseA>
-#define Right coopmat<Factor, gl_ScopeSubgroup, TK, TN, gl_MatrixUseB>
-#define Sums coopmat<float, gl_ScopeSubgroup, TM, TN, gl_MatrixUseAccumulator>
-#define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
-#define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
+#if defined(INT8_MATRICES)
+const uint TK_BYTES = 2 * TK;
+#define Left coopmat<int8_t, SCOPE, TM, TK_BYTES, gl_MatrixUseA>
+#define Right coopmat<int8_t, SCOPE, TK_BYTES, TN, gl_MatrixUseB>
+#define Sums coopmat<int, SCOPE, TM, TN, gl_MatrixUseAccumulator>
+#elif defined(MATRICES)
+#define Left coopmat<Factor, SCOPE, TM, TK, gl_MatrixUseA>
+#define Right coopmat<Factor, SCOPE, TK, TN, gl_MatrixUseB>
+#define Sums coopmat<float, SCOPE, TM, TN, gl_MatrixUseAccumulator>
 #else
 #define Sums vec4
 #endif
+#define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
+#define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
 
 // A chunk as it is stored. Arithmetic can run while the load is under way, provided that nothing
 // touches the chunk before it is put into a tile, and that the load is not in a branch.

@@ -23,16 +23,29 @@ layout(push_constant) uniform Arguments {
 
 uint target_index(uint group, uint row, uint column) { return row * target_stride + group * target_step + column; }
 
+uvec2 split_pair(uint pair) { return uvec2(pair & 0xffffu, pair >> 16); }
+
+// A shader may have these as constants.
+#ifndef FIXED_EPILOGUE
+#define FUNCTION function
+#define HAS_BIAS present(bias)
+#define HAS_PICTURE_BIAS present(picture_bias)
+#endif
+
 // `gates` counts only under GEGLU. A residual never comes with a function, and is already in `sums`.
-void finish(uint group, uint row, uint column, vec4 sums, vec4 gates) {
+vec4 finished(uint group, uint row, uint column, vec4 sums, vec4 gates) {
     uint channel = group * columns + column;
-    if (present(bias)) sums += load(bias, channel);
-    if (function != IDENTITY) {
-        bool is_gated = function == GEGLU;
-        if (is_gated && present(bias)) gates += load(bias, columns + column);
-        vec4 y = unary(is_gated ? GELU : function, parameter, is_gated ? gates : sums);
+    if (HAS_BIAS) sums += load(bias, channel);
+    if (FUNCTION != IDENTITY) {
+        bool is_gated = FUNCTION == GEGLU;
+        if (is_gated && HAS_BIAS) gates += load(bias, columns + column);
+        vec4 y = unary(is_gated ? GELU : FUNCTION, parameter, is_gated ? gates : sums);
         sums = is_gated ? sums * y : y;
     }
-    if (present(picture_bias)) sums += load(picture_bias, row / target_pixels * target_stride + channel);
-    store(target, target_index(group, row, column), sums);
+    if (HAS_PICTURE_BIAS) sums += load(picture_bias, row / target_pixels * target_stride + channel);
+    return sums;
+}
+
+void finish(uint group, uint row, uint column, vec4 sums, vec4 gates) {
+    store(target, target_index(group, row, column), finished(group, row, column, sums, gates));
 }

@@ -16,6 +16,12 @@ layout(constant_id = 13) const uint CHUNKS = 4;
 // The size of `tiles`, which src/tiles.rs works out.
 layout(constant_id = 14) const uint SHARED_CHUNKS = 2560;
 
+#ifdef DECODES
+#define BLOCK_CONSTANTS 15
+#include "blocks.glsl"
+layout(constant_id = 18) const bool HAS_SCALES = false;
+#endif
+
 const uint SLAB_ROWS = TEAMS_DOWN * TM;
 const uint ROWS = SLAB_ROWS * FRAGMENTS_DOWN;
 const uint COLUMNS = TEAMS_ACROSS * TN * FRAGMENTS_ACROSS;
@@ -33,7 +39,11 @@ shared uvec4 tiles[SHARED_CHUNKS];
 
 Sums sums[FRAGMENTS_DOWN * FRAGMENTS_ACROSS];
 #define SUMS(i, j) sums[(i) * FRAGMENTS_ACROSS + (j)]
+#ifdef DECODES
+#define WEIGHT_KIND F32
+#else
 #define WEIGHT_KIND (REAL == F32 ? kind_of(weights) : REAL)
+#endif
 
 #ifdef MATRICES
 
@@ -65,6 +75,9 @@ uint column_in_tile(uint weight_row) {
     return (slot / 4 * TEAMS_ACROSS + across) * 4 + slot % 4;
 }
 
+#ifdef PACKED
+#include "packed.glsl"
+#else
 void multiply(uint at, uint down, uint across) {
     mat4 b[FRAGMENTS_ACROSS];
     EACH(j, FRAGMENTS_ACROSS) {
@@ -76,12 +89,11 @@ void multiply(uint at, uint down, uint across) {
         EACH(j, FRAGMENTS_ACROSS) SUMS(i, j) = add_rows(SUMS(i, j), a, b[j]);
     }
 }
+#endif
 
 void put_in_slab(Sums fragment, uint at) { tiles[at] = floatBitsToUint(fragment); }
 
 #endif
-
-uvec2 split_pair(uint pair) { return uvec2(pair & 0xffffu, pair >> 16); }
 
 const uint NOWHERE = 0x80000000u;
 
@@ -138,12 +150,33 @@ bool find_source(uint i, uvec3 tap, out uint index) {
     return at.x < height && at.y < width;
 }
 
+#ifdef DECODES
+// The weights are as their file stores them, with any scales after them; see src/encoded.rs.
+uvec4 load_weights(uint row, uint k) {
+    uint element = row + min(k, depth - CHUNK);
+    float scale = 1.0;
+    if (HAS_SCALES) {
+        uint rows = function == GEGLU ? 2 * columns : target_stride;
+        scale = load_one(weights, F32, divide_up(rows * depth / BLOCK_ELEMENTS * BLOCK_BYTES, 16) * 4 + row / depth);
+    }
+#if defined(MATRICES) || defined(PACKED)
+    // Saying that it is aligned lets the two halves share the loads of their block's scales. The
+    // loop's bound is a specialisation constant, which keeps the module to one copy of `decode`.
+    uvec4 chunk = uvec4(0);
+    EACH(i, SLICE / CHUNKS / 4) chunk = uvec4(chunk.zw, narrow(decode(weights, element & ~7u | 4 * i) * scale));
+    return chunk;
+#else
+    return floatBitsToUint(decode(weights, element) * scale);
+#endif
+}
+#else
 // Under F32 only the launch knows their kind, and the same two loads must serve every kind.
 uvec4 load_weights(uint row, uint k) {
-    if (REAL != F32 || SCALED || !CHUNKED) return load_from_row(weights, WEIGHT_KIND, row, k, depth);
+    if (REAL != F32 || CHUNK == 8 || !CHUNKED) return load_from_row(weights, WEIGHT_KIND, row, k, depth);
     uint more = uint(is_wide(WEIGHT_KIND)), first = (row + min(k, depth - 4)) / 4 << more;
     return uvec4(load_pair(weights, first), load_pair(weights, first + more));
 }
+#endif
 
 void fetch(uint k, uvec3 tap) {
     int valid = int(depth - k);
@@ -159,21 +192,57 @@ void fetch(uint k, uvec3 tap) {
         }
         tap = advanced(tap, 1);
     }
+#ifndef DECODES
     EACH(i, WEIGHT_LOADS) weight_chunks[i] = load_weights(weight_rows[i], k);
+#endif
 }
 
-void put_in_stage(uint stage) {
+void put_in_stage(uint stage, uint k) {
+#ifdef DECODES
+    // Decoding waits for its loads, so nothing is gained by starting it earlier.
+    EACH(i, WEIGHT_LOADS) weight_chunks[i] = load_weights(weight_rows[i], k);
+#endif
     uint at = stage + own_row() * STRIDE + THREAD % CHUNKS;
     EACH(i, SOURCE_LOADS) tiles[at + i * ROWS_AT_ONCE * STRIDE] = for_tile(REAL, is_void[i] ? uvec4(0) : source_chunks[i]);
     EACH(i, WEIGHT_LOADS) tiles[at + (ROWS + i * ROWS_AT_ONCE) * STRIDE] = for_tile(WEIGHT_KIND, weight_chunks[i]);
 }
 
+// `widens` counts only for packed f16, which is then multiplied in f32.
+void sum_up(uint split, uint down, uint across, bool widens) {
+    EACH(i, FRAGMENTS_DOWN * FRAGMENTS_ACROSS) sums[i] = Sums(0);
+    uint slices = divide_up(depth, SLICE), start = slices * split / splits, end = slices * (split + 1) / splits;
+    uint k = start * SLICE + THREAD % CHUNKS * CHUNK;
+    uvec3 tap = tap_at(k);
+    fetch(k, tap);
+    for (uint slice = start; slice < end; slice++) {
+        uint stage = slice % 2 * STAGE;
+        put_in_stage(stage, k);
+        barrier();
+        k += SLICE;
+        if (channels >= SLICE) tap = advanced(tap, SLICE);
+        else tap = tap_at(k);
+        fetch(k, tap);
+#ifdef PACKED
+        if (widens) multiply_widened(stage, down, across);
+        else
+#endif
+        REPEAT(i, SLICE / TK, multiply(stage + i * TK / CHUNK, down, across))
+    }
+}
+
 // What the sums are multiples of.
 float unit;
 
-vec4 from_slab(uint row, uint column) {
-    vec4 x = uintBitsToFloat(tiles[row * SLAB_STRIDE + column / 4]) * unit;
-    return LANES == 4 ? x : vec4(x[column % 4]);
+// The sums at [r][c] of the slab, which are those of these rows of the source and of the weights.
+vec4 from_slab(uint r, uint c, uint source_row, uint weight_row) {
+    uvec4 bits = tiles[r * SLAB_STRIDE + c / 4];
+#ifdef INT8_MATRICES
+    uint weight_count = function == GEGLU ? 2 * columns : columns;
+    return vec4(ivec4(bits)) * load_one(source, F32, count * depth / 2 + source_row) * load_as(weights, F32, weight_count * depth / 2 + weight_row);
+#else
+    vec4 x = uintBitsToFloat(bits) * unit;
+    return LANES == 4 ? x : vec4(x[c % 4]);
+#endif
 }
 
 // The residuals of the quads that this invocation finishes in a slab, in that order. Loaded one by
@@ -202,10 +271,10 @@ void finish_slab(uint part, uint first_row, uint first_column) {
     for (uint i = THREAD * LANES; i < SLAB_ROWS * COLUMNS; i += THREADS * LANES) {
         uint r = i / COLUMNS, c = i % COLUMNS, row = first_row + r, column = first_column + c;
         if (row >= count || column >= columns || function == GEGLU && c >= COLUMNS / 2) continue;
-        vec4 x = from_slab(r, c);
+        vec4 x = from_slab(r, c, row, column);
         if (present(residual)) x += next_residual(part, row, column);
         if (splits > 1) store_as(target, F32, (part * count + row) * columns + column, x);
-        else finish(part, row, column, x, from_slab(r, c | COLUMNS / 2));
+        else finish(part, row, column, x, from_slab(r, c | COLUMNS / 2, row, function == GEGLU ? columns + column : column));
     }
 }
 
@@ -218,22 +287,10 @@ void main() {
     uint part = WORKGROUP / tiles_across / tiles_down, split = splits > 1 ? part : 0;
     uint down = TEAM / TEAMS_ACROSS, across = TEAM % TEAMS_ACROSS;
     find_rows(part - split, first_row, first_column);
-    EACH(i, FRAGMENTS_DOWN * FRAGMENTS_ACROSS) sums[i] = Sums(0.0);
-
-    uint slices = divide_up(depth, SLICE), start = slices * split / splits, end = slices * (split + 1) / splits;
-    uint k = start * SLICE + THREAD % CHUNKS * CHUNK;
-    uvec3 tap = tap_at(k);
-    fetch(k, tap);
-    for (uint slice = start; slice < end; slice++) {
-        uint stage = slice % 2 * STAGE;
-        put_in_stage(stage);
-        barrier();
-        k += SLICE;
-        if (channels >= SLICE) tap = advanced(tap, SLICE);
-        else tap = tap_at(k);
-        fetch(k, tap);
-        REPEAT(i, SLICE / TK, multiply(stage + i * TK / CHUNK, down, across))
-    }
+    sum_up(split, down, across, false);
+#ifdef PACKED
+    if (left_the_range()) sum_up(split, down, across, true);
+#endif
 
     unit = unit_of(source) * unit_of(weights);
     // Fragments have no known layout, so they reach the epilogue through shared memory.

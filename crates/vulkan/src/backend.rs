@@ -6,8 +6,7 @@ use inkwash_ops::{
     Backend, CompileOptions, DeviceValue, Encoding, ParameterSource, Result, Tensor, WeightStore,
 };
 
-use crate::Options;
-use crate::compute::{self, DeviceInfo, DeviceKind, Instance, Statistics};
+use crate::compute::{self, Device, DeviceInfo, DeviceKind, Instance, Statistics};
 use crate::error::device_error;
 use crate::gpu::Gpu;
 use crate::scratch::Scratch;
@@ -17,15 +16,17 @@ use crate::sync::lock;
 use crate::tiles::Factors;
 use crate::values::{self, Pooled};
 use crate::walk::Walk;
+use crate::{FastPath, Options, host_share, trial};
 
-/// Room for what footprints leave out: a weight that is being packed, and gaps between allocations.
+/// Room for what footprints leave out: the weights that are being decoded, and gaps between allocations.
 const RESERVE_BYTES: u64 = 256 << 20;
 
 /// A Vulkan device, as a [`Backend`]. Clones share its kernels and memory, and take turns.
 #[derive(Clone)]
 pub struct Vulkan {
-    gpu: Arc<Gpu>,
+    pub(crate) gpu: Arc<Gpu>,
     scratch: Arc<Mutex<Scratch>>,
+    options: Arc<Options>,
 }
 
 impl Vulkan {
@@ -33,8 +34,12 @@ impl Vulkan {
     pub fn new(instance: &Instance, index: usize, options: Options) -> compute::Result<Self> {
         let info = instance.devices().get(index);
         let executor = info.map(|info| options.executor_options(info)).unwrap_or_default();
-        let gpu = Gpu::new(instance.open(index, &executor)?, &options)?;
-        Ok(Self { gpu: Arc::new(gpu), scratch: Arc::default() })
+        Self::on(instance.open(index, &executor)?, options)
+    }
+
+    fn on(device: Device, options: Options) -> compute::Result<Self> {
+        let gpu = Arc::new(Gpu::new(device, &options)?);
+        Ok(Self { gpu, scratch: Arc::default(), options: Arc::new(options) })
     }
 
     /// What the device is.
@@ -50,6 +55,38 @@ impl Vulkan {
     /// Whether it multiplies bf16 on cooperative matrices of that type, and not on those of f16.
     pub fn has_bf16_matrices(&self) -> bool {
         self.gpu.tiler.arithmetic(Kind::Bf16).1 == Factors::Bf16
+    }
+
+    /// The fast paths that it takes, in the order of [`FastPath::ALL`].
+    pub fn fast_paths(&self) -> Vec<FastPath> {
+        FastPath::ALL.iter().copied().filter(|&path| self.takes(path)).collect()
+    }
+
+    fn takes(&self, path: FastPath) -> bool {
+        self.gpu.tiler.takes(path) && (path != FastPath::PackedF16 || self.uses_half())
+    }
+
+    /// Runs a few small layers with a fast path and without it, and fails if the results differ.
+    /// It takes the path even if layers of that size would not.
+    pub fn compare(&self, path: FastPath) -> Result<()> {
+        let mut options = Options::clone(&self.options);
+        // Small layers then get the tiles of large ones.
+        options.tuning.workgroups = Some(1);
+        let earlier = FastPath::ALL.iter().copied().take_while(|&earlier| earlier != path);
+        let options = earlier.fold(options.eager(), Options::without);
+        let open = |options| Self::on(self.gpu.device.clone(), options).map_err(device_error);
+        let (fast, plain) = (open(options.clone())?, open(options.without(path))?);
+        let usual = CompileOptions::default();
+        trial::compare(path, [&fast, &plain], usual)?;
+        // Transformers ask for this range, and may take the path with other kernels.
+        let also_wide = match (path, self.gpu.arithmetic(usual.wide_range()).1) {
+            (FastPath::Int8Matrices, _) | (_, Factors::Bf16) => true,
+            (path, factors) => path == FastPath::TileDecoding && factors == Factors::Plain,
+        };
+        if also_wide && self.uses_half() {
+            trial::compare(path, [&fast, &plain], usual.wide_range())?;
+        }
+        Ok(())
     }
 
     /// How many ops of the graphs compiled so far have no shader, and so run slowly on the host.
@@ -85,12 +122,21 @@ impl Backend for Vulkan {
             None => format!("{real}, matrices unused"),
             Some([m, n, k]) => format!("{real}, {m}x{n}x{k} matrices{types}"),
         };
-        format!("vulkan ({}{software}, {arithmetic})", self.info().name)
+        let mut text = format!("vulkan ({}{software}, {arithmetic}", self.info().name);
+        for path in [FastPath::Int8Matrices, FastPath::TensorLoads, FastPath::PackedF16] {
+            text.extend(self.takes(path).then(|| format!(", {path}")));
+        }
+        for (path, reason) in &self.options.turned_off {
+            text.extend(reason.iter().map(|reason| format!("; {path} turned off: {reason}")));
+        }
+        text + ")"
     }
 
     fn free_memory(&self) -> Option<u64> {
+        let (budget, held) = (self.gpu.device.free_memory(), self.statistics().bytes_held);
+        let free = budget.min(host_share::limit(self.info(), held, inkwash_ops::host_free_memory));
         // A footprint counts all scratch memory, so the part that is allocated counts as free.
-        let free = self.gpu.device.free_memory() + lock(&self.scratch).bytes();
+        let free = free + lock(&self.scratch).bytes();
         Some(free - RESERVE_BYTES.min(free / 8))
     }
 
@@ -106,14 +152,21 @@ impl Backend for Vulkan {
         }
     }
 
+    fn uses_int8(&self, options: CompileOptions) -> bool {
+        self.takes(FastPath::Int8Matrices) && options.allows_bf16()
+    }
+
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
         let pooled = Pooled::new(&self.gpu, &tensor.ty(), Kind::F32)?;
         pooled.write(&self.gpu.device, values::bytes_of(tensor)?)?;
+        self.gpu.count_activity();
         Ok(DeviceValue::new(tensor.ty(), pooled))
     }
 
     fn download(&self, value: &DeviceValue) -> Result<Tensor> {
-        values::download(&self.gpu, Pooled::of(&self.gpu, value)?, value.ty())
+        let tensor = values::download(&self.gpu, Pooled::of(&self.gpu, value)?, value.ty())?;
+        self.gpu.count_activity();
+        Ok(tensor)
     }
 
     fn select_rows(&self, value: &DeviceValue, rows: &[Option<usize>]) -> Result<DeviceValue> {
@@ -126,6 +179,7 @@ impl Backend for Vulkan {
                 self.gpu.record_copy(recorder, &walk, row.map(|_| source), &target)
             })
         })?;
+        self.gpu.count_activity();
         Ok(DeviceValue::new(ty, target))
     }
 

@@ -37,6 +37,8 @@ pub(crate) struct Call {
     /// The shader's own specialisation constants.
     pub specialisation: Vec<u32>,
     pub subgroup_size: Option<u32>,
+    /// Whether it computes in f16, where products are often subnormal.
+    pub needs_subnormals: bool,
     pub groups: u64,
     /// The invocations that have work, unless the shader says otherwise.
     pub count: usize,
@@ -60,6 +62,7 @@ impl Call {
             lanes,
             specialisation: Vec::new(),
             subgroup_size: None,
+            needs_subnormals: false,
             groups: count.div_ceil(THREADS as usize) as u64,
             count,
             operands: Vec::new(),

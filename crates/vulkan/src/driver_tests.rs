@@ -1,6 +1,8 @@
 //! The back end on a driver, under validation. `cargo xtask test-all` runs these on the software
 //! drivers; `cargo test -p inkwash-vulkan -- --ignored` runs them on your first device.
 
+mod fast_paths;
+mod int8;
 mod transformer;
 mod weights;
 
@@ -12,16 +14,16 @@ use std::time::{Duration, Instant};
 use inkwash_conformance::{Reference, suite};
 use inkwash_ops::op::{Binary, Conv, Permute, Unary};
 use inkwash_ops::{
-    Backend, CompileOptions, Encoding, Error, Graph, GraphBuilder, Multiply, Observer, Parameter,
-    ParameterSource, Parameters, Patch, PatchRows, Patches, Tensor, TensorType,
+    Activity, Backend, CompileOptions, Encoding, Error, Graph, GraphBuilder, Multiply, Observer,
+    Parameter, ParameterSource, Parameters, Patch, PatchRows, Patches, Tensor, TensorType,
 };
 
 use crate::call::Id;
-use crate::compute::{self, Instance};
+use crate::compute::{self, DeviceKind, Instance};
 use crate::kernels::Kernels;
 use crate::tiles::{Class, Tuning};
 use crate::walk::Walk;
-use crate::{Options, Vulkan};
+use crate::{Options, Vulkan, host_share};
 
 fn executor() -> compute::Options {
     compute::Options::default().timeout(Duration::from_secs(600))
@@ -43,7 +45,7 @@ fn small() -> Options {
 fn like(class: Class, matrix_shape: Option<[u32; 3]>) -> Options {
     let mut options = usual();
     options.tuning =
-        Tuning { class: Some(class), matrix_shape, workgroups: Some(4), stores_bf16: false };
+        Tuning { class: Some(class), matrix_shape, workgroups: Some(4), ..Tuning::default() };
     options
 }
 
@@ -60,6 +62,16 @@ fn open(options: Options) -> Vulkan {
 
 /// All groups on one device, since compiling its kernels is the larger part of the time.
 fn conforms(options: Options, has_matrices: bool, groups: &[(&str, suite::Group)]) {
+    conforms_on(options, has_matrices, groups, &[]);
+}
+
+/// The same, and each of these shaders must have been used.
+fn conforms_on(
+    options: Options,
+    has_matrices: bool,
+    groups: &[(&str, suite::Group)],
+    shaders: &[&str],
+) {
     let instance = Instance::validated().unwrap();
     let gpu = Vulkan::new(&instance, 0, options).unwrap();
     println!("device: {gpu:?}, {}", gpu.info().driver);
@@ -70,6 +82,9 @@ fn conforms(options: Options, has_matrices: bool, groups: &[(&str, suite::Group)
         failures.extend(group(&gpu).err().map(|failure| format!("{name}: {failure}")));
         assert_eq!(gpu.host_ops() > host_ops, *name == "custom_ops", "{name}: ops on the host");
         println!("{name}: {:.1?}, {} kernels", start.elapsed(), gpu.statistics().kernels);
+    }
+    for shader in shaders {
+        assert!(gpu.gpu.kernels.has_compiled(shader), "no case reached {shader}");
     }
     drop(gpu);
     assert!(failures.is_empty(), "{}", failures.join("\n"));
@@ -102,6 +117,9 @@ configurations! {
     slow_matrices_of_16: like(Class::Software, Some([16; 3])), true;
     slow_matrices_of_16_by_8: like(Class::Software, Some([16, 8, 16])), true;
     slow_narrow_plain: like(Class::Narrow, None).without_matrices(), false;
+    slow_packed: usual().without_matrices().eager(), false;
+    slow_wide_packed: like(Class::Wide, None).without_matrices().eager(), false;
+    slow_eager_matrices: usual().eager(), true;
     slow_narrow_matrices: like(Class::Narrow, Some([8, 16, 16])), true;
 }
 
@@ -157,6 +175,30 @@ fn a_replay_allocates_nothing_and_moves_only_its_input_and_output() {
     assert_eq!(after.bytes_read - before.bytes_read, bytes / 2);
     // One copy into the scratch memory and one out of it; the layers are not recorded again.
     assert_eq!(after.dispatches_recorded - before.dispatches_recorded, 2);
+}
+
+struct Timer;
+
+impl Observer for Timer {
+    fn wants_timings(&self) -> bool {
+        true
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_steps_launches_and_waits_are_counted_and_timing_adds_none() {
+    let gpu = open(usual().executor(executor().force_staging()));
+    let ((graph, parameters), x) = (network(12), noise(&[1, 12, 12, 16]));
+    let store = gpu.weight_store(parameters).unwrap();
+    let mut executable = store.compile(&graph, CompileOptions::default()).unwrap();
+    let counter = executable.activity().unwrap();
+    for observer in [&mut () as &mut dyn Observer, &mut Timer] {
+        let before = counter.read();
+        gpu.download(&executable.run(&[&gpu.upload(&x).unwrap()], observer).unwrap()[0]).unwrap();
+        // Three layers and two copies on each side of them. The run waits, and so does the download.
+        assert_eq!(counter.read() - before, Activity::new(7, 2));
+    }
 }
 
 #[test]
@@ -338,4 +380,22 @@ fn a_parameter_that_shrinks_never_reaches_a_shader() {
     source.1.store(true, Relaxed);
     let refusal = store.set_patches(&doubling()).unwrap_err().to_string();
     assert!(refusal.contains("kernel has changed its size"), "{refusal}");
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn an_integrated_gpu_gets_no_more_than_the_host_has_free_or_has_set_aside() {
+    let mut info = Instance::new().unwrap().devices()[0].clone();
+    let mut limit = |kind, heaps: &[(u64, bool)]| {
+        info.kind = kind;
+        info.heaps.resize(heaps.len(), info.heaps[0]);
+        for (heap, wanted) in info.heaps.iter_mut().zip(heaps) {
+            (heap.bytes, heap.on_device) = *wanted;
+        }
+        host_share::limit(&info, 1, || Some(5))
+    };
+    assert_eq!(limit(DeviceKind::Discrete, &[(24, true), (16, false)]), u64::MAX);
+    assert_eq!(limit(DeviceKind::Integrated, &[(12, true)]), 5);
+    assert_eq!(limit(DeviceKind::Integrated, &[(2, true), (8, false)]), 5);
+    assert_eq!(limit(DeviceKind::Integrated, &[(96, true), (16, false)]), 95);
 }

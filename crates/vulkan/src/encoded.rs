@@ -137,20 +137,39 @@ impl Encoded {
         write(scales_at, bytemuck::cast_slice(&stored.row_scales().unwrap_or_default()))
     }
 
+    /// The constants of `shaders/blocks.glsl`.
+    fn block_constants(&self) -> [usize; 3] {
+        let encoding = self.encoding();
+        [self.number.unwrap_or(0), encoding.block_elements(), encoding.block_bytes()]
+    }
+
+    /// The constants with which a GEMM of this depth decodes it in its tiles, if that can be done.
+    pub(crate) fn in_tiles(&self, depth: usize) -> Option<[u32; 4]> {
+        let [number, elements, bytes] = self.block_constants();
+        (self.is_quantised() && self.rotation == 1 && self.rank == 0 && self.width == depth)
+            .then(|| [number, elements, bytes, self.has_scales.into()].map(|value| value as u32))
+    }
+
+    /// About what a GEMM spends on decoding one element, as counted in RADV's code for RDNA 2.
+    pub(crate) fn decode_instructions(&self) -> usize {
+        if self.encoding().block_elements() > 32 { 35 } else { 12 }
+    }
+
+    /// The size of its rotated groups, if a GEMM in 8 bits of this depth can read it as it is.
+    pub(crate) fn int8_rotation(&self, depth: usize) -> Option<usize> {
+        let is_ready = self.encoding() == Encoding::I8 && self.has_scales && self.rank == 0;
+        (is_ready && self.width == depth).then_some(self.rotation)
+    }
+
     /// A call that lacks its operands. It swaps the last two axes of a `kernel`. If it `searches`,
     /// it writes only each workgroup's largest magnitude.
     pub(crate) fn decode(&self, kernel: Option<[usize; 3]>, searches: bool) -> Call {
         let Self { rows, width, rank, .. } = *self;
-        let (encoding, [_, channels, taps]) = (self.encoding(), kernel.unwrap_or([1; 3]));
+        let [_, channels, taps] = kernel.unwrap_or([1; 3]);
         let [down, up, scales, _] = self.offsets().map(|bytes| (bytes / 4) as usize);
         let aligned = width.is_multiple_of(4) && kernel.is_none();
-        let constants = [
-            self.number.unwrap_or(0),
-            encoding.block_elements(),
-            encoding.block_bytes(),
-            self.rotation,
-            searches.into(),
-        ];
+        let [number, elements, bytes] = self.block_constants();
+        let constants = [number, elements, bytes, self.rotation, searches.into()];
         // Eight terms of a LoRA take about as long as moving an element.
         Call::over(shader!("decode"), Kind::F32, rows.div_ceil(ROWS) * width, aligned)
             .reading(ROWS * (1 + rank / 8))

@@ -8,13 +8,16 @@ use inkwash_ops::cache::WeightHandle;
 use inkwash_ops::op::Gather;
 use inkwash_ops::plan::Placement;
 use inkwash_ops::scratch::RecordingId;
-use inkwash_ops::{CompileOptions, DeviceValue, Error, Executable, Graph, Observer, Result, Value};
+use inkwash_ops::{
+    ActivityCounter, CompileOptions, DeviceValue, Error, Executable, Graph, Observer, Result, Value,
+};
 
 use crate::call::Id;
 use crate::compute::{Buffer, Recording};
 use crate::encoded::changed;
 use crate::error::device_error;
 use crate::gpu::Gpu;
+use crate::loader::Loader;
 use crate::lower::lower;
 use crate::program::{Action, Batch, Origin, Program, Slot};
 use crate::replay::{Replay, Segment, Storages};
@@ -24,7 +27,7 @@ use crate::stream;
 use crate::sync::lock;
 use crate::values::{self, Pooled};
 use crate::walk::Walk;
-use crate::weights::{Weights, pack};
+use crate::weights::Weights;
 
 pub(crate) struct Compiled {
     gpu: Arc<Gpu>,
@@ -52,7 +55,8 @@ impl Compiled {
         let mut locked = lock(&weights);
         let program = lower(&gpu, &locked, &graph, options)?;
         let (ids, keys) = program.parameters();
-        let handles = locked.cache.load(&keys, |weight| pack(&gpu, weight))?;
+        let handles =
+            Loader::run(&gpu, |loader| locked.cache.load(&keys, |weight| loader.pack(weight)))?;
         let (handles, revision) = (ids.into_iter().zip(handles).collect(), locked.revision);
         drop(locked);
         let mut constants = HashMap::new();
@@ -147,6 +151,7 @@ impl Compiled {
     }
 
     /// Keeps two submissions in flight: the device is never idle, and a run can be cancelled.
+    /// If the replay is timed, it gives each step's time on the host.
     fn play(&self, replay: &mut Replay, observer: &mut dyn Observer) -> Result<Vec<Duration>> {
         let Replay { storages, segments, is_timed } = replay;
         let mut times = vec![Duration::ZERO; if *is_timed { self.program.steps.len() } else { 0 }];
@@ -160,9 +165,6 @@ impl Compiled {
                 match segment {
                     Segment::Device(submission) => {
                         submission.recording.submit().map_err(device_error)?;
-                        if *is_timed {
-                            submission.add_times(&mut times)?;
-                        }
                         let earlier = earlier.replace(&submission.recording);
                         earlier.map_or(Ok(()), Recording::wait).map_err(device_error)?;
                     }
@@ -182,7 +184,7 @@ impl Compiled {
         })
     }
 
-    /// Copies a streamed weight into its ring buffer, on the last queue. It waits for the
+    /// Copies a streamed weight into its ring buffer, on the last queue. It comes after the
     /// submissions that still read that buffer.
     fn upload(&self, id: Id, storages: &Storages) -> Result<()> {
         let Origin::Streamed(_, encoded, _) = &self.program.slots[id.0].origin else {
@@ -236,6 +238,10 @@ impl Executable for Compiled {
         &self.graph
     }
 
+    fn activity(&self) -> Option<ActivityCounter> {
+        Some(self.gpu.count_activity())
+    }
+
     fn run(
         &mut self,
         inputs: &[&DeviceValue],
@@ -262,11 +268,14 @@ impl Executable for Compiled {
         let replay = self.replay(&mut scratch, observer.wants_timings())?;
         let copies = program.inputs.iter().map(|&(i, id)| (id, inputs[i], &replay.storages[id]));
         let _copying_in = self.start_copies(copies)?;
-        let times = self.play(replay, observer)?;
+        let mut times = self.play(replay, observer)?;
         let copies = program.outputs.iter().zip(&outputs);
         let copies = copies.map(|(&id, output)| (id, &replay.storages[id], &**output));
         self.start_copies(copies)?.wait().map_err(device_error)?;
+        gpu.device.finish_writes().map_err(device_error)?;
         self.check_indices(&replay.storages)?;
+        replay.add_times(&mut times)?;
+        gpu.count_activity();
 
         program.steps.iter().zip(times).for_each(|(step, time)| observer.timed(&step.launch, time));
         let types = self.graph.outputs().iter().map(|slot| slot.ty().clone());

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 
 use inkwash_ops::scratch::BufferPool;
-use inkwash_ops::{CompileOptions, Result};
+use inkwash_ops::{Activity, ActivityCounter, CompileOptions, Result};
 
 use crate::call::{Call, Id};
 use crate::compute::{self, Device, DeviceKind, Dispatch, Recorder};
@@ -33,7 +33,9 @@ pub(crate) struct Gpu {
     pub pool: Mutex<BufferPool<Storage>>,
     /// The ops that compiled graphs have left to the host.
     pub host_ops: AtomicU64,
-    kernels: Kernels,
+    pub kernels: Kernels,
+    /// It follows the executor's statistics, under this lock.
+    activity: Mutex<ActivityCounter>,
 }
 
 impl Gpu {
@@ -52,8 +54,7 @@ impl Gpu {
             let problem = format!("{} is too old; install MoltenVK 1.3 or newer", info.driver);
             return Err(compute::Error::Unavailable(problem));
         }
-        let wants_matrices = !options.full_precision && !options.avoids_matrices;
-        let tiler = Tiler::new(info, wants_matrices, !options.avoids_bf16_matrices, options.tuning);
+        let tiler = Tiler::new(info, |path| options.allows(path), options.tuning);
         // A tenth of a second or so on the slowest of each kind; Windows resets after two.
         let submission_work = match (info.kind, tiler.matrix_shape()) {
             (DeviceKind::Discrete, Some(_)) => 200e9,
@@ -72,8 +73,17 @@ impl Gpu {
             pool: Mutex::new(new_pool()),
             host_ops: AtomicU64::default(),
             kernels,
+            activity: Mutex::default(),
             device,
         })
+    }
+
+    /// Brings the counter of launches and waits up to date, and gives it.
+    pub(crate) fn count_activity(&self) -> ActivityCounter {
+        let (counter, statistics) = (lock(&self.activity), self.device.statistics());
+        let new = Activity::new(statistics.launches, statistics.waits) - counter.read();
+        counter.add(new.launches as usize, new.waits as usize);
+        counter.clone()
     }
 
     pub(crate) fn empty_pool(&self) {

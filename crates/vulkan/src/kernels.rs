@@ -50,6 +50,11 @@ impl Kernels {
         parallel::for_each(&jobs, self.threads, |&(call, is_paged)| _ = self.get(call, is_paged));
     }
 
+    #[cfg(test)]
+    pub(crate) fn has_compiled(&self, shader: &str) -> bool {
+        lock(&self.compiled).keys().any(|key| key.0 == shader)
+    }
+
     fn key(&self, call: &Call, is_paged: bool) -> Key {
         let page_bits = if is_paged { page_bytes(&self.device).ilog2() } else { 0 };
         let common = [call.threads, page_bits, call.real as u32, call.lanes, self.unrolls.into()];
@@ -57,9 +62,13 @@ impl Kernels {
     }
 
     fn compile(&self, call: &Call, constants: &[u32]) -> compute::Result<Kernel> {
-        let can_round = self.device.info().features.float16_rounding;
-        let rounded = can_round.then(|| rounding::to_nearest(call.shader.spirv));
-        let shader = Shader::new(rounded.as_deref().unwrap_or(call.shader.spirv));
+        let features = &self.device.info().features;
+        let modes = [
+            features.float16_rounding.then_some(rounding::TO_NEAREST),
+            (features.float16_subnormals && call.needs_subnormals).then_some(rounding::SUBNORMALS),
+        ];
+        let spirv = rounding::with_modes(call.shader.spirv, modes.into_iter().flatten());
+        let shader = Shader::new(&spirv);
         let shader = shader.specialise(constants);
         let shader = call.subgroup_size.into_iter().fold(shader, Shader::subgroup_size);
         #[allow(unsafe_code, reason = "the one place that vouches for our shaders")]

@@ -7,9 +7,12 @@ mod driver_tests;
 mod encoded;
 mod error;
 mod executable;
+mod fast_path;
 mod gpu;
+mod host_share;
 mod kernels;
 mod layout;
+mod loader;
 mod lower;
 mod molten;
 mod options;
@@ -23,12 +26,15 @@ mod storage;
 mod store;
 mod stream;
 mod sync;
+mod tensor_tiles;
 mod tiles;
+mod trial;
 mod values;
 mod walk;
 mod weights;
 
 pub use backend::Vulkan;
+pub use fast_path::FastPath;
 /// The graphs that it runs, and the traits that it implements.
 pub use inkwash_ops as ops;
 /// The executor underneath, which lists the devices.

@@ -2,8 +2,11 @@
 
 mod attention;
 mod context;
+mod convolution;
 mod elementwise;
 mod gemm;
+mod gemm_kernel;
+mod int8;
 mod norm;
 mod spatial;
 mod weights;
@@ -32,7 +35,7 @@ pub(crate) fn lower(
     options: CompileOptions,
 ) -> Result<Program> {
     graph.check_parameters(weights.cache.source())?;
-    let mut lowering = Lowering::new(&gpu.tiler, graph, gpu.arithmetic(options));
+    let mut lowering = Lowering::new(gpu, weights, graph, options);
     let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
     for step in fusion::join_chains(graph, steps, options.fuses()) {
         let action = match &step.kind {
@@ -49,7 +52,7 @@ pub(crate) fn lower(
     }
     let outputs = graph.outputs().iter().map(|slot| lowering.id(slot.value())).collect();
     let mut program = Program { outputs, ..lowering.program };
-    weights::supply(&mut program, weights)?;
+    weights::supply(&mut program, weights, &lowering.read_as_stored)?;
     program.plan(&gpu.device)?;
     Ok(program)
 }

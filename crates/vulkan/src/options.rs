@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use crate::FastPath;
 use crate::compute::{self, DeviceInfo, DeviceKind};
 use crate::tiles::Tuning;
 
@@ -9,8 +10,9 @@ use crate::tiles::Tuning;
 pub struct Options {
     pub(crate) full_precision: bool,
     pub(crate) prefers_bf16: bool,
-    pub(crate) avoids_matrices: bool,
-    pub(crate) avoids_bf16_matrices: bool,
+    allows_int8: bool,
+    /// Each with the reason that the description gives, if any.
+    pub(crate) turned_off: Vec<(FastPath, Option<String>)>,
     pub(crate) submission_work: Option<u64>,
     executor: Option<compute::Options>,
     /// Lets tests run another device's tiles.
@@ -29,14 +31,47 @@ impl Options {
         Self { prefers_bf16: true, ..self }
     }
 
+    /// Rounds the factors of large linear layers to 8 bits, on a device with matrices of that type.
+    pub fn int8(self) -> Self {
+        Self { allows_int8: true, ..self }
+    }
+
     /// Uses only cooperative matrices of f16, even if the device has those of bf16.
     pub fn without_bf16_matrices(self) -> Self {
-        Self { avoids_bf16_matrices: true, ..self }
+        self.without(FastPath::Bf16Matrices)
     }
 
     /// Multiplies on register and shared-memory tiles, even if the device has cooperative matrices.
     pub fn without_matrices(self) -> Self {
-        Self { avoids_matrices: true, ..self }
+        self.without(FastPath::Matrices)
+    }
+
+    /// Never takes this path, nor those that build on it.
+    pub fn without(mut self, path: FastPath) -> Self {
+        self.turned_off.push((path, None));
+        self
+    }
+
+    /// The same, and the device's description says why.
+    pub fn without_because(mut self, path: FastPath, reason: impl Into<String>) -> Self {
+        self.turned_off.push((path, Some(reason.into())));
+        self
+    }
+
+    /// Takes each fast path wherever it can run, even where it is slower. This is for checking a
+    /// driver on small graphs.
+    pub fn eager(mut self) -> Self {
+        self.tuning.is_eager = true;
+        self
+    }
+
+    pub(crate) fn allows(&self, path: FastPath) -> bool {
+        let is_accurate_enough = match path {
+            FastPath::TileDecoding => true,
+            FastPath::Int8Matrices => self.allows_int8 && !self.full_precision,
+            _ => !self.full_precision,
+        };
+        is_accurate_enough && self.turned_off.iter().all(|off| off.0 != path)
     }
 
     /// The floating-point operations in one submission. Drivers reset one that takes seconds.

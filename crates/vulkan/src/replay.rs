@@ -44,15 +44,6 @@ pub(crate) struct Submission {
     timed_steps: Vec<usize>,
 }
 
-impl Submission {
-    /// Adds the last run's times to those of the steps.
-    pub(crate) fn add_times(&self, times: &mut [Duration]) -> Result<()> {
-        let spans = self.recording.times().map_err(device_error)?;
-        self.timed_steps.iter().zip(spans).for_each(|(&step, span)| times[step] += span);
-        Ok(())
-    }
-}
-
 /// The submission that is being recorded.
 struct Open {
     recorder: Recorder,
@@ -105,6 +96,17 @@ impl Replay {
         }
         replay.close(open)?;
         Ok(replay)
+    }
+
+    /// Adds the last run's times on the device to those of the steps, if it is timed.
+    pub(crate) fn add_times(&self, times: &mut [Duration]) -> Result<()> {
+        for segment in self.segments.iter().filter(|_| self.is_timed) {
+            if let Segment::Device(Submission { recording, timed_steps }) = segment {
+                let spans = recording.times().map_err(device_error)?;
+                timed_steps.iter().zip(spans).for_each(|(&step, span)| times[step] += span);
+            }
+        }
+        Ok(())
     }
 
     fn close(&mut self, open: Option<Open>) -> Result<()> {

@@ -84,7 +84,7 @@ impl Storage {
         let table = || {
             let addresses: Vec<_> = pages.iter().filter_map(Buffer::address).collect();
             let table = device.buffer(size_of_val(&addresses[..]) as u64)?;
-            device.write(&table, &addresses).map(|()| table)
+            device.start_write(0, &table, &addresses).map(|()| table)
         };
         let table = (pages.len() > 1).then(table).transpose().map_err(device_error)?;
         Ok(Self { kind, pages, table })
@@ -113,7 +113,7 @@ impl Storage {
         self.write_at(device, 0, 0, bytes)
     }
 
-    /// Writes from the byte `start` on. Any copies run on this queue.
+    /// Starts to write from the byte `start` on. Any copies run on this queue.
     pub(crate) fn write_at(
         &self,
         device: &Device,
@@ -130,7 +130,7 @@ impl Storage {
             if from < to {
                 let part = page.slice(from - base..to - base).map_err(device_error)?;
                 let bytes = &bytes[(from - start) as usize..(to - start) as usize];
-                device.write_on(queue, &part, bytes).map_err(device_error)?;
+                device.start_write(queue, &part, bytes).map_err(device_error)?;
             }
         }
         Ok(())

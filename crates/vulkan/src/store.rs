@@ -8,11 +8,12 @@ use inkwash_ops::{
 
 use crate::executable::Compiled;
 use crate::gpu::Gpu;
+use crate::loader::Loader;
 use crate::lower::lower;
 use crate::program::{Origin, Slot};
 use crate::scratch::Scratch;
 use crate::sync::lock;
-use crate::weights::{Weights, pack};
+use crate::weights::Weights;
 
 pub(crate) struct Store {
     gpu: Arc<Gpu>,
@@ -60,7 +61,7 @@ impl WeightStore for Store {
             weights.revision += 1;
         }
         weights.patches = patches.clone();
-        weights.cache.repack(|weight| pack(&self.gpu, weight))
+        Loader::run(&self.gpu, |loader| weights.cache.repack(|weight| loader.pack(weight)))
     }
 
     fn set_streamed(&self, names: &[String]) {

@@ -1,8 +1,10 @@
 //! Chooses the tiles of GEMMs and attention for a device. The sizes of their shared memory
 //! follow the layouts in `shaders/gemm.glsl` and `shaders/attention.glsl`.
 
+use crate::FastPath;
 use crate::compute::{DeviceInfo, DeviceKind, Features, Vendor};
 use crate::storage::Kind;
+use crate::tensor_tiles::{TensorSize, TensorTile};
 
 const CHUNK_BYTES: u32 = 16;
 /// A split of a GEMM sums at least so many terms, which pays for writing its sums out.
@@ -18,11 +20,13 @@ pub(crate) struct Unit {
 }
 
 const PLAIN: Unit = Unit { shape: [1, 4, 4], subgroup_size: None };
+/// One invocation that multiplies pairs of f16.
+pub(crate) const PACKED: Unit = Unit { shape: [1, 4, 8], subgroup_size: None };
 
 impl Unit {
     /// The elements in a chunk of shared memory.
     pub(crate) fn chunk(self) -> u32 {
-        if self.subgroup_size.is_some() { 8 } else { 4 }
+        if self == PLAIN { 4 } else { 8 }
     }
 }
 
@@ -56,6 +60,8 @@ pub(crate) struct Tuning {
     pub workgroups: Option<u32>,
     /// Stores bf16 even with no matrices for it.
     pub stores_bf16: bool,
+    /// Takes each fast path wherever it can run.
+    pub is_eager: bool,
 }
 
 impl Class {
@@ -87,6 +93,22 @@ impl Class {
     }
 }
 
+/// Whether the device multiplies pairs of f16 well, and rounds them as `shaders/packed.glsl` needs.
+fn gains_from_packing(info: &DeviceInfo) -> bool {
+    let features = &info.features;
+    let is_fast = match info.vendor {
+        // Before RDNA, adding the sums to f32 takes all the instructions that were saved.
+        Vendor::Amd => Class::of(info) == Class::Wide,
+        // Turing, the one with 32 warps, has twice the rate of f32, and most of Pascal a 64th of it.
+        Vendor::Nvidia => info.warps_per_unit == Some(32),
+        // No other GPU is known to gain.
+        _ => info.kind == DeviceKind::Software,
+    };
+    // lavapipe keeps subnormals, but does not promise to.
+    let keeps_subnormals = features.float16_subnormals || info.kind == DeviceKind::Software;
+    features.float16 && features.float16_rounding && keeps_subnormals && is_fast
+}
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Tiler {
     pub class: Class,
@@ -94,6 +116,13 @@ pub(crate) struct Tiler {
     /// Whether those matrices also take bf16.
     takes_bf16: bool,
     stores_bf16: bool,
+    /// Whether they take twice as many factors of 8 bits.
+    takes_int8: bool,
+    packs: bool,
+    decodes_in_tiles: bool,
+    /// For factors in f16, and for those in bf16.
+    tensor_tiles: [Option<[TensorTile; 2]>; 2],
+    is_eager: bool,
     shared_bytes: u32,
     /// The number of workgroups that keeps the device busy.
     pub workgroups: usize,
@@ -113,7 +142,7 @@ pub(crate) struct GemmSize {
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct GemmTile {
-    unit: Unit,
+    pub unit: Unit,
     /// Down and across.
     teams: [u32; 2],
     fragments: [u32; 2],
@@ -134,26 +163,55 @@ pub(crate) struct AttentionTile {
 impl Tiler {
     pub(crate) fn new(
         info: &DeviceInfo,
-        wants_matrices: bool,
-        wants_bf16: bool,
+        allows: impl Fn(FastPath) -> bool,
         tuning: Tuning,
     ) -> Self {
-        let class = Class::of(info);
+        let (class, features) = (Class::of(info), &info.features);
         let workgroups = match info.kind {
             DeviceKind::Software => 1,
             DeviceKind::Discrete => 2 * info.compute_units.unwrap_or(64),
             _ => 2 * info.compute_units.unwrap_or(12),
         };
         let tuned = |unit: Unit| Unit { shape: tuning.matrix_shape.unwrap_or(unit.shape), ..unit };
-        let matrices = class.matrices(&info.features).filter(|_| wants_matrices).map(tuned);
-        let offers_bf16 = |unit: Unit| info.features.bf16_matrix_shapes.contains(&unit.shape);
+        let matrices = class.matrices(features).filter(|_| allows(FastPath::Matrices)).map(tuned);
+        let offers_bf16 = |unit: Unit| features.bf16_matrix_shapes.contains(&unit.shape);
+        let takes_bf16 = allows(FastPath::Bf16Matrices) && matrices.is_some_and(offers_bf16);
+        // lavapipe lists them only at half that depth, but allows any multiple.
+        let offers_int8 = |Unit { shape: [m, n, k], .. }| {
+            let is_flexible = class == Class::Software && features.flexible_matrices;
+            features.int8_matrix_shapes.contains(&[m, n, if is_flexible { k } else { 2 * k }])
+        };
+        // On a processor they gain nothing, and their kernels take long to compile.
+        let wants = |path| allows(path) && (class != Class::Software || tuning.is_eager);
+        let tensor_tiles = [
+            TensorTile::offered(&features.workgroup_matrix_shapes).or(TensorTile::emulated(info)),
+            TensorTile::offered(&features.bf16_workgroup_matrix_shapes).filter(|_| takes_bf16),
+        ];
+        let loads_tensors =
+            matrices.is_some() && info.version >= [1, 3] && wants(FastPath::TensorLoads);
         Self {
             class: tuning.class.unwrap_or(class),
             matrices,
-            takes_bf16: wants_bf16 && matrices.is_some_and(offers_bf16),
+            takes_bf16,
             stores_bf16: tuning.stores_bf16,
+            takes_int8: wants(FastPath::Int8Matrices) && matrices.is_some_and(offers_int8),
+            packs: matrices.is_none() && gains_from_packing(info) && wants(FastPath::PackedF16),
+            decodes_in_tiles: wants(FastPath::TileDecoding),
+            tensor_tiles: tensor_tiles.map(|tiles| tiles.filter(|_| loads_tensors)),
+            is_eager: tuning.is_eager,
             shared_bytes: info.limits.shared_bytes,
             workgroups: tuning.workgroups.unwrap_or(workgroups) as usize,
+        }
+    }
+
+    pub(crate) fn takes(&self, path: FastPath) -> bool {
+        match path {
+            FastPath::Int8Matrices => self.takes_int8,
+            FastPath::TileDecoding => self.decodes_in_tiles,
+            FastPath::TensorLoads => self.tensor_tiles != [None; 2],
+            FastPath::Bf16Matrices => self.takes_bf16,
+            FastPath::Matrices => self.matrices.is_some(),
+            FastPath::PackedF16 => self.packs,
         }
     }
 
@@ -180,7 +238,7 @@ impl Tiler {
     /// The tile and the number of splits that should end soonest.
     pub(crate) fn gemm(&self, unit: Unit, size: GemmSize) -> (GemmTile, usize) {
         let tile = |teams, fragments, speed| GemmTile { unit, teams, fragments, speed };
-        let (small, larger): (_, &[_]) = match (self.class, unit == PLAIN) {
+        let (small, larger): (_, &[_]) = match (self.class, unit.subgroup_size.is_none()) {
             (Class::Software, false) => (tile([2, 2], [2, 2], 100), &[]),
             (Class::Software, true) => (tile([8, 8], [4, 2], 100), &[]),
             (Class::Narrow, false) => (tile([4, 4], [2, 1], 70), &[tile([4, 4], [2, 2], 100)]),
@@ -204,15 +262,63 @@ impl Tiler {
             };
             (tile, (self.workgroups / tile.count(size)).clamp(1, most))
         };
-        let time = |&(tile, splits): &(GemmTile, usize)| {
-            let groups = (tile.count(size) * splits).max(self.workgroups) as f64;
-            let area = tile.size().iter().product::<usize>() as f64;
-            // Writing out a split's sums costs about as much as 64 more terms.
-            let terms = size.depth.div_ceil(splits) + if splits > 1 { 64 } else { 0 };
-            groups * area * terms as f64 / tile.speed as f64
-        };
+        let time = |&plan: &_| self.time(plan, size);
         let plans = larger.iter().copied().filter(fits).map(plan);
         plans.fold(plan(small), |best, plan| if time(&plan) < time(&best) { plan } else { best })
+    }
+
+    /// In arbitrary units.
+    fn time(&self, (tile, splits): (GemmTile, usize), size: GemmSize) -> f64 {
+        let groups = (tile.count(size) * splits).max(self.workgroups) as f64;
+        let area = tile.size().iter().product::<usize>() as f64;
+        // Writing out a split's sums costs about as much as 64 more terms.
+        let terms = size.depth.div_ceil(splits) + if splits > 1 { 64 } else { 0 };
+        groups * area * terms as f64 / tile.speed as f64
+    }
+
+    /// The tile with tensor loads that should end soonest, if that is before an ordinary one.
+    pub(crate) fn tensor_gemm(
+        &self,
+        factors: Factors,
+        size: TensorSize,
+        ordinary: GemmSize,
+    ) -> Option<TensorTile> {
+        let tiles = match factors {
+            Factors::F16 => self.tensor_tiles[0],
+            Factors::Bf16 => self.tensor_tiles[1],
+            Factors::Plain | Factors::Scaled => None,
+        }?;
+        // One of these workgroups takes the room of two ordinary ones.
+        let time = |tile: &TensorTile| {
+            let groups = tile.count(size).max(self.workgroups / 2);
+            groups as f64 * tile.terms(size) as f64 / tile.speed as f64
+        };
+        let to_beat = self.time(self.gemm(self.unit(factors), ordinary), ordinary);
+        let best = tiles.into_iter().min_by(|a, b| time(a).total_cmp(&time(b)));
+        best.filter(|tile| self.is_eager || time(tile) < to_beat)
+    }
+
+    /// Whether a linear layer with so many rows in each picture gains from 8 bits. Rounding an
+    /// element takes about as long as 500 operations, and then saves one for each use of it.
+    pub(crate) fn rounds_to_int8(&self, rows: usize, columns: usize, depth: usize) -> bool {
+        self.takes_int8 && (self.is_eager || rows >= 1024 && columns.min(depth) >= 512)
+    }
+
+    /// Whether a GEMM should decode quantised weights as it loads them, which takes so many
+    /// instructions for each weight and each row of tiles. The other way writes them out once as
+    /// `real`, and reads them back. That is also the only way to tensor loads, if `has_tensor_tile`.
+    pub(crate) fn decodes_in_tiles(
+        &self,
+        instructions: usize,
+        tiles_down: usize,
+        real: Kind,
+        has_tensor_tile: bool,
+    ) -> bool {
+        // What a typical card could multiply in the time of each, in floating-point operations.
+        let (byte, instruction) = if self.matrices.is_some() { (100, 6) } else { (30, 2) };
+        let in_tiles = tiles_down * instructions * instruction;
+        let pays = in_tiles <= 2 * real.bytes(1) as usize * byte && !has_tensor_tile;
+        self.decodes_in_tiles && (pays || self.is_eager)
     }
 
     /// The tile that does the least work for heads of this size.
@@ -273,7 +379,7 @@ impl GemmTile {
 
     /// The chunks in a row of one slice of the depth.
     fn chunks(self) -> u32 {
-        if self.unit == PLAIN { 4 } else { 2 * self.unit.shape[2] / self.unit.chunk() }
+        self.unit.subgroup_size.map_or(4, |_| 2 * self.unit.shape[2] / self.unit.chunk())
     }
 
     fn shared_chunks(self) -> u32 {
@@ -355,6 +461,11 @@ mod tests {
                 matrices,
                 takes_bf16: false,
                 stores_bf16: false,
+                takes_int8: false,
+                packs: matrices.is_none(),
+                decodes_in_tiles: true,
+                tensor_tiles: [TensorTile::offered(&[(256, [32, 32, 16])]); 2],
+                is_eager: false,
                 shared_bytes: kib << 10,
                 workgroups: 192,
             })
@@ -373,8 +484,8 @@ mod tests {
 
     #[test]
     fn every_choice_suits_the_device_and_the_shaders() {
-        for tiler in tilers() {
-            let unit = tiler.unit(Factors::F16);
+        let with_units = |tiler: Tiler| [(tiler, tiler.unit(Factors::F16)), (tiler, PACKED)];
+        for (tiler, unit) in tilers().flat_map(with_units) {
             for size in [
                 size(2, 320, 1280),
                 size(128, 1280, 11520),
@@ -390,6 +501,7 @@ mod tests {
                 assert!(multiples.iter().all(|(a, b)| a % b == 0) && threads <= 256, "{tile:?}");
                 assert!(tile.shared_chunks() * CHUNK_BYTES <= tiler.shared_bytes, "{tile:?}");
             }
+            let unit = tiler.unit(Factors::F16);
             for head in [1, 8, 40, 64, 72, 80, 128, 160, 384, 512] {
                 for tile in [false, true].map(|has_bias| tiler.attention(unit, head, has_bias)) {
                     assert!(tile.fits(tiler.shared_bytes) && tile.threads() <= 256, "{tile:?}");
@@ -403,6 +515,23 @@ mod tests {
         let tiler = tilers().nth(1).unwrap();
         let tile = tiler.attention(tiler.unit(Factors::Bf16), 128, false);
         assert_eq!((tile.rows, tile.keys, tile.dims, tile.holds_queries), (64, 64, 128, true));
+    }
+
+    #[test]
+    fn many_rows_take_tensor_loads_and_few_decode_in_their_tiles() {
+        let tiler = tilers().nth(1).unwrap();
+        let choice = |rows| {
+            let (target, channels, ordinary) = ([1, rows, 1], [3072; 2], size(rows, 3072, 3072));
+            let size =
+                TensorSize { target, channels, taps: 1, is_pointwise: true, is_gated: false };
+            let tensors = tiler.tensor_gemm(Factors::Bf16, size, ordinary).map(|tile| tile.shape);
+            let (tile, _) = tiler.gemm(tiler.unit(Factors::Bf16), ordinary);
+            (tensors, tiler.decodes_in_tiles(12, rows.div_ceil(tile.size()[0]), Kind::Bf16, false))
+        };
+        assert_eq!(choice(2), (None, true));
+        assert_eq!(choice(512), (Some([128, 128, 64]), true));
+        assert_eq!(choice(4096), (Some([128, 256, 64]), false));
+        assert_eq!(TensorTile::offered(&[(128, [32, 16, 16]), (256, [128, 32, 16])]), None);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::file::File;
 use crate::cargo::workspace;
-use crate::error::Problem;
+use crate::error::{Problem, at};
 use crate::process::capture;
 use crate::tools;
 
@@ -20,7 +20,7 @@ pub(super) fn generate() -> Result<Vec<File>, Problem> {
         let sources = entries(&package.join("shaders"));
         for source in sources.iter().filter(|path| path.extension() == Some("comp".as_ref())) {
             let mut command = Command::new(&glslc);
-            command.args(["-O", "-Werror", "--target-env=vulkan1.2", "-o", "-"]).arg(source);
+            command.args(["-O", "-Werror", target(source)?, "-o", "-"]).arg(source);
             let spirv = capture(command.current_dir(workspace()))
                 .map_err(|why| Problem::Failed(format!("{}: {why}", source.display())))?;
             let name = source.file_name().unwrap_or_default();
@@ -34,6 +34,13 @@ pub(super) fn generate() -> Result<Vec<File>, Problem> {
         Some(path) => Err(Problem::Failed(format!("{} has no source; delete it", path.display()))),
         None => Ok(files),
     }
+}
+
+/// Vulkan 1.2, unless a line of the shader says otherwise.
+fn target(source: &Path) -> Result<&'static str, Problem> {
+    let text = fs::read_to_string(workspace().join(source)).map_err(at(source))?;
+    let is_newer = text.lines().any(|line| line == "// Needs Vulkan 1.3.");
+    Ok(if is_newer { "--target-env=vulkan1.3" } else { "--target-env=vulkan1.2" })
 }
 
 /// The one on the path if it has the right version, or else the one that we install.

@@ -31,7 +31,7 @@ pub(super) fn new_driver(scope: Scope) -> Checked {
 /// The system's own, which on Debian 12 is Mesa 22.3.
 pub(super) fn old_driver(scope: Scope) -> Checked {
     let all = "--ignored driver_tests:: --skip slow_ --skip matrices";
-    let fewer = format!("{all} --skip small_ --skip f32_plain");
+    let fewer = format!("{all} --skip small_ --skip f32_plain --skip packed_");
     let back_end = |arguments| Run::new(&["lib"], arguments);
     let runs = [EXECUTOR, scope.pick(back_end(&fewer).percent(1), back_end(all).percent(5))];
     let sample = "1% of the conformance cases, in one of four configurations";

@@ -193,3 +193,32 @@ fn unusual_weights_are_decoded_exactly() {
         assert_eq!(store.conversions(&graph, Default::default()).unwrap().len(), conversions);
     }
 }
+
+/// In f32 each weight is kept as it is, and in f16 each is decoded as it loads.
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn loading_waits_once_however_many_weights_there_are() {
+    let (graph, mut parameters) = (layers().0, Parameters::new());
+    names().iter().for_each(|name| parameters.insert(name, &noise(&[WIDTH; 2])).unwrap());
+    for options in [usual().full_precision(), usual()] {
+        let gpu = open(options.executor(executor().force_staging()));
+        let store = gpu.weight_store(Arc::new(parameters.clone())).unwrap();
+        let _compiled = store.compile(&graph, CompileOptions::default()).unwrap();
+        let statistics = gpu.statistics();
+        assert_eq!(statistics.bytes_written, (LAYERS * 4 * WIDTH * WIDTH) as u64);
+        assert_eq!(statistics.waits, 1);
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn weights_load_on_a_device_with_room_for_only_one_upload() {
+    let (graph, mut parameters) = (layers().0, Parameters::new());
+    names().iter().for_each(|name| parameters.insert(name, &noise(&[WIDTH; 2])).unwrap());
+    let (parameters, x) = (Arc::new(parameters), noise(&[2, WIDTH]));
+    let [tight, roomy] = [((LAYERS + 2) * 2 * WIDTH * WIDTH) as u64, u64::MAX].map(|bytes| {
+        let gpu = open(usual().executor(executor().force_staging().max_memory(bytes)));
+        run(&gpu, &*gpu.weight_store(parameters.clone()).unwrap(), &graph, &x)
+    });
+    assert_eq!(tight, roomy);
+}

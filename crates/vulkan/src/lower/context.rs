@@ -1,25 +1,34 @@
 //! The program that is being built, and the slots of its values.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use inkwash_ops::plan::storage_of;
-use inkwash_ops::{Graph, NodeKind, Value};
+use inkwash_ops::{CompileOptions, Graph, NodeKind, Value};
 
 use crate::call::{Call, Id, Shader};
+use crate::encoded::Encoded;
+use crate::gpu::Gpu;
 use crate::layout::{Key, Layout};
 use crate::program::{Origin, Program, Slot};
 use crate::scaled;
-use crate::storage::Kind;
+use crate::storage::{Kind, page_bytes};
 use crate::tiles::{Factors, Tiler};
 use crate::walk::Walk;
+use crate::weights::Weights;
 
 pub(super) struct Lowering<'a> {
     pub tiler: &'a Tiler,
+    store: &'a Weights,
     pub graph: &'a Graph,
     /// How the graph's real values are stored.
     pub real: Kind,
     pub factors: Factors,
     pub program: Program,
+    /// The slots of the weights that their GEMMs decode by themselves.
+    pub read_as_stored: HashSet<Id>,
+    /// The copy in 8 bits of each slot that has one, by the size of its rows and of its rotated groups.
+    pub rounded: HashMap<(Id, [usize; 2]), Id>,
+    page_bytes: u64,
     ids: HashMap<(Value, Kind), Id>,
     /// The scaled copy of each slot that has one.
     scaled: HashMap<Id, Id>,
@@ -27,12 +36,39 @@ pub(super) struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     pub(super) fn new(
-        tiler: &'a Tiler,
+        gpu: &'a Gpu,
+        store: &'a Weights,
         graph: &'a Graph,
-        (real, factors): (Kind, Factors),
+        options: CompileOptions,
     ) -> Self {
-        let (program, ids, scaled) = Default::default();
-        Self { tiler, graph, real, factors, program, ids, scaled }
+        let (tiler, page_bytes) = (&gpu.tiler, page_bytes(&gpu.device));
+        let (real, factors) = gpu.arithmetic(options);
+        let (program, read_as_stored, rounded, ids, scaled) = Default::default();
+        Self {
+            tiler,
+            store,
+            graph,
+            real,
+            factors,
+            program,
+            read_as_stored,
+            rounded,
+            page_bytes,
+            ids,
+            scaled,
+        }
+    }
+
+    /// How a GEMM's weights are uploaded, if they are a parameter whose axes need no swapping. A
+    /// failure is left to `weights::supply`, which reports it.
+    pub(super) fn encoded(&self, Id(id): Id) -> Option<Encoded> {
+        let Origin::Parameter(key) = &self.program.slots[id].origin else { return None };
+        self.store.encoded(key).ok().filter(|_| key.layout().kernel.is_none())
+    }
+
+    /// Whether a slot is small enough to be in one piece.
+    pub(super) fn is_unpaged(&self, Id(id): Id) -> bool {
+        self.program.slots[id].bytes() <= self.page_bytes
     }
 
     /// The slot that holds a value, in the graph's own precision.

@@ -6,33 +6,17 @@ use inkwash_ops::plan::storage_of;
 use inkwash_ops::{NodeKind, Result, Value};
 
 use super::context::Lowering;
+use super::convolution::Convolution;
 use super::elementwise::{GEGLU, IDENTITY, unary};
-use crate::call::{Call, Id, shader};
+use crate::call::{Call, Id};
 use crate::layout::{Key, Layout, Role};
 use crate::program::Origin;
 use crate::storage::Kind;
-use crate::tiles::{Factors, GemmSize};
+use crate::tiles::Factors;
 use crate::walk::Walk;
 
 /// The shader takes a kernel's width, strides, dilations and paddings in 16 bits each.
 const MAX_GEOMETRY: usize = u16::MAX as usize;
-
-/// Any GEMM, as the convolution that `shaders/epilogue.glsl` describes.
-struct Convolution {
-    /// The target, the source, the weights, the bias, the picture bias and the residual.
-    ids: [Option<Id>; 6],
-    conv: Conv,
-    kernel: [usize; 2],
-    doubles: bool,
-    /// Pictures, height, width, and the elements from one pixel to the next.
-    source: [usize; 4],
-    target: [usize; 4],
-    /// One group's channels in the source and in the target.
-    channels: [usize; 2],
-    /// From one group to the next, in the source and in the target.
-    steps: [usize; 2],
-    function: (usize, f32),
-}
 
 impl Lowering<'_> {
     pub(super) fn layers(&mut self, gemm: &Product) -> Result<Vec<Call>> {
@@ -48,7 +32,7 @@ impl Lowering<'_> {
                 );
                 return Err(self.graph[layer.output].error(limit));
             }
-            calls.extend(self.convolution(&convolution));
+            calls.extend(self.gemm(convolution));
         }
         Ok(calls)
     }
@@ -131,65 +115,7 @@ impl Lowering<'_> {
             steps: [m * k, m * n],
             function: (IDENTITY, 0.0),
         };
-        calls.extend(self.convolution(&convolution));
+        calls.extend(self.gemm(convolution));
         calls
-    }
-
-    fn convolution(&mut self, convolution: &Convolution) -> Vec<Call> {
-        let &Convolution { mut ids, conv, kernel, source, target, steps, function, .. } =
-            convolution;
-        let mut calls = Vec::new();
-        ids[1] = ids[1].map(|source| self.factor(source, &mut calls));
-        let ([channels, columns], unit) = (convolution.channels, self.tiler.unit(self.factors));
-        let (rows, depth) = (target[..3].iter().product(), kernel[0] * kernel[1] * channels);
-        let (chunked, is_geglu) =
-            (channels.is_multiple_of(unit.chunk() as usize), function.0 == GEGLU);
-        let size = GemmSize {
-            groups: conv.groups,
-            rows,
-            columns: if is_geglu { 2 * columns } else { columns },
-            depth,
-            may_split: conv.groups == 1 && !is_geglu,
-            is_aligned: chunked && columns.is_multiple_of(4),
-        };
-        let (tile, splits) = self.tiler.gemm(unit, size);
-        let pair = |[down, across]: [usize; 2]| down | across << 16;
-        let padding = [conv.padding[0], conv.padding[1]];
-        let with_arguments = |call: Call, ids: [Option<Id>; 6]| {
-            Call { count: rows, ..call }
-                .operands(ids)
-                .words([columns, depth, channels, source[3], target[3], steps[0], steps[1]])
-                .words([source[1], source[2], target[2], target[1] * target[2]])
-                .words(
-                    [conv.stride, conv.dilation, padding, [kernel[1], convolution.doubles.into()]]
-                        .map(pair),
-                )
-                .words([function.0])
-                .float(function.1)
-                .words([splits])
-        };
-        let mut finish = None;
-        if splits > 1 {
-            let sums = Some(self.temporary(Kind::F32, splits * rows * columns));
-            let call = self.call(shader!("gemm_finish"), rows * columns, columns).reading(splits);
-            finish = Some(with_arguments(call, [ids[0], sums, None, ids[3], ids[4], ids[5]]));
-            ids = [sums, ids[1], ids[2], None, None, None];
-        }
-        let shader = match self.factors {
-            Factors::Plain => shader!("gemm"),
-            Factors::F16 | Factors::Scaled => shader!("gemm_matrices"),
-            Factors::Bf16 => shader!("gemm_bf16"),
-        };
-        let call = Call {
-            threads: tile.threads(),
-            subgroup_size: unit.subgroup_size,
-            groups: (tile.count(size) * splits) as u64,
-            work: (2 * tile.count(size) as u64)
-                .saturating_mul((tile.size()[0] * tile.size()[1] * depth) as u64),
-            ..Call::over(shader, self.real, rows * columns, size.is_aligned)
-        };
-        let call =
-            call.specialise(Vec::from_iter([chunked.into()].into_iter().chain(tile.constants())));
-        calls.into_iter().chain([with_arguments(call, ids)]).chain(finish).collect()
     }
 }

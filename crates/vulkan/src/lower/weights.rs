@@ -1,5 +1,7 @@
 //! Brings each weight that is not kept ready for its shader to the step that reads it.
 
+use std::collections::HashSet;
+
 use inkwash_ops::Result;
 
 use crate::call::{Call, Id};
@@ -10,7 +12,11 @@ use crate::storage::Kind;
 use crate::weights::Weights;
 
 /// Each use of a GEMM's weights has a slot of its own, so only one step is changed for each.
-pub(super) fn supply(program: &mut Program, weights: &Weights) -> Result<()> {
+pub(super) fn supply(
+    program: &mut Program,
+    weights: &Weights,
+    read_as_stored: &HashSet<Id>,
+) -> Result<()> {
     let estimate = weights.cache.estimate(&program.parameters().1)?;
     let mut steps = std::mem::take(&mut program.steps);
     for step in &mut steps {
@@ -22,7 +28,8 @@ pub(super) fn supply(program: &mut Program, weights: &Weights) -> Result<()> {
             {
                 // A merged weight for which there is no room is streamed too.
                 let (encoded, is_streamed) = (weights.encoded(key)?, estimate.merge_bytes(key) > 0);
-                calls.splice(..0, decode(program, id, key.clone(), encoded, is_streamed));
+                let (key, is_read) = (key.clone(), read_as_stored.contains(&id));
+                calls.splice(..0, decode(program, id, key, encoded, is_streamed, is_read));
             }
         }
     }
@@ -37,6 +44,7 @@ fn decode(
     key: Key,
     encoded: Encoded,
     is_streamed: bool,
+    is_read_as_stored: bool,
 ) -> Vec<Call> {
     let layout = *key.layout();
     let (kind, elements) = (layout.kind_for(&encoded), layout.elements(key.elements()));
@@ -49,7 +57,7 @@ fn decode(
         return Vec::new();
     }
     let uploaded = Slot { kind: encoded.room().0, elements: encoded.room().1, origin };
-    if layout.reads(&encoded) {
+    if is_read_as_stored || layout.reads(&encoded) {
         program.slots[id.0] = uploaded;
         return Vec::new();
     }

@@ -1,0 +1,6 @@
+#version 460
+// On pairs of f16, from quantised weights.
+
+#define PACKED
+#define DECODES
+#include "gemm.glsl"
