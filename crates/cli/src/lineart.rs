@@ -101,13 +101,20 @@ fn map_and_white(
     input: &InputPicture,
 ) -> Result<(Maps, f32)> {
     require_room(backend, input)?;
-    let rgb = input.to_rgb();
-    let picture = Pictures::single(input.width(), input.height(), &rgb)?;
+    let (width, height) = (input.width(), input.height());
     let map = match flags.mode {
-        Map::Canny => flags.canny().edges(&picture)?,
+        Map::Canny => flags.canny().edges(&Pictures::single(width, height, &input.to_rgb())?)?,
+        Map::Sketch => {
+            let strokes = input.strokes()?;
+            if strokes.values().iter().all(|&value| value == 0.0) {
+                warn(format_args!("no strokes were found in {}", input.name()));
+            }
+            strokes
+        }
         Map::LineArt(mode) => {
-            warn_if_blind(&flags.line_art(), input.name(), input.height())?;
-            flags.line_art().map_on(backend, &picture, mode)?
+            warn_if_blind(&flags.line_art(), input.name(), height)?;
+            let rgb = input.to_rgb();
+            flags.line_art().map_on(backend, &Pictures::single(width, height, &rgb)?, mode)?
         }
     };
     let white = match flags.mode {

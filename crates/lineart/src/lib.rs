@@ -9,6 +9,7 @@ mod line_art;
 mod maps;
 mod mode;
 mod pictures;
+mod sketch;
 
 pub use canny::Canny;
 pub use chamfer::Chamfer;
@@ -22,3 +23,4 @@ pub use line_art::LineArt;
 pub use maps::Maps;
 pub use mode::Mode;
 pub use pictures::{Pictures, Sample};
+pub use sketch::Sketch;

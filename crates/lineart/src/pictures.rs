@@ -70,6 +70,22 @@ impl<'a, T: Sample> Pictures<'a, T> {
         Maps::from_vec(self.shape, grey)
     }
 
+    /// Each picture by itself.
+    pub(crate) fn each(&self) -> impl Iterator<Item = Self> {
+        let (Self { shape: [_, height, width], channels, .. }, all) = (*self, self.samples);
+        let one = move |samples| Self { shape: [1, height, width], channels, samples };
+        all.chunks(height * width * channels).map(one)
+    }
+
+    /// The red, green and blue of every so many pixels.
+    pub(crate) fn sampled(&self, step: usize) -> Result<Vec<[f32; 3]>> {
+        let samples = Vec::from_iter(self.samples.chunks(self.channels).step_by(step)).concat();
+        let mut colours = vec![[0.0; 3]; samples.len() / self.channels];
+        Pictures { shape: [1, 1, colours.len()], channels: self.channels, samples: &samples }
+            .convert(&mut colours, |rgb| rgb)?;
+        Ok(colours)
+    }
+
     /// Writes a function of each pixel's red, green and blue, as they look over white.
     pub(crate) fn convert<U>(&self, output: &mut [U], f: impl Fn([f32; 3]) -> U) -> Result<()> {
         match self.channels {

@@ -14,6 +14,7 @@ use super::map_file::Format;
 use crate::parsers::set;
 
 const CANNY: &str = "canny";
+const SKETCH: &str = "sketch";
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -21,7 +22,7 @@ pub(crate) struct Trace {
     /// A PNG, JPEG or WebP picture, or a folder of them
     pub picture: PathBuf,
     /// The difference of Gaussians, the lines in it, the distance to them in pixels, that distance
-    /// from 0 to 1, one minus that, or Canny's edges
+    /// from 0 to 1, one minus that, Canny's edges, or the strokes of a scan or a photo of a sketch
     #[arg(long, default_value = "nedt", value_parser = maps())]
     pub mode: Map,
     /// A .png or .npy file, or a folder for a folder [default: NAME-MODE.png, never overwriting]
@@ -99,17 +100,26 @@ pub(crate) struct Computing {
 pub(crate) enum Map {
     LineArt(Mode),
     Canny,
+    Sketch,
 }
 
 impl fmt::Display for Map {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(if let Self::LineArt(mode) = self { mode.name() } else { CANNY })
+        f.write_str(match self {
+            Self::LineArt(mode) => mode.name(),
+            Self::Canny => CANNY,
+            Self::Sketch => SKETCH,
+        })
     }
 }
 
 fn maps() -> impl TypedValueParser<Value = Map> {
-    let names = Mode::ALL.iter().map(|mode| mode.name()).chain([CANNY]);
-    PossibleValuesParser::new(names).map(|name| name.parse().map_or(Map::Canny, Map::LineArt))
+    let names = Mode::ALL.iter().map(|mode| mode.name()).chain([CANNY, SKETCH]);
+    PossibleValuesParser::new(names).map(|name| match name.parse() {
+        Ok(mode) => Map::LineArt(mode),
+        Err(_) if name == SKETCH => Map::Sketch,
+        Err(_) => Map::Canny,
+    })
 }
 
 impl Trace {
@@ -124,13 +134,14 @@ impl Trace {
     /// The flags that were given and that the mode does not read.
     pub(super) fn idle(&self) -> impl Iterator<Item = &'static str> {
         let (canny, lines) = (self.mode == Map::Canny, &self.lines);
+        let no_blurs = !matches!(self.mode, Map::LineArt(_));
         let fades = matches!(self.mode, Map::LineArt(Mode::Nedt | Mode::Soft));
         let flags = [
-            ("sigma", lines.sigma.is_some() && canny),
-            ("k", lines.k.is_some() && canny),
-            ("t", lines.t.is_some() && canny),
-            ("epsilon", lines.epsilon.is_some() && canny),
-            ("factor", lines.factor.is_some() && canny),
+            ("sigma", lines.sigma.is_some() && no_blurs),
+            ("k", lines.k.is_some() && no_blurs),
+            ("t", lines.t.is_some() && no_blurs),
+            ("epsilon", lines.epsilon.is_some() && no_blurs),
+            ("factor", lines.factor.is_some() && no_blurs),
             ("clip", self.clip && self.mode != Map::LineArt(Mode::Dog)),
             ("falloff", self.falloff.is_some() && !fades),
             ("low", self.low.is_some() && !canny),

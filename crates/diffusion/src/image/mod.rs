@@ -19,6 +19,7 @@ mod output_file;
 mod output_names;
 mod picture;
 mod read;
+mod strokes;
 
 pub(crate) use bitmap::Bitmap;
 pub use contact_sheet::ContactSheet;

@@ -3,6 +3,7 @@
 mod canny;
 mod distances;
 mod line_art;
+mod sketch;
 
 /// Repeatable bytes. `tests/data/README.md` has the same in Python.
 fn noise(seed: u32) -> impl Iterator<Item = u8> {
