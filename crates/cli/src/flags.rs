@@ -21,6 +21,8 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Make pictures, and print their paths
     Generate(Box<Generate>),
+    /// Enlarge pictures with an ESRGAN or Real-ESRGAN file, and print their paths
+    Upscale(Box<crate::upscale::Upscale>),
     /// Find a picture's lines, or the distance to them, and print the paths of the maps
     Lineart(Box<crate::lineart::Trace>),
     /// Print the chamfer distance between two pictures' lines, in pixels

@@ -4,8 +4,8 @@ mod adapters;
 mod editing;
 mod flags;
 mod profile;
-mod progress;
-mod size;
+pub(crate) mod progress;
+pub(crate) mod size;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};

@@ -15,6 +15,7 @@ mod manuals;
 mod parsers;
 mod signals;
 mod terminal;
+mod upscale;
 
 use std::process::ExitCode;
 
@@ -43,6 +44,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result<()> {
     match command {
         Command::Generate(flags) => generate::run(&flags),
+        Command::Upscale(flags) => upscale::run(&flags),
         Command::Lineart(flags) => lineart::trace(&flags),
         Command::LineartDistance(flags) => lineart::distance(&flags),
         Command::Inspect { path } => inspect::run(&path),

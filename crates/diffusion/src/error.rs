@@ -255,6 +255,7 @@ pub(crate) fn setting_for(kind: Kind) -> Option<&'static str> {
         Kind::ControlNet => Some("controlnet"),
         Kind::Lora => Some("lora"),
         Kind::Embedding => Some("embedding"),
+        Kind::Upscaler => Some("upscaler"),
         _ => None,
     }
 }
@@ -263,6 +264,9 @@ pub(crate) fn setting_for(kind: Kind) -> Option<&'static str> {
 fn with_our_remedy(error: &inkwash_weights::Error) -> String {
     use inkwash_weights::Error::{MissingPart, WrongKind};
     let remedy = match error {
+        WrongKind { found: Kind::Other, wanted: Kind::Upscaler, .. } => {
+            "inkwash runs ESRGAN and Real-ESRGAN upscalers for RGB, so use one of those".into()
+        }
         WrongKind { found, .. } => match setting_for(*found) {
             Some(name) => format!("give it to the setting `{name}`"),
             None => "use a file for a family that inkwash runs, or a diffusers folder".into(),

@@ -14,6 +14,7 @@ mod request;
 mod runtime;
 mod sampler;
 mod text;
+mod upscaler;
 
 pub use device::Device;
 pub use error::{Error, Result};
@@ -29,6 +30,7 @@ pub use pipeline::{DryRun, Pipeline, PipelineBuilder};
 pub use request::{Control, Precision, Prediction, Preprocess, Request, Sampler, Schedule};
 pub use runtime::{Engine, EngineBuilder, Event, Report, Stage, Timing, layer_speeds, self_test};
 pub use sampler::Noise;
+pub use upscaler::{Upscaler, UpscalerBuilder};
 
 pub use self::image::{
     Companions, ContactSheet, FolderRun, FolderTask, InputPicture, OutputFile, OutputNames,

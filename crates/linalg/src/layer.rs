@@ -136,6 +136,11 @@ impl<'a> Sink<'a> {
     #[inline(always)]
     pub(crate) unsafe fn finish(&self, pixels: Range<usize>, channels: Range<usize>) {
         let Some(kernel) = self.map else { return };
+        // Whole pixels lie side by side, so one call serves them all.
+        let (pixels, channels) = match channels.len() == self.width {
+            true => (pixels.start..pixels.end.min(pixels.start + 1), 0..pixels.len() * self.width),
+            false => (pixels, channels),
+        };
         for start in pixels.map(|pixel| pixel * self.width) {
             // SAFETY: the caller vouches for exclusive use.
             let values = unsafe { self.output.part(start + channels.start..start + channels.end) };

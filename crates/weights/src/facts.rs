@@ -44,6 +44,9 @@ impl Model {
         {
             add("tensors", summary(&self.local_tensors("")?));
         }
+        if contents.kind == Kind::Upscaler {
+            add("network", self.upscaler()?.0.to_string());
+        }
         if let Some(file) = self.single_file() {
             add("tensors", summary(file));
             add("hash", file.fingerprint());

@@ -36,6 +36,7 @@ fn flag(kind: Kind) -> &'static str {
         Kind::Embedding => "--embedding",
         Kind::TextEncoder => "--text-encoder",
         Kind::Tokenizer => "--tokenizer",
+        Kind::Upscaler => "--upscaler",
         Kind::Other => "none takes it",
     }
 }

@@ -18,6 +18,8 @@ pub enum Kind {
     TextEncoder,
     /// A tokenizer.
     Tokenizer,
+    /// An ESRGAN or Real-ESRGAN upscaler.
+    Upscaler,
 }
 
 impl Kind {
@@ -30,6 +32,7 @@ impl Kind {
             Self::Embedding => "an embedding",
             Self::TextEncoder => "a text encoder",
             Self::Tokenizer => "a tokenizer",
+            Self::Upscaler => "an upscaler",
             Self::Other => "something else",
         }
     }

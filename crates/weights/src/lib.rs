@@ -36,6 +36,7 @@ mod stable_diffusion;
 mod stamp;
 mod tensors;
 mod transformer;
+mod upscaler;
 
 pub use config::Config;
 pub use embedding::Embedding;
@@ -54,3 +55,4 @@ pub use lora::{Lora, LoraStack, LoraTarget};
 pub use model::Model;
 pub use slot::Slot;
 pub use tensors::Tensors;
+pub use upscaler::UpscalerNetwork;

@@ -11,7 +11,7 @@ use crate::network::Network;
 use crate::shards::ShardIndex;
 use crate::single::SingleFile;
 use crate::transformer::Family;
-use crate::{Config, Error, Kind, Result, Tensors, recognise};
+use crate::{Config, Error, Kind, Result, Tensors, UpscalerNetwork, recognise, upscaler};
 
 /// What diffusers and transformers call a part's weights.
 const WEIGHT_STEMS: [&str; 3] = ["diffusion_pytorch_model", "model", "pytorch_model"];
@@ -309,6 +309,15 @@ impl Model {
             (None, Some(single)) => single.tensors(part),
             (None, None) => self.weights(part, &WEIGHT_STEMS),
         }
+    }
+
+    /// An upscaler's network, and its tensors under Real-ESRGAN's names. Anything else is refused
+    /// with [`Error::WrongKind`].
+    pub fn upscaler(&self) -> Result<(UpscalerNetwork, Tensors)> {
+        let contents = self.contents()?.unwrap_or(Contents::other("a folder"));
+        let file = self.single_file().filter(|_| contents.kind == Kind::Upscaler);
+        let found = file.and_then(upscaler::read).and_then(Result::ok);
+        found.ok_or_else(|| contents.refusal(Kind::Upscaler, self.origin().as_ref()))
     }
 
     /// As [`tensors`](Self::tensors), but a hub model's weights are not downloaded.

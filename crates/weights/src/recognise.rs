@@ -2,7 +2,7 @@
 
 use crate::contents::Contents;
 use crate::lora_keys::{self, Role};
-use crate::{Kind, Tensors, embedding_keys, single, stable_diffusion, transformer};
+use crate::{Kind, Tensors, embedding_keys, single, stable_diffusion, transformer, upscaler};
 
 /// Words in the tensor names of families whose single files are not read, with dots or with underscores.
 const OTHER_FAMILIES: [(&str, &str); 5] = [
@@ -41,6 +41,7 @@ pub(crate) fn contents(tensors: &Tensors) -> Contents {
         .or_else(|| single::recognise_transformer(tensors))
         .or_else(other_model)
         .or_else(|| single::recognise_part(tensors))
+        .or_else(|| upscaler::recognise(tensors))
         .or_else(|| embedding(tensors))
         .unwrap_or(Contents::other("a file of unknown tensors"))
 }

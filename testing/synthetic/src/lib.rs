@@ -18,11 +18,13 @@ mod qwen_tokenizer;
 mod safetensors;
 mod single_file;
 mod t5_tokenizer;
+mod upscaler;
 mod weight;
 mod z_image;
 mod z_image_layout;
 
 pub use checkpoint::Checkpoint;
 pub use flow::FlowModel;
+pub use upscaler::{write_tiny_upscalers, write_upscalers};
 pub use weight::Weight;
 pub use z_image::ZImage;

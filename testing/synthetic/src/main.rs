@@ -5,13 +5,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use inkwash_synthetic::{Checkpoint, FlowModel, ZImage};
+use inkwash_synthetic::{Checkpoint, FlowModel, ZImage, write_tiny_upscalers, write_upscalers};
 
 enum Model {
     Unet(fn() -> Checkpoint),
     /// `model.safetensors`, beside the configs that diffusers needs to read it.
     SingleFile(fn() -> Checkpoint),
     ZImage(fn() -> ZImage),
+    /// Files that have no extras.
+    Files(fn(&Path) -> io::Result<()>),
 }
 
 const MODELS: &[(&str, Model)] = &[
@@ -29,6 +31,8 @@ const MODELS: &[(&str, Model)] = &[
     ("z-image-narrow", Model::ZImage(ZImage::narrow)),
     ("z-image-turbo", Model::ZImage(ZImage::turbo)),
     ("z-image-wide", Model::ZImage(ZImage::wide)),
+    ("tiny-upscalers", Model::Files(write_tiny_upscalers)),
+    ("upscalers", Model::Files(write_upscalers)),
 ];
 
 fn main() -> ExitCode {
@@ -63,6 +67,7 @@ fn write(name: &Path, folders: &[PathBuf]) -> Option<io::Result<()>> {
             let write_file = |()| model().write_single_file(&folder.join("model.safetensors"));
             then(model().write_configs(folder).and_then(write_file), &|to| model().write_extras(to))
         }
+        Model::Files(write) => extras.is_empty().then(|| write(folder)),
         Model::ZImage(model) => then(model().write(folder), &|to| model().write_extras(to)),
     }
 }

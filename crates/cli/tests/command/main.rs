@@ -10,6 +10,7 @@ mod recall;
 mod released;
 #[cfg(unix)]
 mod unix;
+mod upscale;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

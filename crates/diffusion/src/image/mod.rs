@@ -6,6 +6,7 @@ mod contact_sheet;
 mod containers;
 mod dpi;
 mod encode;
+mod enlarge;
 mod exif;
 mod fit;
 mod folder;

@@ -1,9 +1,11 @@
 //! The settings that are written into pictures, and read back from them.
 
+mod finder;
 mod recipe;
 pub(crate) mod search;
 pub(crate) mod settings;
 
+pub(crate) use finder::Finder;
 pub(crate) use recipe::differences;
 pub use recipe::{NamedControl, NamedFile, Recipe};
 pub use settings::Settings;

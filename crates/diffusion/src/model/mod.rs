@@ -8,6 +8,7 @@ pub(crate) mod config;
 pub(crate) mod controlnet;
 mod coverage;
 mod cross_attention;
+pub(crate) mod esrgan;
 #[cfg(all(test, feature = "cuda"))]
 mod gpu_estimate;
 mod latent_statistics;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use inkwash_weights::{Kind, Lora, LoraStack};
 
-use super::finder::Finder;
 use super::loaded::Loaded;
+use crate::metadata::Finder;
 use crate::metadata::search::{self, Sought};
 use crate::model::Coverage;
 use crate::model::controlnet::ControlNetConfig;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use inkwash_ops::Backend;
 
 use super::Pipeline;
-use super::finder::Finder;
 use super::job::Options;
 use super::loaded::Loaded;
 use super::parts::Names;
 use crate::family::ValueRange;
+use crate::metadata::Finder;
 use crate::{Device, Engine, EngineBuilder, Error, Precision, Request, Result};
 
 /// Options for loading a [`Pipeline`].

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use inkwash_ops::Encoding;
 use inkwash_weights::{Model, Tensors};
 
-use super::finder::Finder;
 use super::parts::{Names, Parts};
 use super::settled::Settled;
 use crate::family::{Architecture, Part, ValueRange, read_architecture};
+use crate::metadata::Finder;
 use crate::runtime::Network;
 use crate::{Engine, Precision, Request, Result};
 

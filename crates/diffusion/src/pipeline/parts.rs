@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use inkwash_weights::{Kind, Model, Slot};
 
-use super::finder::Finder;
 use crate::error::setting_for;
+use crate::metadata::Finder;
 use crate::metadata::search;
 use crate::{Error, Request, Result};
 

@@ -79,6 +79,14 @@ pub enum Event {
         /// At the size of the first pass, with no settings.
         picture: Picture,
     },
+    /// An [`Upscaler`](crate::Upscaler) begins a picture, or has done a tile of it.
+    #[non_exhaustive]
+    Upscaling {
+        /// The arithmetic that is done.
+        done: u64,
+        /// All of the picture's.
+        total: u64,
+    },
 }
 
 /// A phase of making a picture.

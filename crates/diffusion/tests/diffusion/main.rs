@@ -17,6 +17,7 @@ mod requests;
 mod step_cache;
 mod text;
 mod transformers;
+mod upscaler;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 mod watched;

@@ -16,6 +16,18 @@ use crate::transformers::{largest_difference, one};
 
 #[test]
 #[ignore = "needs a Vulkan driver"]
+fn upscalers_give_spandrels_pictures() {
+    for (options, least) in
+        [(Options::default().full_precision(), 60.0), (Options::default(), 48.0)]
+    {
+        let gpu = Vulkan::new(&Instance::validated().unwrap(), 0, options).unwrap();
+        let engine = Engine::builder().backend(Arc::new(gpu)).build().unwrap();
+        assert!(crate::upscaler::least_psnr(&engine) >= least);
+    }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
 fn a_replayed_step_allocates_nothing_and_moves_only_its_inputs_and_output() {
     let gpu = Vulkan::new(&Instance::validated().unwrap(), 0, Options::default()).unwrap();
     let folder = Folder::of(Checkpoint::tiny_sd1());

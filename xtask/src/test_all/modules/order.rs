@@ -7,7 +7,7 @@ use super::tree::{Tree, Use};
 /// A module may use only those on lower lines.
 const LINES: &[&[&str]] = &[
     &["pipeline"],
-    &["family"],
+    &["family", "upscaler"],
     &["text", "sampler", "metadata"],
     &["model", "memory"],
     &["denoiser"],

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use inkwash_weights::{Kind, Model};
 
-use crate::metadata::search::{self, Sought};
+use super::search::{self, Sought};
 use crate::{Request, Result};
 
 #[derive(Clone, Default)]
-pub(super) struct Finder {
+pub(crate) struct Finder {
     pub model_dirs: Vec<PathBuf>,
     /// `None` takes the environment's settings.
     #[cfg(feature = "hub")]
@@ -17,7 +17,7 @@ pub(super) struct Finder {
 
 impl Finder {
     /// Anything but a `kind` is refused with what it is.
-    pub(super) fn open(&self, name: &Path, kind: Kind) -> Result<Model> {
+    pub(crate) fn open(&self, name: &Path, kind: Kind) -> Result<Model> {
         let name = self.in_model_dirs(name);
         #[cfg(feature = "hub")]
         let model = self.hub().open(name)?;
@@ -28,7 +28,7 @@ impl Finder {
     }
 
     /// Where an adapter is on disk, and whether it came from the hub.
-    pub(super) fn locate(&self, name: &Path) -> Result<(PathBuf, bool)> {
+    pub(crate) fn locate(&self, name: &Path) -> Result<(PathBuf, bool)> {
         let path = self.in_model_dirs(name);
         #[cfg(feature = "hub")]
         if !path.exists() {
@@ -38,7 +38,7 @@ impl Finder {
     }
 
     /// The request with a path for each of its embeddings.
-    pub(super) fn locate_embeddings(&self, request: &Request) -> Result<Request> {
+    pub(crate) fn locate_embeddings(&self, request: &Request) -> Result<Request> {
         let paths = request.embedding.iter().map(|name| Ok(self.locate(name)?.0));
         Ok(Request { embedding: paths.collect::<Result<_>>()?, ..request.clone() })
     }

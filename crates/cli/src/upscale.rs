@@ -1,0 +1,114 @@
+//! `inkwash upscale`.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use inkwash_diffusion::weights::Hub;
+use inkwash_diffusion::{
+    Device, Engine, EngineBuilder, Event, FolderRun, OutputNames, Precision, Upscaler,
+    UpscalerBuilder,
+};
+
+use crate::failure::Result;
+use crate::folders;
+use crate::generate::progress::{self, Steps};
+use crate::generate::size;
+use crate::parsers::{named, set};
+use crate::signals::Interrupt;
+use crate::terminal::{print_path, warn};
+
+#[derive(Args)]
+pub(crate) struct Upscale {
+    /// A picture, or a folder of them
+    picture: PathBuf,
+    /// An ESRGAN or Real-ESRGAN file: a path, a name in a model folder, or OWNER/REPO/FILE on the hub
+    #[arg(long, value_name = "FILE")]
+    upscaler: PathBuf,
+    /// A .png, .jpg or .webp file, or a folder for a folder [default: inkwash-0001.png, never overwriting]
+    #[arg(short, long)]
+    output: Option<PathBuf>,
+    /// Leave a result alone if it is already there
+    #[arg(long, requires = "output")]
+    skip_existing: bool,
+    /// A folder in which the upscaler is looked for by name; may be repeated
+    #[arg(long, value_name = "FOLDER")]
+    model_dir: Vec<PathBuf>,
+
+    /// auto, cpu, vulkan or cuda; the last two may have an index, as in cuda:1
+    #[arg(long, help_heading = "Computing", default_value_t = Device::Auto)]
+    device: Device,
+    /// The width of activations
+    #[arg(long, help_heading = "Computing", default_value_t = Precision::Auto)]
+    #[arg(value_parser = named::<Precision>(Precision::NAMES))]
+    precision: Precision,
+    /// How many CPU threads [default: all cores]
+    #[arg(long, help_heading = "Computing")]
+    threads: Option<NonZeroUsize>,
+    /// The most memory to use, such as 2G; with a GPU, its own and the host's together [default: what is free]
+    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
+    max_memory: Option<u64>,
+    /// The most of a GPU's own memory to use [default: what is free]
+    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
+    max_device_memory: Option<u64>,
+    /// The most of the host's memory to use [default: what is free]
+    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
+    max_host_memory: Option<u64>,
+}
+
+pub(crate) fn run(flags: &Upscale) -> Result<()> {
+    let (interrupt, inputs) = (Interrupt::listen(), [flags.picture.as_path()]);
+    let is_done = |output: &Path| flags.skip_existing && output.is_file();
+    if flags.picture.is_dir() {
+        let run = FolderRun::new("picture", &flags.picture, flags.output.as_deref(), "png", warn)?;
+        let upscaler = flags.open(&interrupt)?;
+        return folders::each(&run, |task| {
+            if is_done(&task.output) {
+                return Ok(());
+            }
+            let names = OutputNames::new(&task.output, 1, false, &inputs)?;
+            enlarge(&upscaler, &task.input, names, &interrupt)
+        });
+    }
+    let names = match &flags.output {
+        Some(path) => OutputNames::new(path, 1, false, &inputs)?,
+        None => OutputNames::fresh(Path::new(""), 1, false, &inputs)?,
+    };
+    if flags.output.as_deref().is_some_and(is_done) {
+        return Ok(());
+    }
+    enlarge(&flags.open(&interrupt)?, &flags.picture, names, &interrupt)
+}
+
+fn enlarge(
+    upscaler: &Upscaler,
+    input: &Path,
+    mut names: OutputNames,
+    interrupt: &Interrupt,
+) -> Result<()> {
+    let bar = Steps::new();
+    let picture = upscaler.upscale_file(input, |event| {
+        match event {
+            Event::Note { text, .. } => bar.aside(|| warn(text)),
+            Event::Upscaling { done, total, .. } => bar.step(100 * done / total, 100),
+            _ => {}
+        }
+        interrupt.flow()
+    })?;
+    drop(bar);
+    print_path(&names.save(0, &picture)?)
+}
+
+impl Upscale {
+    fn open(&self, interrupt: &Interrupt) -> Result<Upscaler> {
+        let mut engine = Engine::builder().device(self.device).precision(self.precision);
+        engine = set(engine, self.threads, EngineBuilder::threads);
+        engine = set(engine, self.max_memory, EngineBuilder::max_memory);
+        engine = set(engine, self.max_device_memory, EngineBuilder::max_device_memory);
+        engine = set(engine, self.max_host_memory, EngineBuilder::max_host_memory);
+        let builder = Upscaler::builder(&self.upscaler)
+            .engine(&engine.build()?)
+            .hub(Hub::from_env().on_progress(progress::downloads(interrupt.clone())));
+        Ok(self.model_dir.iter().fold(builder, UpscalerBuilder::model_dir).build()?)
+    }
+}
