@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use clap::Args;
 use inkwash_conformance::suite;
-use inkwash_diffusion::{Device, Error, Precision, layer_speeds, self_test};
+use inkwash_diffusion::{Device, Error, Precision, layer_speeds, run_self_test};
 
 use crate::failure::{Failure, Result};
 use crate::parsers::named;
@@ -110,7 +110,7 @@ fn check(device: Device, precision: Precision) -> Result<()> {
     if let Some(bytes) = backend.free_memory() {
         print(format_args!("{} MiB free", bytes >> 20))?;
     }
-    verdict("self-test", self_test(&*backend))?;
+    verdict("self-test", run_self_test(&*backend))?;
     // A GPU runs the whole sample. The processor's kernels are tested where they are built.
     let groups = if device == Device::Cpu { &[] } else { suite::ALL_GROUPS };
     groups.iter().try_for_each(|(name, group)| verdict(name, group(&*backend)))?;

@@ -28,7 +28,9 @@ pub use inkwash_weights as weights;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
 pub use pipeline::{DryRun, Pipeline, PipelineBuilder};
 pub use request::{Control, Precision, Prediction, Preprocess, Request, Sampler, Schedule};
-pub use runtime::{Engine, EngineBuilder, Event, Report, Stage, Timing, layer_speeds, self_test};
+pub use runtime::{
+    Engine, EngineBuilder, Event, Report, Stage, Timing, layer_speeds, run_self_test,
+};
 pub use sampler::Noise;
 pub use upscaler::{Upscaler, UpscalerBuilder};
 

@@ -105,7 +105,7 @@ impl Device {
 }
 
 /// Runs the layers that a GPU must get right before it is used. The error names the first wrong value.
-pub fn self_test(backend: &dyn Backend) -> Result<()> {
+pub fn run_self_test(backend: &dyn Backend) -> Result<()> {
     Ok(self_test::run(backend)?)
 }
 

@@ -196,7 +196,7 @@ impl EngineBuilder {
         self
     }
 
-    /// Opens the device. A GPU that fails its [self-test](crate::self_test) is refused.
+    /// Opens the device. A GPU that fails its [self-test](crate::run_self_test) is refused.
     pub fn build(self) -> Result<Engine> {
         if let Some(backend) = self.backend.clone() {
             return Ok(self.precision(Precision::Auto).on(backend, false));

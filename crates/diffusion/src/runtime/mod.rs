@@ -9,7 +9,7 @@ mod report;
 mod store;
 mod stores;
 
-pub use devices::{layer_speeds, self_test};
+pub use devices::{layer_speeds, run_self_test};
 pub(crate) use engine::MemoryLimits;
 pub use engine::{Engine, EngineBuilder};
 pub(crate) use monitor::Monitor;
