@@ -28,16 +28,17 @@ library() {
 }
 
 # Under this name, cudarc's first guess, it gets our driver even where there is a real one.
-library driver.cpp libcuda.so.1 libcuda.so "$here/libraries/modules.cpp" -ldl \
+library driver.cpp libcuda.so.1 libcuda.so "$here"/libraries/{absent,modules}.cpp -ldl \
     -DRUNTIME="\"$here/kernels\"" -DCOMPILED="\"$out/kernels\""
 ln -sf libcuda.so.1 libcuda.so
 library nvrtc.cpp libnvrtc.so.13 libemulated_nvrtc.so -Wl,-rpath,"$out" libcuda.so
 
 # These two link to NVIDIA's, so every function that they do not define is the real one.
 search=(-Wl,-rpath,"$nvidia/cudnn/lib:$nvidia/cu13/lib:$out" libcuda.so -O2)
-library cudnn.cpp libcudnn.so.9 libemulated_cudnn.so "$here/libraries/convolution.cpp" \
-    "${search[@]}" "$nvidia/cudnn/lib/libcudnn.so.9"
-ln -sf "$nvidia"/cudnn/lib/libcudnn_{graph,ops,cnn}.so.9 .
+library cudnn.cpp libcudnn.so.9 libemulated_cudnn.so \
+    "$here"/libraries/{backend,convolution,engines}.cpp \
+    "${search[@]}" "$nvidia/cudnn/lib/libcudnn.so.9" -ldl
+ln -sf "$nvidia"/cudnn/lib/libcudnn_*.so.9 .
 library cublaslt.cpp libcublasLt.so.13 libemulated_cublaslt.so "${search[@]}" \
     "$nvidia/cu13/lib/libcublasLt.so.13"
 echo "$stamp" >stamp

@@ -3,7 +3,7 @@ use half::{bf16, f16};
 use crate::error::require;
 use crate::{Error, Result};
 
-/// How the numbers of a tensor or a matrix are stored. Sums are always taken in `f32`.
+/// How the numbers of a tensor or a matrix are stored. Sums are taken in `f32`, or for integers in `i32`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Element {
@@ -13,14 +13,33 @@ pub enum Element {
     F16,
     /// The upper half of an `f32`.
     Bf16,
+    /// Four bits of exponent and three of fraction, up to 448. It is only a factor of GEMMs.
+    F8E4M3,
+    /// A signed byte. It is only a factor of GEMMs.
+    I8,
+    /// The sums of such a GEMM.
+    I32,
+}
+
+fn from_e4m3(byte: u8) -> f32 {
+    // Its fields are those of an f16 that is 256 times smaller, but it has no infinities.
+    let bits = u16::from(byte & 0x80) << 8 | u16::from(byte & 0x7f) << 7;
+    if byte & 0x7f == 0x7f { f32::NAN } else { 256.0 * f16::from_bits(bits).to_f32() }
+}
+
+fn to_e4m3(number: f32) -> u8 {
+    let key = |&byte: &u8| ((from_e4m3(byte) - number.abs().min(448.0)).abs().to_bits(), byte % 2);
+    let nearest = (0..0x7f).min_by_key(key).filter(|_| !number.is_nan());
+    nearest.unwrap_or(0x7f) | u8::from(number.is_sign_negative()) << 7
 }
 
 impl Element {
     /// The size of one number.
     pub fn bytes(self) -> usize {
         match self {
-            Self::F32 => 4,
+            Self::F32 | Self::I32 => 4,
             Self::F16 | Self::Bf16 => 2,
+            Self::F8E4M3 | Self::I8 => 1,
         }
     }
 
@@ -31,6 +50,9 @@ impl Element {
             Self::F32 => numbers.flat_map(f32::to_le_bytes).collect(),
             Self::F16 => numbers.map(f16::from_f32).flat_map(f16::to_le_bytes).collect(),
             Self::Bf16 => numbers.map(bf16::from_f32).flat_map(bf16::to_le_bytes).collect(),
+            Self::F8E4M3 => numbers.map(to_e4m3).collect(),
+            Self::I8 => numbers.map(|x| x.round_ties_even() as i8 as u8).collect(),
+            Self::I32 => numbers.flat_map(|x| (x.round_ties_even() as i32).to_le_bytes()).collect(),
         }
     }
 
@@ -39,16 +61,21 @@ impl Element {
         let is_whole = bytes.len().is_multiple_of(self.bytes());
         require(is_whole, || format!("{} bytes are no whole number of {self:?}", bytes.len()))?;
         let pairs = bytes.as_chunks().0.iter().copied();
+        let fours = bytes.as_chunks().0.iter().copied();
         Ok(match self {
-            Self::F32 => bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect(),
+            Self::F32 => fours.map(f32::from_le_bytes).collect(),
             Self::F16 => pairs.map(f16::from_le_bytes).map(f32::from).collect(),
             Self::Bf16 => pairs.map(bf16::from_le_bytes).map(f32::from).collect(),
+            Self::F8E4M3 => bytes.iter().copied().map(from_e4m3).collect(),
+            Self::I8 => bytes.iter().map(|&byte| f32::from(byte as i8)).collect(),
+            Self::I32 => fours.map(|bytes| i32::from_le_bytes(bytes) as f32).collect(),
         })
     }
 
     /// The element that a library knows as `code`.
     pub(crate) fn from_code<C: PartialEq>(code: C, code_of: fn(Self) -> C) -> Result<Self> {
-        let found = [Self::F32, Self::F16, Self::Bf16].into_iter().find(|&e| code_of(e) == code);
+        let all = [Self::F32, Self::F16, Self::Bf16, Self::F8E4M3, Self::I8, Self::I32];
+        let found = all.into_iter().find(|&e| code_of(e) == code);
         found.ok_or_else(|| Error::Invalid("the library gave an unknown type".into()))
     }
 
@@ -77,5 +104,11 @@ mod tests {
             assert_eq!(element.decode(bytes), Ok(vec![-1.5]));
             assert!(element.decode(&bytes[1..]).is_err());
         }
+        let numbers = [-1.5, 17.0, 1000.0, 0.002];
+        assert_eq!(Element::F8E4M3.encode(&numbers), [0xbc, 0x58, 0x7e, 1]);
+        let rounded = |element: Element| element.decode(&element.encode(&numbers)).unwrap();
+        assert_eq!(rounded(Element::F8E4M3), [-1.5, 16.0, 448.0, 1.0 / 512.0]);
+        assert_eq!(rounded(Element::I8), [-2.0, 17.0, 127.0, 0.0]);
+        assert_eq!(rounded(Element::I32), [-2.0, 17.0, 1000.0, 0.0]);
     }
 }

@@ -33,19 +33,24 @@ T read(Get get, Descriptor descriptor, Attribute attribute) {
 struct Matrix {
     Type type;
     size_t count, rows, columns, next, down, across;
-    bool is_valid, is_column_major;
+    bool is_valid, is_column_major, is_transposed, has_whole_vectors;
 
     Matrix(cublasLtMatrixLayout_t layout, bool transposed = false) {
         uint32_t code = LAYOUT(uint32_t, TYPE);
-        type = code == CUDA_R_32F    ? Type::F32
-               : code == CUDA_R_16F  ? Type::F16
-               : code == CUDA_R_16BF ? Type::BF16
-                                     : Type::OTHER;
+        type = code == CUDA_R_32F       ? Type::F32
+               : code == CUDA_R_16F     ? Type::F16
+               : code == CUDA_R_16BF    ? Type::BF16
+               : code == CUDA_R_8I      ? Type::I8
+               : code == CUDA_R_32I     ? Type::I32
+               : code == CUDA_R_8F_E4M3 ? Type::E4M3
+                                        : Type::OTHER;
         count = LAYOUT(int32_t, BATCH_COUNT), next = LAYOUT(int64_t, STRIDED_BATCH_OFFSET);
         rows = LAYOUT(uint64_t, ROWS), columns = LAYOUT(uint64_t, COLS);
         size_t leading = LAYOUT(int64_t, LD);
         is_column_major = LAYOUT(int32_t, ORDER) == CUBLASLT_ORDER_COL;
         is_valid = leading >= (is_column_major ? rows : columns);
+        is_transposed = transposed;
+        has_whole_vectors = (rows | leading | next) * size_of(type) % 16 == 0;
         down = is_column_major ? 1 : leading, across = is_column_major ? leading : 1;
         if (transposed) std::swap(rows, columns), std::swap(down, across);
     }
@@ -58,11 +63,18 @@ struct Matrix {
     bool lies_in(const void* memory) const { return emulated::is_allocated(memory, bytes()); }
 };
 
+[[gnu::optimize("O3")]] int32_t dot(const int8_t* a, const int8_t* b, size_t count) {
+    int32_t sum = 0;
+    for (size_t i = 0; i < count; ++i) sum += int16_t(a[i]) * int16_t(b[i]);
+    return sum;
+}
+
 struct Product {
     Matrix a, b, c, d;
     uint32_t epilogue;
     int32_t compute, scale, pointer_mode;
     const void* bias;
+    const float* scales[2];
 
     Product(cublasLtMatmulDesc_t description, cublasLtMatrixLayout_t a, cublasLtMatrixLayout_t b,
             cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d)
@@ -74,7 +86,9 @@ struct Product {
           compute(DESCRIBED(int32_t, COMPUTE_TYPE)),
           scale(DESCRIBED(int32_t, SCALE_TYPE)),
           pointer_mode(DESCRIBED(int32_t, POINTER_MODE)),
-          bias(DESCRIBED(const void*, BIAS_POINTER)) {}
+          bias(DESCRIBED(const void*, BIAS_POINTER)),
+          scales{DESCRIBED(const float*, A_SCALE_POINTER),
+                 DESCRIBED(const float*, B_SCALE_POINTER)} {}
 
     bool has_bias() const { return epilogue & CUBLASLT_EPILOGUE_BIAS; }
 
@@ -85,15 +99,53 @@ struct Product {
         REQUIRE(c.is_column_major == d.is_column_major, INVALID);
         REQUIRE(a.count == d.count && b.count == d.count && c.count == d.count, INVALID);
         REQUIRE(a.type == b.type && c.type == d.type && a.type != Type::OTHER, UNSUPPORTED);
-        REQUIRE(d.type == a.type || d.type == Type::F32, UNSUPPORTED);
+        bool is_integer = a.type == Type::I8, is_fp8 = a.type == Type::E4M3;
+        if (is_integer || is_fp8) {
+            REQUIRE(a.is_transposed && !b.is_transposed, UNSUPPORTED);
+            for (const Matrix& matrix : {a, b, d}) {
+                REQUIRE(matrix.is_column_major && matrix.has_whole_vectors, UNSUPPORTED);
+            }
+            // Older cards have no such tensor cores, and a test may take them from any card.
+            if (emulated::architecture() < (is_fp8 ? 89 : 75)) return UNSUPPORTED;
+            if (std::getenv("EMULATED_NO_8_BITS")) return UNSUPPORTED;
+        }
+        for (const float* one : scales) {
+            REQUIRE(!one || (is_fp8 && is_aligned(one, 16) && emulated::is_allocated(one, 4)),
+                    INVALID);
+        }
+        REQUIRE(pointer_mode == CUBLASLT_POINTER_MODE_HOST, UNSUPPORTED);
+        if (is_integer) {
+            REQUIRE(compute == CUBLAS_COMPUTE_32I && scale == CUDA_R_32I, UNSUPPORTED);
+            REQUIRE(d.type == Type::I32 && epilogue == CUBLASLT_EPILOGUE_DEFAULT, UNSUPPORTED);
+            return CUBLAS_STATUS_SUCCESS;
+        }
+        if (is_fp8) {
+            REQUIRE(size_of(d.type) == 2 || (d.type == Type::F32 && !has_bias()), UNSUPPORTED);
+            REQUIRE(compute == CUBLAS_COMPUTE_32F, UNSUPPORTED);
+        } else {
+            REQUIRE(d.type == a.type || d.type == Type::F32, UNSUPPORTED);
+        }
         REQUIRE(a.type != Type::BF16 || emulated::architecture() >= 80,
                 CUBLAS_STATUS_ARCH_MISMATCH);
         REQUIRE(compute == CUBLAS_COMPUTE_32F || compute == CUBLAS_COMPUTE_32F_FAST_TF32,
                 UNSUPPORTED);
-        REQUIRE(scale == CUDA_R_32F && pointer_mode == CUBLASLT_POINTER_MODE_HOST, UNSUPPORTED);
+        REQUIRE(scale == CUDA_R_32F, UNSUPPORTED);
         REQUIRE(epilogue == CUBLASLT_EPILOGUE_DEFAULT || d.is_column_major, UNSUPPORTED);
         REQUIRE(!has_bias() || emulated::is_allocated(bias, d.rows * size_of(d.type)), INVALID);
         return CUBLAS_STATUS_SUCCESS;
+    }
+
+    // The exact sums of a product of bytes, whose rows are dense in both factors.
+    void multiply_bytes(const int8_t* left, const int8_t* right, size_t depth, int factor, int kept,
+                        const int32_t* addend, int32_t* result) const {
+        for (size_t i = 0; i < d.count * d.columns; ++i) {
+            size_t n = i / d.columns, column = i % d.columns;
+            for (size_t row = 0; row < d.rows; ++row) {
+                int32_t sum = dot(left + a.at(n, row, 0), right + b.at(n, 0, column), depth);
+                sum = factor * sum + (kept ? kept * addend[c.at(n, row, column)] : 0);
+                result[d.at(n, row, column)] = sum;
+            }
+        }
     }
 
     float activate(float x) const {
@@ -177,14 +229,28 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description
     REQUIRE(c == d ? c_layout == d_layout : spares_d(c, p.c.bytes()), INVALID);
 
     float factor = *static_cast<const float*>(alpha), kept = *static_cast<const float*>(beta);
-    bool tf32 = p.compute == CUBLAS_COMPUTE_32F_FAST_TF32;
+    int whole_factor = *static_cast<const int*>(alpha), whole_kept = *static_cast<const int*>(beta);
+    bool tf32 = p.compute == CUBLAS_COMPUTE_32F_FAST_TF32 && emulated::architecture() >= 80;
+    emulated::count(p.a.type == Type::I8     ? "int8 products"
+                    : p.a.type == Type::E4M3 ? "fp8 products"
+                    : p.a.type != Type::F32  ? "16-bit products"
+                    : tf32                   ? "TF32 products"
+                                             : "f32 products");
     Numbers left{p.a.type, a, tf32}, right{p.b.type, b, tf32}, addend{p.c.type, c};
     Numbers bias{p.d.type, p.bias}, result{p.d.type, d};
     // Only the faster algorithm has a workspace.
     bool is_wrong = needs.workspace && std::getenv("EMULATED_WRONG_ALGORITHMS");
+    is_wrong |= size_of(p.a.type) == 1 && std::getenv("EMULATED_WRONG_8_BITS");
     size_t depth = is_wrong ? p.b.rows - p.b.rows / 16 : p.b.rows;
     CUresult queued = emulated::queue(stream, needs.ticks, [=] {
         std::memset(workspace, 0xff, needs.workspace);
+        if (p.a.type == Type::I8) {
+            p.multiply_bytes(static_cast<const int8_t*>(a), static_cast<const int8_t*>(b), depth,
+                             whole_factor, whole_kept, static_cast<const int32_t*>(c),
+                             static_cast<int32_t*>(d));
+            return CUDA_SUCCESS;
+        }
+        float scaled = factor * (p.scales[0] ? *p.scales[0] : 1) * (p.scales[1] ? *p.scales[1] : 1);
         for (size_t n = 0; n < p.d.count; ++n) {
             // As Dᵀ = Bᵀ · Aᵀ, which writes a column-major D in order.
             multiply(
@@ -194,7 +260,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t, cublasLtMatmulDesc_t description
                 },
                 [&](size_t k, size_t row) { return left[p.a.at(n, row, k)]; },
                 [&](size_t column, size_t row, float sum) {
-                    sum = factor * sum + addend.times(kept, p.c.at(n, row, column));
+                    sum = scaled * sum + addend.times(kept, p.c.at(n, row, column));
                     result.set(p.d.at(n, row, column),
                                p.activate(sum + bias.times(p.has_bias(), row)));
                 });

@@ -59,6 +59,7 @@ struct CUgraph_st {
     // A launch that is still queued outlives its graph.
     std::shared_ptr<std::vector<Work>> work = std::make_shared<std::vector<Work>>();
     double ticks = 0;
+    long launches = 0;
 };
 
 struct CUgraphExec_st : CUgraph_st {};
@@ -96,12 +97,6 @@ size_t used, most_used;
 
 size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
-// A call that waits or allocates ruins this thread's capture.
-bool is_outside_capture() {
-    if (capturing) capturing->is_spoilt = true;
-    return !capturing;
-}
-
 bool lies_in(const Allocations& all, const void* pointer, size_t bytes) {
     std::lock_guard lock(books);
     auto start = static_cast<const char*>(pointer);
@@ -125,8 +120,17 @@ CUresult append(CUstream stream, double ticks, Work work) {
 }  // namespace
 
 CUresult emulated::queue(CUstream stream, double ticks, std::function<CUresult()> work) {
-    if (stream && !stream->capture) count("launches");
+    if (stream) stream->capture ? void(++stream->capture->launches) : count("launches");
     return append(stream, ticks, std::move(work));
+}
+
+CUresult emulated::check_later(CUstream stream, std::function<bool()> holds) {
+    return append(stream, 0, [=] { return holds() ? CUDA_SUCCESS : CUDA_ERROR_LAUNCH_FAILED; });
+}
+
+bool emulated::is_outside_capture() {
+    if (capturing) capturing->is_spoilt = true;
+    return !capturing;
 }
 
 bool emulated::is_allocated(const void* pointer, size_t bytes) {
@@ -146,9 +150,10 @@ void emulated::count(const char* function, long times) {
     calls[function] += times;
 }
 
-using emulated::count, emulated::is_allocated, emulated::queue;
+using emulated::count, emulated::is_allocated, emulated::is_outside_capture, emulated::queue;
 
-// How often a function has been called, or one of the counters that the README lists, for the tests.
+// How often a function has been called, or one of the counters that the README lists, for the
+// tests.
 extern "C" long emulated_calls(const char* function) {
     std::lock_guard lock(books);
     return calls[function];
@@ -380,7 +385,7 @@ CUresult cuGraphExecDestroy(CUgraphExec ready) { return delete ready, CUDA_SUCCE
 CUresult cuGraphLaunch(CUgraphExec ready, CUstream stream) {
     count("cuGraphLaunch");
     REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    count("launches", ready->work->size());
+    count("launches", ready->launches);
     return append(stream, ready->ticks, [recorded = ready->work] {
         for (auto& work : *recorded) {
             if (CUresult status = work()) return status;

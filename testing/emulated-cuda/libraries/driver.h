@@ -11,6 +11,12 @@ namespace emulated {
 // `ticks` milliseconds, so that timings are the same in every run.
 CUresult queue(CUstream stream, double ticks, std::function<CUresult()> work);
 
+// Makes the stream fail if `holds` does not, once the work so far has run. It is no launch.
+CUresult check_later(CUstream stream, std::function<bool()> holds);
+
+// Whether this thread may wait, allocate or load code. If not, its capture is now ruined.
+bool is_outside_capture();
+
 // Whether these bytes lie within one allocation.
 bool is_allocated(const void* start, size_t bytes);
 

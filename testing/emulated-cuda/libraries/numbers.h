@@ -4,9 +4,19 @@
 #include <cstring>
 #include <vector>
 
-enum class Type { F32, F16, BF16, OTHER };
+enum class Type { F32, F16, BF16, E4M3, I8, I32, OTHER };
 
-inline size_t size_of(Type type) { return type == Type::F32 ? 4 : 2; }
+inline size_t size_of(Type type) {
+    if (type == Type::E4M3 || type == Type::I8) return 1;
+    return type == Type::F32 || type == Type::I32 ? 4 : 2;
+}
+
+// A bias of 7, no infinities, and one NaN for each sign.
+inline float from_e4m3(uint8_t byte) {
+    int exponent = byte >> 3 & 15, fraction = byte & 7;
+    float magnitude = (exponent ? (8 + fraction) << exponent : 2 * fraction) / 1024.0f;
+    return (byte & 0x7f) == 0x7f ? __builtin_nanf("") : byte & 0x80 ? -magnitude : magnitude;
+}
 
 inline bool is_aligned(const void* pointer, size_t bytes) {
     return uintptr_t(pointer) % bytes == 0;
@@ -32,6 +42,7 @@ struct Numbers {
     bool as_tf32 = false;
 
     float operator[](size_t at) const {
+        if (type == Type::E4M3) return from_e4m3(static_cast<const uint8_t*>(start)[at]);
         if (type == Type::F16) return static_cast<const _Float16*>(start)[at];
         if (type == Type::BF16) {
             return __builtin_bit_cast(float, uint32_t(static_cast<const uint16_t*>(start)[at])

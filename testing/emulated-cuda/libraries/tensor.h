@@ -38,6 +38,9 @@ struct Tensor : Numbers {
         type = type_of(code), start = memory;
     }
 
+    Tensor(Type type, const void* memory, Index shape, Index strides)
+        : Numbers{type, memory}, shape(shape), strides(strides) {}
+
     // An axis of length 1 broadcasts.
     size_t at(Index index) const {
         size_t offset = 0;

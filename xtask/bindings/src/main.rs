@@ -23,8 +23,9 @@ fn allowed(library: &str) -> Option<(&'static str, &'static [&'static str], &'st
                 "cudnnGet(ConvolutionForward|Reduction)WorkspaceSize",
                 "cudnn(Convolution|ConvolutionBiasActivation|Activation|Pooling)Forward",
                 "cudnn(Op|Reduce)Tensor",
+                "cudnnBackend((Create|Destroy)Descriptor|[SG]etAttribute|Finalize|Execute)",
             ],
-            "cudnnStatus_t",
+            "cudnn(Status|PointwiseMode|Backend(HeurMode|NumericalNote|BehaviorNote))_t",
         ),
         "cublaslt" => (
             "cublasLt.h",

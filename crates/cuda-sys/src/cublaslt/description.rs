@@ -1,3 +1,4 @@
+use ffi::cublasComputeType_t as Sums;
 use ffi::cublasLtEpilogue_t as Epilogue;
 use ffi::cublasLtMatmulDescAttributes_t as Attribute;
 use ffi::cublasOperation_t as Operation;
@@ -24,23 +25,55 @@ attributes!(Raw, Attribute, cublasLtMatmulDescSetAttribute, cublasLtMatmulDescGe
 const TRANSPOSES: [Attribute; 2] =
     [Attribute::CUBLASLT_MATMUL_DESC_TRANSA, Attribute::CUBLASLT_MATMUL_DESC_TRANSB];
 
-/// Describes `activation(A · B + addend + bias)`, summed in `f32` and never rounded to TF32.
+const SCALES: [Attribute; 2] = [
+    Attribute::CUBLASLT_MATMUL_DESC_A_SCALE_POINTER,
+    Attribute::CUBLASLT_MATMUL_DESC_B_SCALE_POINTER,
+];
+
+/// Describes `activation(A · B + addend + bias)`.
 #[derive(Debug)]
 pub struct MatmulDescription {
     pub(super) raw: Raw,
-    /// The descriptor points at it.
+    /// The descriptor points at these.
     bias: Option<Buffer>,
+    pub(super) scales: Vec<Buffer>,
+    pub(super) is_integer: bool,
 }
 
 impl MatmulDescription {
-    /// A plain GEMM.
+    /// A plain GEMM, summed in `f32` and never rounded to TF32.
     pub fn new() -> Result<Self> {
-        let (sums, scale) =
-            (ffi::cublasComputeType_t::CUBLAS_COMPUTE_32F, ffi::cudaDataType::CUDA_R_32F);
+        Self::summing(Sums::CUBLAS_COMPUTE_32F)
+    }
+
+    /// A GEMM of `f32` matrices, which tensor cores may round to TF32 from Ampere on.
+    pub fn tf32() -> Result<Self> {
+        Self::summing(Sums::CUBLAS_COMPUTE_32F_FAST_TF32)
+    }
+
+    /// An exact GEMM of `I8` matrices, with an `I32` result. It has no bias and no activation.
+    pub fn integer() -> Result<Self> {
+        Self::summing(Sums::CUBLAS_COMPUTE_32I)
+    }
+
+    fn summing(sums: Sums) -> Result<Self> {
+        let is_integer = sums == Sums::CUBLAS_COMPUTE_32I;
+        let scale =
+            if is_integer { ffi::cudaDataType::CUDA_R_32I } else { ffi::cudaDataType::CUDA_R_32F };
         let mut raw = std::ptr::null_mut();
         // SAFETY: the library writes one pointer.
         unsafe { call!(cublasLtMatmulDescCreate(&mut raw, sums, scale)) }?;
-        Ok(Self { raw: Raw(raw), bias: None })
+        Ok(Self { raw: Raw(raw), bias: None, scales: Vec::new(), is_integer })
+    }
+
+    /// Multiplies A and B, which are `F8E4M3`, each by one `f32` on the device. The description
+    /// keeps the buffers alive.
+    pub fn with_scales(mut self, scales: [&Buffer; 2]) -> Result<Self> {
+        for (attribute, scale) in SCALES.into_iter().zip(scales) {
+            scale.lend("a scale", scale.stream(), size_of::<f32>(), 16)?;
+            self.raw.set(attribute, scale.address())?;
+        }
+        Ok(Self { scales: scales.map(Buffer::clone).into(), ..self })
     }
 
     /// Whether A and B are each read transposed.

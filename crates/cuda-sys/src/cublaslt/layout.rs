@@ -11,6 +11,9 @@ fn data_type(element: Element) -> ffi::cudaDataType {
         Element::F32 => ffi::cudaDataType::CUDA_R_32F,
         Element::F16 => ffi::cudaDataType::CUDA_R_16F,
         Element::Bf16 => ffi::cudaDataType::CUDA_R_16BF,
+        Element::F8E4M3 => ffi::cudaDataType::CUDA_R_8F_E4M3,
+        Element::I8 => ffi::cudaDataType::CUDA_R_8I,
+        Element::I32 => ffi::cudaDataType::CUDA_R_32I,
     }
 }
 

@@ -16,6 +16,9 @@ pub struct Matmul(Arc<(MatmulDescription, [MatrixLayout; 3])>);
 impl Matmul {
     /// Fails unless the shapes multiply, A and B have one element type, the result has that type
     /// or `f32`, and any bias is long enough.
+    ///
+    /// In 8 bits, all are column-major, only A is transposed, and every column takes a multiple of
+    /// 16 bytes. `I8` gives `I32`, and `F8E4M3` gives 16 bits, or `f32` with no bias.
     pub fn new(
         description: MatmulDescription,
         [a, b]: [MatrixLayout; 2],
@@ -31,20 +34,45 @@ impl Matmul {
         let fits = left == [count, rows, right[1]] && right == [count, left[2], columns];
         require(fits, || format!("{left:?} times {right:?} is not {result:?}"))?;
         require(a.element()? == b.element()?, || "A and B differ in their element type".into())?;
-        let is_possible = [a.element()?, Element::F32].contains(&output.element()?);
-        require(is_possible, || "the result must have the element type of A, or f32".into())?;
+        let (factors, sums) = (a.element()?, output.element()?);
+        let is_possible = match factors {
+            Element::I8 | Element::I32 => (factors, sums) == (Element::I8, Element::I32),
+            Element::F8E4M3 if sums == Element::F32 => description.bias().is_none(),
+            Element::F8E4M3 => matches!(sums, Element::F16 | Element::Bf16),
+            _ => [factors, Element::F32].contains(&sums),
+        };
+        require(is_possible, || {
+            format!("{factors:?} cannot give {sums:?}; most types give their own, or f32")
+        })?;
+        let is_integer = factors == Element::I8;
+        let suits = description.is_integer == is_integer
+            && (description.scales.is_empty() || factors == Element::F8E4M3);
+        require(suits, || format!("the description is not one for {factors:?}"))?;
+        if factors.bytes() == 1 {
+            require(transposes == [true, false], || "in 8 bits, A alone is transposed".into())?;
+            [&a, &b, &output].into_iter().try_for_each(require_whole_vectors)?;
+        }
         let repeats = count > 1 && output.strides()?[0] == 0;
         require(!repeats, || "the result's matrices lie on each other".into())?;
         let is_plain =
             description.bias().is_none() && description.activation()? == Activation::IDENTITY;
         let allowed = is_plain || output.is_column_major()?;
         require(allowed, || "a bias or an activation needs a column-major result".into())?;
+        require(is_plain || !is_integer, || "integers take no bias and no activation".into())?;
         if let Some(bias) = description.bias() {
             let element = output.element()?.bytes();
             bias.lend("the bias", bias.stream(), rows * element, element)?;
         }
         Ok(Self(Arc::new((description, [a, b, output]))))
     }
+}
+
+fn require_whole_vectors(matrix: &MatrixLayout) -> Result<()> {
+    let ([_, rows, _], [next, _, across]) = (matrix.shape()?, matrix.strides()?);
+    let width = 16 / matrix.element()?.bytes();
+    let is_whole = [rows, next, across].iter().all(|length| length.is_multiple_of(width));
+    let suits = is_whole && matrix.is_column_major()?;
+    require(suits, || "in 8 bits, columns must be dense multiples of 16 bytes".into())
 }
 
 /// A way to compute one [`Matmul`], which it keeps alive.
@@ -121,7 +149,8 @@ impl CublasLt {
     pub fn multiply(&self, algorithm: &Algorithm, call: MatmulCall<'_>) -> Result<()> {
         let (description, [a, b, d]) = &*algorithm.matmul.0;
         let MatmulCall { factors, addend, output, workspace } = call;
-        let read = Vec::from_iter(factors.into_iter().chain(description.bias()));
+        let described = description.bias().into_iter().chain(&description.scales);
+        let read = Vec::from_iter(factors.into_iter().chain(described));
         output.require_apart(&read)?;
         output.require_apart_or_in_place(addend.unwrap_or(output), true)?;
         workspace.require_apart(&[&read[..], &[output, addend.unwrap_or(output)]].concat())?;
@@ -132,14 +161,17 @@ impl CublasLt {
         let [x, y] = [matrix("A", factors[0], a)?, matrix("B", factors[1], b)?];
         let result = matrix("the result", output, d)?;
         let z = matrix("the addend", addend.unwrap_or(output), d)?;
-        description.bias().map(|bias| bias.lend("the bias", self.stream(), 0, 1)).transpose()?;
+        for buffer in &read[factors.len()..] {
+            buffer.lend("a bias or a scale", self.stream(), 0, 1)?;
+        }
         let room = algorithm.workspace;
         let workspace = workspace.lend("the workspace", self.stream(), room, Buffer::ALIGNMENT)?;
-        let factors = [1.0, f32::from(addend.is_some())];
+        let one = if description.is_integer { 1 } else { 1f32.to_bits() };
+        let factors = [one, if addend.is_some() { one } else { 0 }];
         let [alpha, beta] = factors.each_ref().map(|factor| std::ptr::from_ref(factor).cast());
         let ((handle, turn), operation) = (self.enter()?, description.raw.0);
         // SAFETY: each buffer holds what its layout says, the shapes agree, and the algorithm was
-        // proposed for them. The factors are `f32`, as the scale type is, and are read at once.
+        // proposed for them. The factors have the scale type, and are read at once.
         unsafe {
             call!(cublasLtMatmul(
                 handle,

@@ -5,7 +5,7 @@ use crate::error::{ints, require, sizes};
 use crate::ffi::cudnn as ffi;
 use crate::{Buffer, Result};
 
-const CORRELATION: ffi::cudnnConvolutionMode_t =
+pub(super) const CORRELATION: ffi::cudnnConvolutionMode_t =
     ffi::cudnnConvolutionMode_t::CUDNN_CROSS_CORRELATION;
 
 newtype! {

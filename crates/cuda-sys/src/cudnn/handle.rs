@@ -9,7 +9,7 @@ use crate::library::{self, Wanted};
 use crate::{Buffer, Result, Stream};
 
 /// What tensor cores need of an address.
-const ALIGNMENT: usize = 16;
+pub(super) const ALIGNMENT: usize = 16;
 
 /// A tensor's description and its memory, which must be aligned to 16 bytes.
 pub type Operand<'a> = (&'a Tensor, &'a Buffer);
@@ -61,6 +61,11 @@ impl Cudnn {
     pub(super) fn enter(&mut self) -> Result<(ffi::cudnnHandle_t, Turn<'_>)> {
         keep_with_graph(&self.0);
         Ok((self.0.raw, self.0.stream.enter()?))
+    }
+
+    /// What keeps the handle alive, and its stream.
+    pub(super) fn share(&self) -> (Arc<dyn Send + Sync>, Stream) {
+        (self.0.clone(), self.0.stream.clone())
     }
 
     pub(super) fn memory(&self, role: &str, buffer: &Buffer, bytes: usize) -> Result<*mut c_void> {

@@ -4,9 +4,12 @@
 
 mod activation;
 mod api;
+mod backend;
 mod convolution;
+mod engine;
 mod handle;
 mod op_tensor;
+mod operations;
 mod pooling;
 mod reduce;
 mod tensor;
@@ -14,8 +17,10 @@ mod tensor;
 pub use activation::{Activation, ActivationMode};
 pub use api::{require_native, version};
 pub use convolution::{Algorithm, Convolution, ConvolutionCall, Math};
+pub use engine::{Engine, Plan};
 pub use handle::{Cudnn, Operand};
 pub use op_tensor::{OpTensor, TensorOp};
+pub use operations::{Addends, Operations};
 pub use pooling::{Pooling, PoolingMode};
 pub use reduce::{Reduce, ReduceOp};
 pub use tensor::{Filter, Layout, Tensor};

@@ -13,11 +13,14 @@ newtype! {
     }
 }
 
-fn data_type(element: Element) -> ffi::cudnnDataType_t {
+pub(super) fn data_type(element: Element) -> ffi::cudnnDataType_t {
     match element {
         Element::F32 => ffi::cudnnDataType_t::CUDNN_DATA_FLOAT,
         Element::F16 => ffi::cudnnDataType_t::CUDNN_DATA_HALF,
         Element::Bf16 => ffi::cudnnDataType_t::CUDNN_DATA_BFLOAT16,
+        Element::F8E4M3 => ffi::cudnnDataType_t::CUDNN_DATA_FP8_E4M3,
+        Element::I8 => ffi::cudnnDataType_t::CUDNN_DATA_INT8,
+        Element::I32 => ffi::cudnnDataType_t::CUDNN_DATA_INT32,
     }
 }
 

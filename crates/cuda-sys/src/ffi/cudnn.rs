@@ -164,6 +164,1055 @@ impl cudnnConvolutionMode_t {
 #[repr(transparent)]
 #[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
 pub struct cudnnConvolutionMode_t(pub ::std::os::raw::c_uint);
+pub type cudnnBackendDescriptor_t = *mut ::std::os::raw::c_void;
+impl cudnnPointwiseMode_t {
+    pub const CUDNN_POINTWISE_ADD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(0);
+    pub const CUDNN_POINTWISE_ADD_SQUARE: cudnnPointwiseMode_t = cudnnPointwiseMode_t(5);
+    pub const CUDNN_POINTWISE_DIV: cudnnPointwiseMode_t = cudnnPointwiseMode_t(6);
+    pub const CUDNN_POINTWISE_MAX: cudnnPointwiseMode_t = cudnnPointwiseMode_t(3);
+    pub const CUDNN_POINTWISE_MIN: cudnnPointwiseMode_t = cudnnPointwiseMode_t(2);
+    pub const CUDNN_POINTWISE_MOD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(7);
+    pub const CUDNN_POINTWISE_MUL: cudnnPointwiseMode_t = cudnnPointwiseMode_t(1);
+    pub const CUDNN_POINTWISE_POW: cudnnPointwiseMode_t = cudnnPointwiseMode_t(8);
+    pub const CUDNN_POINTWISE_SUB: cudnnPointwiseMode_t = cudnnPointwiseMode_t(9);
+    pub const CUDNN_POINTWISE_ABS: cudnnPointwiseMode_t = cudnnPointwiseMode_t(10);
+    pub const CUDNN_POINTWISE_CEIL: cudnnPointwiseMode_t = cudnnPointwiseMode_t(11);
+    pub const CUDNN_POINTWISE_COS: cudnnPointwiseMode_t = cudnnPointwiseMode_t(12);
+    pub const CUDNN_POINTWISE_EXP: cudnnPointwiseMode_t = cudnnPointwiseMode_t(13);
+    pub const CUDNN_POINTWISE_FLOOR: cudnnPointwiseMode_t = cudnnPointwiseMode_t(14);
+    pub const CUDNN_POINTWISE_LOG: cudnnPointwiseMode_t = cudnnPointwiseMode_t(15);
+    pub const CUDNN_POINTWISE_NEG: cudnnPointwiseMode_t = cudnnPointwiseMode_t(16);
+    pub const CUDNN_POINTWISE_RSQRT: cudnnPointwiseMode_t = cudnnPointwiseMode_t(17);
+    pub const CUDNN_POINTWISE_SIN: cudnnPointwiseMode_t = cudnnPointwiseMode_t(18);
+    pub const CUDNN_POINTWISE_SQRT: cudnnPointwiseMode_t = cudnnPointwiseMode_t(4);
+    pub const CUDNN_POINTWISE_TAN: cudnnPointwiseMode_t = cudnnPointwiseMode_t(19);
+    pub const CUDNN_POINTWISE_ERF: cudnnPointwiseMode_t = cudnnPointwiseMode_t(20);
+    pub const CUDNN_POINTWISE_IDENTITY: cudnnPointwiseMode_t = cudnnPointwiseMode_t(21);
+    pub const CUDNN_POINTWISE_RECIPROCAL: cudnnPointwiseMode_t = cudnnPointwiseMode_t(22);
+    pub const CUDNN_POINTWISE_ATAN2: cudnnPointwiseMode_t = cudnnPointwiseMode_t(23);
+    pub const CUDNN_POINTWISE_FLOOR_MOD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(24);
+    pub const CUDNN_POINTWISE_RELU_FWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(100);
+    pub const CUDNN_POINTWISE_TANH_FWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(101);
+    pub const CUDNN_POINTWISE_SIGMOID_FWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(102);
+    pub const CUDNN_POINTWISE_ELU_FWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(103);
+    pub const CUDNN_POINTWISE_GELU_FWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(104);
+    pub const CUDNN_POINTWISE_SOFTPLUS_FWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(105);
+    pub const CUDNN_POINTWISE_SWISH_FWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(106);
+    pub const CUDNN_POINTWISE_GELU_APPROX_TANH_FWD: cudnnPointwiseMode_t =
+        cudnnPointwiseMode_t(107);
+    pub const CUDNN_POINTWISE_RELU_BWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(200);
+    pub const CUDNN_POINTWISE_TANH_BWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(201);
+    pub const CUDNN_POINTWISE_SIGMOID_BWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(202);
+    pub const CUDNN_POINTWISE_ELU_BWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(203);
+    pub const CUDNN_POINTWISE_GELU_BWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(204);
+    pub const CUDNN_POINTWISE_SOFTPLUS_BWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(205);
+    pub const CUDNN_POINTWISE_SWISH_BWD: cudnnPointwiseMode_t = cudnnPointwiseMode_t(206);
+    pub const CUDNN_POINTWISE_GELU_APPROX_TANH_BWD: cudnnPointwiseMode_t =
+        cudnnPointwiseMode_t(207);
+    pub const CUDNN_POINTWISE_CMP_EQ: cudnnPointwiseMode_t = cudnnPointwiseMode_t(300);
+    pub const CUDNN_POINTWISE_CMP_NEQ: cudnnPointwiseMode_t = cudnnPointwiseMode_t(301);
+    pub const CUDNN_POINTWISE_CMP_GT: cudnnPointwiseMode_t = cudnnPointwiseMode_t(302);
+    pub const CUDNN_POINTWISE_CMP_GE: cudnnPointwiseMode_t = cudnnPointwiseMode_t(303);
+    pub const CUDNN_POINTWISE_CMP_LT: cudnnPointwiseMode_t = cudnnPointwiseMode_t(304);
+    pub const CUDNN_POINTWISE_CMP_LE: cudnnPointwiseMode_t = cudnnPointwiseMode_t(305);
+    pub const CUDNN_POINTWISE_LOGICAL_AND: cudnnPointwiseMode_t = cudnnPointwiseMode_t(400);
+    pub const CUDNN_POINTWISE_LOGICAL_OR: cudnnPointwiseMode_t = cudnnPointwiseMode_t(401);
+    pub const CUDNN_POINTWISE_LOGICAL_NOT: cudnnPointwiseMode_t = cudnnPointwiseMode_t(402);
+    pub const CUDNN_POINTWISE_GEN_INDEX: cudnnPointwiseMode_t = cudnnPointwiseMode_t(501);
+    pub const CUDNN_POINTWISE_BINARY_SELECT: cudnnPointwiseMode_t = cudnnPointwiseMode_t(601);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct cudnnPointwiseMode_t(pub ::std::os::raw::c_uint);
+impl cudnnBackendAttributeName_t {
+    pub const CUDNN_ATTR_POINTWISE_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(0);
+    pub const CUDNN_ATTR_POINTWISE_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1);
+    pub const CUDNN_ATTR_POINTWISE_NAN_PROPAGATION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2);
+    pub const CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3);
+    pub const CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(4);
+    pub const CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(5);
+    pub const CUDNN_ATTR_POINTWISE_ELU_ALPHA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(6);
+    pub const CUDNN_ATTR_POINTWISE_SOFTPLUS_BETA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(7);
+    pub const CUDNN_ATTR_POINTWISE_SWISH_BETA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(8);
+    pub const CUDNN_ATTR_POINTWISE_AXIS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(9);
+    pub const CUDNN_ATTR_CONVOLUTION_COMP_TYPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(100);
+    pub const CUDNN_ATTR_CONVOLUTION_CONV_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(101);
+    pub const CUDNN_ATTR_CONVOLUTION_DILATIONS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(102);
+    pub const CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(103);
+    pub const CUDNN_ATTR_CONVOLUTION_POST_PADDINGS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(104);
+    pub const CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(105);
+    pub const CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(106);
+    pub const CUDNN_ATTR_ENGINEHEUR_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(200);
+    pub const CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(201);
+    pub const CUDNN_ATTR_ENGINEHEUR_RESULTS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(202);
+    pub const CUDNN_ATTR_ENGINEHEUR_SM_COUNT_TARGET: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(203);
+    pub const CUDNN_ATTR_ENGINEHEUR_DEVICEPROP: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(204);
+    pub const CUDNN_ATTR_ENGINEHEUR_SHARED_MEMORY_LIMIT: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(205);
+    pub const CUDNN_ATTR_ENGINECFG_ENGINE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(300);
+    pub const CUDNN_ATTR_ENGINECFG_INTERMEDIATE_INFO: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(301);
+    pub const CUDNN_ATTR_ENGINECFG_KNOB_CHOICES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(302);
+    pub const CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(303);
+    pub const CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(304);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_HANDLE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(400);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(401);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(402);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_COMPUTED_INTERMEDIATE_UIDS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(403);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_RUN_ONLY_INTERMEDIATE_UIDS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(404);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(405);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(406);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_DEVICEPROP: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(407);
+    pub const CUDNN_ATTR_EXECUTION_PLAN_CUDA_GRAPH_RETENTION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(408);
+    pub const CUDNN_ATTR_INTERMEDIATE_INFO_UNIQUE_ID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(500);
+    pub const CUDNN_ATTR_INTERMEDIATE_INFO_SIZE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(501);
+    pub const CUDNN_ATTR_INTERMEDIATE_INFO_DEPENDENT_DATA_UIDS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(502);
+    pub const CUDNN_ATTR_INTERMEDIATE_INFO_DEPENDENT_ATTRIBUTES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(503);
+    pub const CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(600);
+    pub const CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(601);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(700);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(701);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(702);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(703);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(704);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(705);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(706);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(707);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(708);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(709);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(710);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(711);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(712);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(713);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(714);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(715);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(716);
+    pub const CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(717);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(750);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(751);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_BDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(752);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(753);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_ALPHA1: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(754);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_ALPHA2: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(755);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_DXDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(756);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_DYDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(757);
+    pub const CUDNN_ATTR_OPERATION_POINTWISE_TDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(758);
+    pub const CUDNN_ATTR_OPERATION_GENSTATS_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(770);
+    pub const CUDNN_ATTR_OPERATION_GENSTATS_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(771);
+    pub const CUDNN_ATTR_OPERATION_GENSTATS_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(772);
+    pub const CUDNN_ATTR_OPERATION_GENSTATS_SUMDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(773);
+    pub const CUDNN_ATTR_OPERATION_GENSTATS_SQSUMDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(774);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_STATS_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(780);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(781);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SUM_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(782);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_Y_SQ_SUM_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(783);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(784);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_BIAS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(785);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_MEAN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(786);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_PREV_RUNNING_VAR_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(787);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_MEAN_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(788);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_UPDATED_RUNNING_VAR_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(789);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_MEAN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(790);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_SAVED_INV_STD_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(791);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(792);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EQ_BIAS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(793);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_ACCUM_COUNT_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(794);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EPSILON_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(795);
+    pub const CUDNN_ATTR_OPERATION_BN_FINALIZE_EXP_AVERATE_FACTOR_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(796);
+    pub const CUDNN_ATTR_OPERATIONGRAPH_HANDLE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(800);
+    pub const CUDNN_ATTR_OPERATIONGRAPH_OPS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(801);
+    pub const CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(802);
+    pub const CUDNN_ATTR_OPERATIONGRAPH_IS_DYNAMIC_SHAPE_ENABLED: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(803);
+    pub const CUDNN_ATTR_OPERATIONGRAPH_IS_SAME_TOPOLOGY: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(804);
+    pub const CUDNN_ATTR_OPERATIONGRAPH_IS_OVERRIDE_SHAPE_ENABLED: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(805);
+    pub const CUDNN_ATTR_OPERATIONGRAPH_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(806);
+    pub const CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(900);
+    pub const CUDNN_ATTR_TENSOR_DATA_TYPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(901);
+    pub const CUDNN_ATTR_TENSOR_DIMENSIONS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(902);
+    pub const CUDNN_ATTR_TENSOR_STRIDES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(903);
+    pub const CUDNN_ATTR_TENSOR_VECTOR_COUNT: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(904);
+    pub const CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(905);
+    pub const CUDNN_ATTR_TENSOR_UNIQUE_ID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(906);
+    pub const CUDNN_ATTR_TENSOR_IS_VIRTUAL: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(907);
+    pub const CUDNN_ATTR_TENSOR_IS_BY_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(908);
+    pub const CUDNN_ATTR_TENSOR_REORDERING_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(909);
+    pub const CUDNN_ATTR_TENSOR_CONSTANT_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(910);
+    pub const CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(913);
+    pub const CUDNN_ATTR_TENSOR_RAGGED_OFFSET_MULTIPLIER: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(914);
+    pub const CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1000);
+    pub const CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1001);
+    pub const CUDNN_ATTR_VARIANT_PACK_INTERMEDIATES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1002);
+    pub const CUDNN_ATTR_VARIANT_PACK_WORKSPACE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1003);
+    pub const CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1010);
+    pub const CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1011);
+    pub const CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1012);
+    pub const CUDNN_ATTR_LAYOUT_INFO_TENSOR_UID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1100);
+    pub const CUDNN_ATTR_LAYOUT_INFO_TYPES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1101);
+    pub const CUDNN_ATTR_KNOB_INFO_TYPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1200);
+    pub const CUDNN_ATTR_KNOB_INFO_MAXIMUM_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1201);
+    pub const CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1202);
+    pub const CUDNN_ATTR_KNOB_INFO_STRIDE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1203);
+    pub const CUDNN_ATTR_ENGINE_OPERATION_GRAPH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1300);
+    pub const CUDNN_ATTR_ENGINE_GLOBAL_INDEX: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1301);
+    pub const CUDNN_ATTR_ENGINE_KNOB_INFO: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1302);
+    pub const CUDNN_ATTR_ENGINE_NUMERICAL_NOTE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1303);
+    pub const CUDNN_ATTR_ENGINE_LAYOUT_INFO: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1304);
+    pub const CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1305);
+    pub const CUDNN_ATTR_ENGINE_SM_COUNT_TARGET: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1306);
+    pub const CUDNN_ATTR_ENGINE_DEVICEPROP: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1307);
+    pub const CUDNN_ATTR_ENGINE_DISABLE_CLUSTER_COOPERATIVE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1308);
+    pub const CUDNN_ATTR_ENGINE_SHARED_MEMORY_LIMIT: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1309);
+    pub const CUDNN_ATTR_MATMUL_COMP_TYPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1500);
+    pub const CUDNN_ATTR_MATMUL_PADDING_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1503);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_ADESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1520);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_BDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1521);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_CDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1522);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1523);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_IRREGULARLY_STRIDED_BATCH_COUNT:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(1524);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1525);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_GEMM_N_OVERRIDE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1526);
+    pub const CUDNN_ATTR_OPERATION_MATMUL_GEMM_K_OVERRIDE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1527);
+    pub const CUDNN_ATTR_REDUCTION_OPERATOR: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1600);
+    pub const CUDNN_ATTR_REDUCTION_COMP_TYPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1601);
+    pub const CUDNN_ATTR_REDUCTION_IS_DETERMINISTIC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1602);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1610);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1611);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1612);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_GROUP_OFFSET_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1613);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1620);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_MEAN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1621);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_INVSTD_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1622);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_BN_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1623);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_X_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1624);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DY_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1625);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DBN_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1626);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_DBN_BIAS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1627);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_DY_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1628);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_X_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1629);
+    pub const CUDNN_ATTR_OPERATION_BN_BWD_WEIGHTS_EQ_BIAS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1630);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_DIMS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1640);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_INIT_VALUES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1641);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_SUBGRAPH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1642);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_SUBGRAPH_ACCUMULATOR_UIDS:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(1643);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_SUBGRAPH_CURRENT_UIDS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1644);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_SUBGRAPH_OUTPUT_UIDS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1645);
+    pub const CUDNN_ATTR_OPERATION_REDUCTION_SUBGRAPH_COMPUTE_TYPES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1646);
+    pub const CUDNN_ATTR_RESAMPLE_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1700);
+    pub const CUDNN_ATTR_RESAMPLE_COMP_TYPE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1701);
+    pub const CUDNN_ATTR_RESAMPLE_SPATIAL_DIMS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1702);
+    pub const CUDNN_ATTR_RESAMPLE_POST_PADDINGS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1703);
+    pub const CUDNN_ATTR_RESAMPLE_PRE_PADDINGS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1704);
+    pub const CUDNN_ATTR_RESAMPLE_STRIDES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1705);
+    pub const CUDNN_ATTR_RESAMPLE_WINDOW_DIMS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1706);
+    pub const CUDNN_ATTR_RESAMPLE_NAN_PROPAGATION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1707);
+    pub const CUDNN_ATTR_RESAMPLE_PADDING_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1708);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1710);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1711);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_IDXDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1712);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_ALPHA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1713);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_BETA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1714);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_FWD_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1716);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1720);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DYDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1721);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1722);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_ALPHA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1723);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_BETA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1724);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1725);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1726);
+    pub const CUDNN_ATTR_OPERATION_RESAMPLE_BWD_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1727);
+    pub const CUDNN_ATTR_OPERATION_CONCAT_AXIS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1800);
+    pub const CUDNN_ATTR_OPERATION_CONCAT_INPUT_DESCS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1801);
+    pub const CUDNN_ATTR_OPERATION_CONCAT_INPLACE_INDEX: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1802);
+    pub const CUDNN_ATTR_OPERATION_CONCAT_OUTPUT_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1803);
+    pub const CUDNN_ATTR_OPERATION_SIGNAL_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1900);
+    pub const CUDNN_ATTR_OPERATION_SIGNAL_FLAGDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1901);
+    pub const CUDNN_ATTR_OPERATION_SIGNAL_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1902);
+    pub const CUDNN_ATTR_OPERATION_SIGNAL_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1903);
+    pub const CUDNN_ATTR_OPERATION_SIGNAL_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1904);
+    pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_CONTAINER_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1950);
+    pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1951);
+    pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_SEQUENCE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1952);
+    pub const CUDNN_ATTR_OPERATION_PAGED_CACHE_LOAD_PAGE_TABLE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(1953);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2000);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_PHASE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2001);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2002);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2003);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2004);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2005);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_BIAS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2006);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_EPSILON_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2007);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_EXP_AVG_FACTOR_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2008);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_INPUT_RUNNING_MEAN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2009);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_INPUT_RUNNING_VAR_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2010);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_MEAN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2011);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_OUTPUT_RUNNING_VAR_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2012);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2013);
+    pub const CUDNN_ATTR_OPERATION_NORM_FWD_PEER_STAT_DESCS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2014);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2100);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2101);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_MEAN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2102);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_INV_VARIANCE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2103);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_DYDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2104);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2105);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_EPSILON_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2106);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_DSCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2107);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_DBIAS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2108);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_DXDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2109);
+    pub const CUDNN_ATTR_OPERATION_NORM_BWD_PEER_STAT_DESCS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2110);
+    pub const CUDNN_ATTR_OPERATION_RESHAPE_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2200);
+    pub const CUDNN_ATTR_OPERATION_RESHAPE_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2201);
+    pub const CUDNN_ATTR_OPERATION_RESHAPE_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2202);
+    pub const CUDNN_ATTR_OPERATION_TRANSPOSE_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3200);
+    pub const CUDNN_ATTR_OPERATION_TRANSPOSE_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3201);
+    pub const CUDNN_ATTR_OPERATION_TRANSPOSE_PERMUTATION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3202);
+    pub const CUDNN_ATTR_OPERATION_SLICE_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3300);
+    pub const CUDNN_ATTR_OPERATION_SLICE_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3301);
+    pub const CUDNN_ATTR_OPERATION_SLICE_START_INDICES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3302);
+    pub const CUDNN_ATTR_OPERATION_SLICE_LIMIT_INDICES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3303);
+    pub const CUDNN_ATTR_OPERATION_SLICE_STRIDES: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3304);
+    pub const CUDNN_ATTR_OPERATION_ROPE_FWD_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3400);
+    pub const CUDNN_ATTR_OPERATION_ROPE_FWD_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3401);
+    pub const CUDNN_ATTR_OPERATION_ROPE_FWD_FREQSDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3402);
+    pub const CUDNN_ATTR_OPERATION_ROPE_FWD_OUTPUT_SCALE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3403);
+    pub const CUDNN_ATTR_OPERATION_ROPE_FWD_ROPE_DIM: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3404);
+    pub const CUDNN_ATTR_OPERATION_ROPE_BWD_DYDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3410);
+    pub const CUDNN_ATTR_OPERATION_ROPE_BWD_DXDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3411);
+    pub const CUDNN_ATTR_OPERATION_ROPE_BWD_FREQSDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3412);
+    pub const CUDNN_ATTR_OPERATION_ROPE_BWD_OUTPUT_SCALE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3413);
+    pub const CUDNN_ATTR_OPERATION_ROPE_BWD_ROPE_DIM: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3414);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2250);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2251);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_LOWER_BANDWIDTH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2252);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_UPPER_BANDWIDTH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2253);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_AXIS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2254);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_PAD_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2255);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_KV_TOKEN_OFFSET_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2256);
+    pub const CUDNN_ATTR_OPERATION_EXPAND_BAND_MATRIX_SPECULATIVE_MASK_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2257);
+    pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2270);
+    pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2271);
+    pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_LOWER_BANDWIDTH:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2272);
+    pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_UPPER_BANDWIDTH:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2273);
+    pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_AXIS: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2274);
+    pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MATRIX_PAD_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2275);
+    pub const CUDNN_ATTR_OPERATION_CONTRACT_BAND_MAX_TOKEN_VALUE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2276);
+    pub const CUDNN_ATTR_RNG_DISTRIBUTION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2300);
+    pub const CUDNN_ATTR_RNG_NORMAL_DIST_MEAN: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2301);
+    pub const CUDNN_ATTR_RNG_NORMAL_DIST_STANDARD_DEVIATION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2302);
+    pub const CUDNN_ATTR_RNG_UNIFORM_DIST_MAXIMUM: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2303);
+    pub const CUDNN_ATTR_RNG_UNIFORM_DIST_MINIMUM: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2304);
+    pub const CUDNN_ATTR_RNG_BERNOULLI_DIST_PROBABILITY: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2305);
+    pub const CUDNN_ATTR_OPERATION_RNG_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2310);
+    pub const CUDNN_ATTR_OPERATION_RNG_SEED: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2311);
+    pub const CUDNN_ATTR_OPERATION_RNG_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2312);
+    pub const CUDNN_ATTR_OPERATION_RNG_OFFSET_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2313);
+    pub const CUDNN_ATTR_KERNEL_CACHE_OPERATION_GRAPH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2400);
+    pub const CUDNN_ATTR_KERNEL_CACHE_IS_ENGINECFG_KERNEL_CACHED: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2401);
+    pub const CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2402);
+    pub const CUDNN_ATTR_KERNEL_CACHE_REVISION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2403);
+    pub const CUDNN_ATTR_KERNEL_CACHE_ENTRY_COUNT: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2404);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2500);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2501);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2502);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2503);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_BLOCK_SIZE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2504);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2600);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2601);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2602);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2603);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2604);
+    pub const CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_NEG_SCALE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2605);
+    pub const CUDNN_ATTR_DEVICEPROP_DEVICE_ID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2700);
+    pub const CUDNN_ATTR_DEVICEPROP_HANDLE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2701);
+    pub const CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2702);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2800);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_KDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2801);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_VDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2802);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_ODESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2803);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_STATSDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2804);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SCALEDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2805);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_BLOCK_MASK_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2806);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_KDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2807);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_PAGE_TABLE_VDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2808);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SEQ_LEN_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2809);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SEQ_LEN_KVDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2810);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SUBGRAPH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2811);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SUBGRAPH_INPUT_UID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2812);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SUBGRAPH_OUTPUT_UID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2813);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SOFTMAX_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2814);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DROPOUT_SEED_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2815);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DROPOUT_OFFSET_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2816);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DROPOUT_RNG_DUMP_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2817);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DROPOUT_PROBABILITY: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2818);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_UNFUSE_FMA: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2819);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_CU_SEQ_LEN_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2820);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_CU_SEQ_LEN_KVDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2821);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DESCALE_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2822);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DESCALE_KDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2823);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DESCALE_VDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2824);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_DESCALE_SDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2825);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SCALE_SDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2826);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_SCALE_ODESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2827);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_AMAX_SDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2828);
+    pub const CUDNN_ATTR_OPERATION_SDPA_FWD_AMAX_ODESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2829);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2851);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_KDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2852);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_VDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2853);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_ODESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2854);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_STATSDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2855);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_SCALEDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2856);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_SEQ_LEN_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2857);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_SEQ_LEN_KVDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2858);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DQDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2859);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DKDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2860);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DVDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2861);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DODDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2862);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_SINK_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2863);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DSINK_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2864);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_MAX_TOTAL_SEQ_LEN_Q: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2865);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_MAX_TOTAL_SEQ_LEN_KV: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2866);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_SUBGRAPH: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2867);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_SUBGRAPH_INPUT_UID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2868);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_SUBGRAPH_OUTPUT_UID: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2869);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_CU_SEQ_LEN_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2870);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_CU_SEQ_LEN_KVDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2871);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DROPOUT_SEED_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2872);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DROPOUT_OFFSET_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2873);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DROPOUT_PROBABILITY: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2874);
+    pub const CUDNN_ATTR_OPERATION_SDPA_BWD_DBIAS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2875);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2900);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2901);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2902);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_WEIGHT_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2903);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_FIRST_TOKEN_OFFSET_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2904);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_OUTPUT_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2905);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_INDEX_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2906);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_KS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2907);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOP_K: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2908);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_BWD_MATH_PREC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2951);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_BWD_TOKEN_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(2952);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_BWD_DWEIGHT_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2953);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_BWD_FIRST_TOKEN_OFFSET_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2954);
+    pub const CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_BWD_DOUTPUT_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(2955);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3000);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_SEQ_LEN_KVDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3001);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_SEQ_LEN_QDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3002);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_LEFT_BOUND_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3003);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_SHIFT_RIGHT_BOUND_DESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(3004);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_BDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3005);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3006);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_COMPARISON_MODE: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3007);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_CU_SEQ_LEN_KVDESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(3008);
+    pub const CUDNN_ATTR_OPERATION_DIAGONAL_BAND_MASK_CU_SEQ_LEN_QDESC:
+        cudnnBackendAttributeName_t = cudnnBackendAttributeName_t(3009);
+    pub const CUDNN_ATTR_OPERATION_SOFTMAX_XDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3100);
+    pub const CUDNN_ATTR_OPERATION_SOFTMAX_YDESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3101);
+    pub const CUDNN_ATTR_OPERATION_SOFTMAX_STATS_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3102);
+    pub const CUDNN_ATTR_OPERATION_SOFTMAX_MAX_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3103);
+    pub const CUDNN_ATTR_OPERATION_SOFTMAX_SUM_EXP_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3104);
+    pub const CUDNN_ATTR_OPERATION_SOFTMAX_SINK_DESC: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3105);
+    pub const CUDNN_ATTR_OPERATION_SOFTMAX_STATS_LOG2: cudnnBackendAttributeName_t =
+        cudnnBackendAttributeName_t(3106);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct cudnnBackendAttributeName_t(pub ::std::os::raw::c_uint);
+impl cudnnBackendAttributeType_t {
+    pub const CUDNN_TYPE_HANDLE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(0);
+    pub const CUDNN_TYPE_DATA_TYPE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(1);
+    pub const CUDNN_TYPE_BOOLEAN: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(2);
+    pub const CUDNN_TYPE_INT64: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(3);
+    pub const CUDNN_TYPE_FLOAT: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(4);
+    pub const CUDNN_TYPE_DOUBLE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(5);
+    pub const CUDNN_TYPE_VOID_PTR: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(6);
+    pub const CUDNN_TYPE_CONVOLUTION_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(7);
+    pub const CUDNN_TYPE_HEUR_MODE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(8);
+    pub const CUDNN_TYPE_KNOB_TYPE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(9);
+    pub const CUDNN_TYPE_NAN_PROPOGATION: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(10);
+    pub const CUDNN_TYPE_NUMERICAL_NOTE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(11);
+    pub const CUDNN_TYPE_LAYOUT_TYPE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(12);
+    pub const CUDNN_TYPE_ATTRIB_NAME: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(13);
+    pub const CUDNN_TYPE_POINTWISE_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(14);
+    pub const CUDNN_TYPE_BACKEND_DESCRIPTOR: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(15);
+    pub const CUDNN_TYPE_GENSTATS_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(16);
+    pub const CUDNN_TYPE_BN_FINALIZE_STATS_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(17);
+    pub const CUDNN_TYPE_REDUCTION_OPERATOR_TYPE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(18);
+    pub const CUDNN_TYPE_BEHAVIOR_NOTE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(19);
+    pub const CUDNN_TYPE_TENSOR_REORDERING_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(20);
+    pub const CUDNN_TYPE_RESAMPLE_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(21);
+    pub const CUDNN_TYPE_PADDING_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(22);
+    pub const CUDNN_TYPE_INT32: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(23);
+    pub const CUDNN_TYPE_CHAR: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(24);
+    pub const CUDNN_TYPE_SIGNAL_MODE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(25);
+    pub const CUDNN_TYPE_FRACTION: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(26);
+    pub const CUDNN_TYPE_NORM_MODE: cudnnBackendAttributeType_t = cudnnBackendAttributeType_t(27);
+    pub const CUDNN_TYPE_NORM_FWD_PHASE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(28);
+    pub const CUDNN_TYPE_RNG_DISTRIBUTION: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(29);
+    pub const CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(30);
+    pub const CUDNN_TYPE_RESHAPE_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(31);
+    pub const CUDNN_TYPE_OPERATIONGRAPH_MODE: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(32);
+    pub const CUDNN_TYPE_CUDA_GRAPH_RETENTION: cudnnBackendAttributeType_t =
+        cudnnBackendAttributeType_t(33);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct cudnnBackendAttributeType_t(pub ::std::os::raw::c_uint);
+impl cudnnBackendDescriptorType_t {
+    pub const CUDNN_BACKEND_POINTWISE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(0);
+    pub const CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(1);
+    pub const CUDNN_BACKEND_ENGINE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(2);
+    pub const CUDNN_BACKEND_ENGINECFG_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(3);
+    pub const CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(4);
+    pub const CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(5);
+    pub const CUDNN_BACKEND_INTERMEDIATE_INFO_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(6);
+    pub const CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(7);
+    pub const CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(8);
+    pub const CUDNN_BACKEND_LAYOUT_INFO_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(9);
+    pub const CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(10);
+    pub const CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR:
+        cudnnBackendDescriptorType_t = cudnnBackendDescriptorType_t(11);
+    pub const CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR:
+        cudnnBackendDescriptorType_t = cudnnBackendDescriptorType_t(12);
+    pub const CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(13);
+    pub const CUDNN_BACKEND_OPERATION_GEN_STATS_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(14);
+    pub const CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(15);
+    pub const CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(16);
+    pub const CUDNN_BACKEND_TENSOR_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(17);
+    pub const CUDNN_BACKEND_MATMUL_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(18);
+    pub const CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(19);
+    pub const CUDNN_BACKEND_OPERATION_BN_FINALIZE_STATISTICS_DESCRIPTOR:
+        cudnnBackendDescriptorType_t = cudnnBackendDescriptorType_t(20);
+    pub const CUDNN_BACKEND_REDUCTION_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(21);
+    pub const CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(22);
+    pub const CUDNN_BACKEND_OPERATION_BN_BWD_WEIGHTS_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(23);
+    pub const CUDNN_BACKEND_RESAMPLE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(24);
+    pub const CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(25);
+    pub const CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(26);
+    pub const CUDNN_BACKEND_OPERATION_CONCAT_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(27);
+    pub const CUDNN_BACKEND_OPERATION_SIGNAL_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(28);
+    pub const CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(29);
+    pub const CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(30);
+    pub const CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(31);
+    pub const CUDNN_BACKEND_RNG_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(32);
+    pub const CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(33);
+    pub const CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(34);
+    pub const CUDNN_BACKEND_OPERATION_PAGED_CACHE_LOAD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(35);
+    pub const CUDNN_BACKEND_OPERATION_BLOCK_SCALE_QUANTIZE_DESCRIPTOR:
+        cudnnBackendDescriptorType_t = cudnnBackendDescriptorType_t(36);
+    pub const CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR:
+        cudnnBackendDescriptorType_t = cudnnBackendDescriptorType_t(37);
+    pub const CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(38);
+    pub const CUDNN_BACKEND_OPERATION_EXPAND_BAND_MATRIX_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(39);
+    pub const CUDNN_BACKEND_OPERATION_CONTRACT_BAND_MATRIX_DESCRIPTOR:
+        cudnnBackendDescriptorType_t = cudnnBackendDescriptorType_t(40);
+    pub const CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(41);
+    pub const CUDNN_BACKEND_OPERATION_MOE_GROUPED_MATMUL_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(42);
+    pub const CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(43);
+    pub const CUDNN_BACKEND_OPERATION_DIAGONAL_BAND_MASK_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(44);
+    pub const CUDNN_BACKEND_OPERATION_SOFTMAX_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(45);
+    pub const CUDNN_BACKEND_OPERATION_TRANSPOSE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(46);
+    pub const CUDNN_BACKEND_OPERATION_SLICE_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(47);
+    pub const CUDNN_BACKEND_OPERATION_MOE_GROUPED_MATMUL_BWD_DESCRIPTOR:
+        cudnnBackendDescriptorType_t = cudnnBackendDescriptorType_t(48);
+    pub const CUDNN_BACKEND_OPERATION_ROPE_FWD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(49);
+    pub const CUDNN_BACKEND_OPERATION_ROPE_BWD_DESCRIPTOR: cudnnBackendDescriptorType_t =
+        cudnnBackendDescriptorType_t(50);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct cudnnBackendDescriptorType_t(pub ::std::os::raw::c_uint);
+impl cudnnBackendNumericalNote_t {
+    pub const CUDNN_NUMERICAL_NOTE_TENSOR_CORE: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(0);
+    pub const CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(1);
+    pub const CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(2);
+    pub const CUDNN_NUMERICAL_NOTE_FFT: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(3);
+    pub const CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(4);
+    pub const CUDNN_NUMERICAL_NOTE_WINOGRAD: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(5);
+    pub const CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(6);
+    pub const CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(7);
+    pub const CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(8);
+    pub const CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(9);
+    pub const CUDNN_NUMERICAL_NOTE_TYPE_COUNT: cudnnBackendNumericalNote_t =
+        cudnnBackendNumericalNote_t(10);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct cudnnBackendNumericalNote_t(pub ::std::os::raw::c_uint);
+impl cudnnBackendBehaviorNote_t {
+    pub const CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION: cudnnBackendBehaviorNote_t =
+        cudnnBackendBehaviorNote_t(0);
+    pub const CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER: cudnnBackendBehaviorNote_t =
+        cudnnBackendBehaviorNote_t(1);
+    pub const CUDNN_BEHAVIOR_NOTE_REQUIRES_BIAS_INT8x32_REORDER: cudnnBackendBehaviorNote_t =
+        cudnnBackendBehaviorNote_t(2);
+    pub const CUDNN_BEHAVIOR_NOTE_SUPPORTS_CUDA_GRAPH_NATIVE_API: cudnnBackendBehaviorNote_t =
+        cudnnBackendBehaviorNote_t(3);
+    pub const CUDNN_BEHAVIOR_NOTE_CUBLASLT_DEPENDENCY: cudnnBackendBehaviorNote_t =
+        cudnnBackendBehaviorNote_t(4);
+    pub const CUDNN_BEHAVIOR_NOTE_TYPE_COUNT: cudnnBackendBehaviorNote_t =
+        cudnnBackendBehaviorNote_t(5);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct cudnnBackendBehaviorNote_t(pub ::std::os::raw::c_uint);
+impl cudnnBackendHeurMode_t {
+    pub const CUDNN_HEUR_MODE_INSTANT: cudnnBackendHeurMode_t = cudnnBackendHeurMode_t(0);
+    pub const CUDNN_HEUR_MODE_B: cudnnBackendHeurMode_t = cudnnBackendHeurMode_t(1);
+    pub const CUDNN_HEUR_MODE_FALLBACK: cudnnBackendHeurMode_t = cudnnBackendHeurMode_t(2);
+    pub const CUDNN_HEUR_MODE_A: cudnnBackendHeurMode_t = cudnnBackendHeurMode_t(3);
+    pub const CUDNN_HEUR_MODES_COUNT: cudnnBackendHeurMode_t = cudnnBackendHeurMode_t(4);
+}
+#[repr(transparent)]
+#[derive(Debug, Copy, Clone, Hash, PartialEq, Eq)]
+pub struct cudnnBackendHeurMode_t(pub ::std::os::raw::c_uint);
 #[repr(C)]
 #[derive(Debug)]
 pub struct cudnnTensorStruct {
@@ -281,6 +1330,34 @@ pub struct Api {
     pub cudnnDestroy: unsafe extern "C" fn(handle: cudnnHandle_t) -> cudnnStatus_t,
     pub cudnnSetStream:
         unsafe extern "C" fn(handle: cudnnHandle_t, streamId: cudaStream_t) -> cudnnStatus_t,
+    pub cudnnBackendCreateDescriptor: unsafe extern "C" fn(
+        descriptorType: cudnnBackendDescriptorType_t,
+        descriptor: *mut cudnnBackendDescriptor_t,
+    ) -> cudnnStatus_t,
+    pub cudnnBackendDestroyDescriptor:
+        unsafe extern "C" fn(descriptor: cudnnBackendDescriptor_t) -> cudnnStatus_t,
+    pub cudnnBackendFinalize:
+        unsafe extern "C" fn(descriptor: cudnnBackendDescriptor_t) -> cudnnStatus_t,
+    pub cudnnBackendSetAttribute: unsafe extern "C" fn(
+        descriptor: cudnnBackendDescriptor_t,
+        attributeName: cudnnBackendAttributeName_t,
+        attributeType: cudnnBackendAttributeType_t,
+        elementCount: i64,
+        arrayOfElements: *const ::std::os::raw::c_void,
+    ) -> cudnnStatus_t,
+    pub cudnnBackendGetAttribute: unsafe extern "C" fn(
+        descriptor: cudnnBackendDescriptor_t,
+        attributeName: cudnnBackendAttributeName_t,
+        attributeType: cudnnBackendAttributeType_t,
+        requestedElementCount: i64,
+        elementCount: *mut i64,
+        arrayOfElements: *mut ::std::os::raw::c_void,
+    ) -> cudnnStatus_t,
+    pub cudnnBackendExecute: unsafe extern "C" fn(
+        handle: cudnnHandle_t,
+        executionPlan: cudnnBackendDescriptor_t,
+        variantPack: cudnnBackendDescriptor_t,
+    ) -> cudnnStatus_t,
     pub cudnnCreateTensorDescriptor:
         unsafe extern "C" fn(tensorDesc: *mut cudnnTensorDescriptor_t) -> cudnnStatus_t,
     pub cudnnSetTensor4dDescriptor: unsafe extern "C" fn(
@@ -612,6 +1689,18 @@ impl Api {
         let cudnnCreate = unsafe { __library.get(b"cudnnCreate\0") }.map(|sym| *sym)?;
         let cudnnDestroy = unsafe { __library.get(b"cudnnDestroy\0") }.map(|sym| *sym)?;
         let cudnnSetStream = unsafe { __library.get(b"cudnnSetStream\0") }.map(|sym| *sym)?;
+        let cudnnBackendCreateDescriptor =
+            unsafe { __library.get(b"cudnnBackendCreateDescriptor\0") }.map(|sym| *sym)?;
+        let cudnnBackendDestroyDescriptor =
+            unsafe { __library.get(b"cudnnBackendDestroyDescriptor\0") }.map(|sym| *sym)?;
+        let cudnnBackendFinalize =
+            unsafe { __library.get(b"cudnnBackendFinalize\0") }.map(|sym| *sym)?;
+        let cudnnBackendSetAttribute =
+            unsafe { __library.get(b"cudnnBackendSetAttribute\0") }.map(|sym| *sym)?;
+        let cudnnBackendGetAttribute =
+            unsafe { __library.get(b"cudnnBackendGetAttribute\0") }.map(|sym| *sym)?;
+        let cudnnBackendExecute =
+            unsafe { __library.get(b"cudnnBackendExecute\0") }.map(|sym| *sym)?;
         let cudnnCreateTensorDescriptor =
             unsafe { __library.get(b"cudnnCreateTensorDescriptor\0") }.map(|sym| *sym)?;
         let cudnnSetTensor4dDescriptor =
@@ -712,6 +1801,12 @@ impl Api {
             cudnnCreate,
             cudnnDestroy,
             cudnnSetStream,
+            cudnnBackendCreateDescriptor,
+            cudnnBackendDestroyDescriptor,
+            cudnnBackendFinalize,
+            cudnnBackendSetAttribute,
+            cudnnBackendGetAttribute,
+            cudnnBackendExecute,
             cudnnCreateTensorDescriptor,
             cudnnSetTensor4dDescriptor,
             cudnnSetTensor4dDescriptorEx,
@@ -791,6 +1886,71 @@ impl Api {
         streamId: cudaStream_t,
     ) -> cudnnStatus_t {
         unsafe { (self.cudnnSetStream)(handle, streamId) }
+    }
+    pub unsafe fn cudnnBackendCreateDescriptor(
+        &self,
+        descriptorType: cudnnBackendDescriptorType_t,
+        descriptor: *mut cudnnBackendDescriptor_t,
+    ) -> cudnnStatus_t {
+        unsafe { (self.cudnnBackendCreateDescriptor)(descriptorType, descriptor) }
+    }
+    pub unsafe fn cudnnBackendDestroyDescriptor(
+        &self,
+        descriptor: cudnnBackendDescriptor_t,
+    ) -> cudnnStatus_t {
+        unsafe { (self.cudnnBackendDestroyDescriptor)(descriptor) }
+    }
+    pub unsafe fn cudnnBackendFinalize(
+        &self,
+        descriptor: cudnnBackendDescriptor_t,
+    ) -> cudnnStatus_t {
+        unsafe { (self.cudnnBackendFinalize)(descriptor) }
+    }
+    pub unsafe fn cudnnBackendSetAttribute(
+        &self,
+        descriptor: cudnnBackendDescriptor_t,
+        attributeName: cudnnBackendAttributeName_t,
+        attributeType: cudnnBackendAttributeType_t,
+        elementCount: i64,
+        arrayOfElements: *const ::std::os::raw::c_void,
+    ) -> cudnnStatus_t {
+        unsafe {
+            (self.cudnnBackendSetAttribute)(
+                descriptor,
+                attributeName,
+                attributeType,
+                elementCount,
+                arrayOfElements,
+            )
+        }
+    }
+    pub unsafe fn cudnnBackendGetAttribute(
+        &self,
+        descriptor: cudnnBackendDescriptor_t,
+        attributeName: cudnnBackendAttributeName_t,
+        attributeType: cudnnBackendAttributeType_t,
+        requestedElementCount: i64,
+        elementCount: *mut i64,
+        arrayOfElements: *mut ::std::os::raw::c_void,
+    ) -> cudnnStatus_t {
+        unsafe {
+            (self.cudnnBackendGetAttribute)(
+                descriptor,
+                attributeName,
+                attributeType,
+                requestedElementCount,
+                elementCount,
+                arrayOfElements,
+            )
+        }
+    }
+    pub unsafe fn cudnnBackendExecute(
+        &self,
+        handle: cudnnHandle_t,
+        executionPlan: cudnnBackendDescriptor_t,
+        variantPack: cudnnBackendDescriptor_t,
+    ) -> cudnnStatus_t {
+        unsafe { (self.cudnnBackendExecute)(handle, executionPlan, variantPack) }
     }
     pub unsafe fn cudnnCreateTensorDescriptor(
         &self,

@@ -176,3 +176,30 @@ fn nvrtc_compiles_or_says_why_not() -> Result<()> {
     refused(compile(80, &["\0"]), "NUL");
     Ok(())
 }
+
+#[test]
+#[ignore = "needs NVIDIA's libraries"]
+fn cublaslt_products_of_bytes() -> Result<()> {
+    use Element::{Bf16, F8E4M3, I8, I32};
+    let of = |description: MatmulDescription, [factors, sums]: [Element; 2], depth| {
+        let factor = || MatrixLayout::column_major(factors, [depth, depth]);
+        Matmul::new(
+            description,
+            [factor()?, factor()?],
+            MatrixLayout::column_major(sums, [depth; 2])?,
+        )
+    };
+    let integer = || MatmulDescription::integer()?.with_transposes([true, false]);
+    let real = || MatmulDescription::new()?.with_transposes([true, false]);
+    of(integer()?, [I8, I32], 32)?;
+    of(real()?, [F8E4M3, Bf16], 32)?;
+    refused(of(integer()?, [I8, Bf16], 32), "cannot give");
+    refused(of(real()?, [F8E4M3; 2], 32), "cannot give");
+    refused(of(real()?, [I8, I32], 32), "not one for");
+    refused(of(integer()?, [Bf16; 2], 32), "not one for");
+    refused(of(integer()?, [I8, I32], 24), "16 bytes");
+    refused(of(MatmulDescription::integer()?, [I8, I32], 32), "transposed");
+    let relu = integer()?.with_activation(cublaslt::Activation::RELU)?;
+    refused(of(relu, [I8, I32], 32), "no activation");
+    Ok(())
+}

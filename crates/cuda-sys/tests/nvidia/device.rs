@@ -88,6 +88,143 @@ fn convolutions() -> Result<()> {
 
 #[test]
 #[ignore = "needs a CUDA device"]
+fn operations_are_checked() -> Result<()> {
+    Device::new(0)?;
+    let tensor = |shape| Tensor::new(Element::F32, Layout::NHWC, shape).unwrap();
+    let convolution = Convolution::new([1, 0], [2, 1], [1, 2])?.with_groups(2)?;
+    let (input, output) = (tensor([2, 6, 9, 9]), tensor([2, 4, 5, 5]));
+    let filter = Filter::new(Element::F32, Layout::NHWC, [4, 3, 3, 3])?;
+    for addends in [Addends::None, Addends::Output, Addends::Bias, Addends::BiasAndResidual] {
+        Operations::convolution(&convolution, &input, &filter, &output, addends)?;
+        refused(Operations::convolution(&convolution, &input, &filter, &input, addends), "shape");
+    }
+
+    let heads = |heads, tokens| {
+        Tensor::strided(Element::Bf16, [2, heads, tokens, 128], [tokens * 1024, 128, 1024, 1])
+    };
+    let (q, k, three) = (heads(4, 70)?, heads(2, 35)?, heads(3, 35)?);
+    if version()? < 91301 {
+        refused(Operations::attention([&q, &k, &k], &q, 0.1), "9.13.1");
+        return Ok(());
+    }
+    Operations::attention([&q, &k, &k], &q, 0.1)?;
+    refused(Operations::attention([&q, &three, &three], &q, 0.1), "groups");
+    refused(Operations::attention([&q, &k, &q], &q, 0.1), "V has shape");
+    refused(Operations::attention([&q, &k, &k], &k, 0.1), "the output has shape");
+    Ok(())
+}
+
+/// The first engine that loads and needs no more than a megabyte, with its workspace.
+fn first_plan(stream: &Stream, cudnn: &mut Cudnn, work: &Operations) -> Result<(Plan, Buffer)> {
+    let engines = cudnn.engines(work)?;
+    let mut plans = engines.iter().filter_map(|engine| cudnn.plan(engine).ok());
+    let plan = plans.find(|plan| plan.workspace() <= 1 << 20).expect("no engine runs");
+    Buffer::new(stream, plan.workspace()).map(|workspace| (plan, workspace))
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn convolutions_by_the_graph_api() -> Result<()> {
+    Numbers::each(|n| {
+        let mut cudnn = Cudnn::new(&n.0)?;
+        // Pixel `p` holds `p + 1`, and output `k` has `k` at the first tap of one channel.
+        let (input, output) = (n.tensor([1, 8, 1, 3]), n.tensor([1, 8, 1, 2]));
+        let filter = Filter::new(n.1, Layout::NHWC, [8, 8, 1, 2])?;
+        let conv = Convolution::new([0, 0], [1, 1], [1, 1])?.with_math(Math::TENSOR_CORES)?;
+        let each =
+            |count, value: fn(usize) -> usize| Vec::from_iter((0..count).map(|i| value(i) as f32));
+        let x = n.upload(&each(24, |i| i / 8 + 1));
+        let w = n.upload(&each(128, |i| if i % 16 == 3 { i / 16 } else { 0 }));
+        let (bias, residual) = (n.upload(&each(8, |k| 10 * k)), n.upload(&each(16, |i| i)));
+        let cases: [(_, &[&Buffer], fn(usize) -> usize); 4] = [
+            (Addends::None, &[&x, &w], |_| 0),
+            (Addends::Output, &[&x, &w], |_| 100),
+            (Addends::Bias, &[&x, &w, &bias], |i| i % 8 * 10),
+            (Addends::BiasAndResidual, &[&x, &w, &bias, &residual], |i| i % 8 * 10 + i),
+        ];
+        for (addends, inputs, added) in cases {
+            let work = Operations::convolution(&conv, &input, &filter, &output, addends)?;
+            let ((plan, workspace), y) =
+                (first_plan(&n.0, &mut cudnn, &work)?, n.upload(&[100.0; 16]));
+            refused(cudnn.execute(&plan, &inputs[1..], &y, &workspace), "inputs");
+            refused(cudnn.execute(&plan, inputs, &x, &workspace), "overlaps");
+            refused(cudnn.execute(&plan, inputs, &n.blank(15), &workspace), "bytes");
+            // The graph keeps the plan.
+            let graph = Graph::capture(&n.0, || cudnn.execute(&plan, inputs, &y, &workspace))?;
+            drop(plan);
+            graph.launch()?;
+            drop(graph);
+            let wanted = (0..16).map(|i| ((i / 8 + 1) * (i % 8) + added(i)) as f32);
+            assert_eq!(n.download(&y), Vec::from_iter(wanted), "{addends:?}");
+        }
+        Ok(())
+    })
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn fused_attention() -> Result<()> {
+    let device = Device::new(0)?;
+    let n = Numbers(Stream::new(&device)?, Element::F16);
+    let heads =
+        |heads| Tensor::strided(n.1, [1, heads, 2, 128], [256 * heads, 128, 128 * heads, 1]);
+    let (mut cudnn, two, one) = (Cudnn::new(&n.0)?, heads(2)?, heads(1)?);
+    let work = Operations::attention([&two, &one, &one], &two, 0.25);
+    if version()? < 91301 {
+        refused(work, "9.13.1");
+    } else if device.architecture() < 80 {
+        assert!(cudnn.engines(&work?)?.is_empty());
+    } else {
+        // A query sees only the key of its sign, or both alike if it is 0.
+        let rows = |values: &[f32]| Vec::from_iter(values.iter().flat_map(|&value| [value; 128]));
+        let qkv =
+            [&[1.0, -1.0, 0.0, 1.0][..], &[1.0, -1.0], &[2.0, 4.0]].map(|x| n.upload(&rows(x)));
+        let ((plan, workspace), y) = (first_plan(&n.0, &mut cudnn, &work?)?, n.blank(512));
+        cudnn.execute(&plan, &qkv.each_ref(), &y, &workspace)?;
+        assert_eq!(n.download(&y), rows(&[2.0, 4.0, 3.0, 2.0]));
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
+fn products_in_8_bits_and_in_tf32() -> Result<()> {
+    let device = Device::new(0)?;
+    let stream = Stream::new(&device)?;
+    let (cublaslt, of) = (CublasLt::new(&stream)?, |element| Numbers(stream.clone(), element));
+    // The first sum of a layer whose weights are all `a`, on inputs that are all `b`.
+    let run = |description: MatmulDescription, [factors, sums]: [Element; 2], values: [f32; 2]| {
+        let layout = |element| MatrixLayout::column_major(element, [32, 32]);
+        let description = description.with_transposes([true, false])?;
+        let matmul = Matmul::new(description, [layout(factors)?, layout(factors)?], layout(sums)?)?;
+        let Some(best) = cublaslt.algorithms(&matmul, &Preference::new()?)?.into_iter().next()
+        else {
+            return Ok(None);
+        };
+        let [a, b] = values.map(|value| of(factors).upload(&[value; 1024]));
+        let (y, workspace) = (of(sums).blank(1024), Buffer::new(&stream, 0)?);
+        cublaslt.multiply(&best, MatmulCall::new([&a, &b], &y, &workspace))?;
+        Ok::<_, Error>(Some(of(sums).download(&y)[0]))
+    };
+    if device.architecture() >= 75 {
+        let types = [Element::I8, Element::I32];
+        assert_eq!(run(MatmulDescription::integer()?, types, [-128.0, 127.0])?, Some(-520_192.0));
+    }
+    let scales = [0.5, 0.125].map(|scale| of(Element::F32).upload(&[scale]));
+    let scaled = MatmulDescription::new()?.with_scales(scales.each_ref())?;
+    let found = run(scaled, [Element::F8E4M3, Element::F16], [448.0, -1.5])?;
+    assert_eq!(found, (device.architecture() >= 89).then_some(-1344.0));
+
+    // The library may round the first factor, and need not.
+    let (types, values) = ([Element::F32; 2], [1.0 + 1.0 / 8192.0, 1.0]);
+    assert_eq!(run(MatmulDescription::new()?, types, values)?, Some(32.0 * values[0]));
+    let found = run(MatmulDescription::tf32()?, types, values)?;
+    assert!([Some(32.0), Some(32.0 * values[0])].contains(&found), "{found:?}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a CUDA device"]
 fn activations_pooling_arithmetic_and_reductions() -> Result<()> {
     Numbers::each(|n| {
         let mut cudnn = Cudnn::new(&n.0)?;

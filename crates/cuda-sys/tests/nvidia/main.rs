@@ -26,7 +26,7 @@ fn everything_can_move_between_threads() {
     fn shared<T: Send + Sync + std::fmt::Debug>() {}
     fn sent<T: Send + std::fmt::Debug>() {}
     shared::<(Device, Stream, Event, Buffer, inkwash_cuda_sys::HostBuffer, Kernel, Error)>();
-    shared::<(cudnn::Cudnn, cudnn::Tensor, cudnn::Convolution)>();
+    shared::<(cudnn::Cudnn, cudnn::Tensor, cudnn::Convolution, cudnn::Plan)>();
     shared::<(cublaslt::CublasLt, cublaslt::Matmul, cublaslt::Algorithm)>();
     sent::<Graph>();
 }
