@@ -11,6 +11,8 @@ use crate::libraries::{Call, Libraries};
 use crate::trial::{Trial, majority};
 
 const FILE: &str = "winners";
+/// It changes when there are new candidates, which the old winners have not met.
+const VERSION: u32 = 2;
 /// Short work is timed more often, because a launch varies by as much as its candidates differ.
 const MOST_ROUNDS: usize = 24;
 const ENOUGH: Duration = Duration::from_millis(2);
@@ -19,13 +21,22 @@ const ENOUGH: Duration = Duration::from_millis(2);
 pub(crate) struct Candidate {
     pub name: String,
     pub calls: Vec<Call>,
-    /// It is only tried if no other candidate runs and gives finite values.
-    pub is_fallback: bool,
+    pub standing: Standing,
+}
+
+/// In the order in which they are tried.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    Usual,
+    /// It is only tried if no usual candidate runs and gives finite values.
+    Fallback,
+    /// It has no say in which result is right, and is only used once it has agreed with those two.
+    Challenger,
 }
 
 impl Candidate {
     pub(crate) fn new(name: String, calls: Vec<Call>) -> Self {
-        Self { name, calls, is_fallback: false }
+        Self { name, calls, standing: Standing::Usual }
     }
 
     fn queue(&self, libraries: &mut Libraries) -> Result<()> {
@@ -62,8 +73,8 @@ pub(crate) struct Autotuner {
 
 impl Autotuner {
     pub(crate) fn new(stream: &Stream, cache: Cache, machine: String) -> Self {
-        let text =
-            String::from_utf8(cache.read(FILE, &machine).unwrap_or_default()).unwrap_or_default();
+        let text = String::from_utf8(cache.read(FILE, (VERSION, &machine)).unwrap_or_default())
+            .unwrap_or_default();
         let pairs = text.lines().filter_map(|line| line.split_once('\t'));
         let winners = pairs.map(|(work, candidate)| (work.into(), candidate.into())).collect();
         Self {
@@ -87,7 +98,7 @@ impl Autotuner {
         mut candidates: Vec<Candidate>,
         trial: Option<Trial>,
     ) -> Result<Vec<Call>> {
-        candidates.sort_by_key(|candidate| candidate.is_fallback);
+        candidates.sort_by_key(|candidate| candidate.standing);
         let winner = candidates
             .iter()
             .position(|candidate| Some(&candidate.name) == self.winners.get(&work));
@@ -95,12 +106,18 @@ impl Autotuner {
             candidates[..=winner].rotate_right(1);
         }
         let trial = trial.filter(|_| winner.is_none() && candidates.len() > 1);
-        trial.iter().try_for_each(Trial::fill_inputs)?;
+        trial.iter().try_for_each(|trial| trial.fill_inputs(libraries))?;
         let mut refusal = Error::device("the library has no algorithm");
-        let (mut timed, mut samples, mut not_finite) = (Vec::new(), Vec::new(), None);
-        for candidate in candidates {
-            if candidate.is_fallback && !timed.is_empty() {
-                break;
+        let (mut timed, mut samples, mut not_finite) =
+            (Vec::<(_, Candidate)>::new(), Vec::new(), None);
+        for (place, candidate) in candidates.into_iter().enumerate() {
+            let is_wanted = match candidate.standing {
+                Standing::Usual => true,
+                Standing::Fallback => timed.is_empty(),
+                Standing::Challenger => !timed.is_empty() || winner.is_some() && place == 0,
+            };
+            if !is_wanted {
+                continue;
             }
             let pair = (work.clone(), candidate.name.clone());
             let ran = if self.proven.contains(&pair) { Ok(()) } else { candidate.queue(libraries) };
@@ -123,7 +140,9 @@ impl Autotuner {
                 Err(error) => refusal = error,
             }
         }
-        let right = trial.map(|trial| majority(&samples, trial.element)).unwrap_or_default();
+        let voters = timed.partition_point(|(_, one)| one.standing != Standing::Challenger);
+        let right = trial.map(|trial| majority(&samples, voters, trial.rounding));
+        let right = right.unwrap_or_default();
         let Some(fastest) = right.into_iter().min_by_key(|&index| timed[index].0) else {
             // If all give NaN, the weights are the likely cause. The run shows it, and nothing is cached.
             return not_finite.ok_or_else(|| Error::device(format!("{work}: {}", refusal.0)));
@@ -138,7 +157,7 @@ impl Autotuner {
         if !std::mem::replace(&mut self.is_saved, true) {
             let lines =
                 self.winners.iter().map(|(work, candidate)| format!("{work}\t{candidate}\n"));
-            self.cache.write(FILE, &self.machine, lines.collect::<String>().as_bytes());
+            self.cache.write(FILE, (VERSION, &self.machine), lines.collect::<String>().as_bytes());
         }
     }
 }

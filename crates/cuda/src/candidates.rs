@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use inkwash_cuda_sys::cublaslt::{Matmul, MatmulCall, MatmulDescription, MatrixLayout, Preference};
-use inkwash_cuda_sys::cudnn::{Algorithm, ConvolutionCall};
-use inkwash_cuda_sys::{self as sys, Buffer};
+use inkwash_cuda_sys::cudnn::{Addends, Algorithm, ConvolutionCall};
+use inkwash_cuda_sys::{self as sys, Buffer, Element};
 
-use crate::autotune::Candidate;
+use crate::autotune::{Candidate, Standing};
+use crate::engines;
 use crate::error::Result;
-use crate::libraries::{Call, ConvDescriptors, Libraries};
-use crate::program::{MatmulShape, Shape};
+use crate::libraries::{Call, ConvDescriptors, Fused, Libraries};
+use crate::program::{ConvShape, MatmulShape, Shape};
 
 /// When the bias and the other addends are added to a GEMM's result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +33,8 @@ pub(crate) struct Operands {
     pub activate: Option<Call>,
     pub finish: Option<Call>,
     pub addends: Option<[Option<Buffer>; 2]>,
+    /// Of a weight and an input in fp8.
+    pub scales: [Option<Buffer>; 2],
 }
 
 impl Libraries {
@@ -46,13 +49,18 @@ impl Libraries {
         let (operands, mut candidates) = (Arc::new(operands), Vec::new());
         match &shape {
             Shape::Conv(shape) => {
-                let descriptors = self.describe(shape)?;
-                candidates.extend(convolutions(&descriptors, &operands, BiasMode::Folded));
-                candidates.extend(convolutions(&descriptors, &operands, mode));
+                let (descriptors, mut modes) =
+                    (self.describe(shape)?, vec![BiasMode::Folded, mode]);
                 // cuDNN may have faster engines for an output that it only writes. Over so many
                 // terms, the second rounding is no worse than that of the inputs.
                 if is_worth_timing && mode != BiasMode::After {
-                    candidates.extend(convolutions(&descriptors, &operands, BiasMode::After));
+                    modes.push(BiasMode::After);
+                }
+                for mode in modes {
+                    candidates.extend(convolutions(&descriptors, &operands, mode));
+                    if is_worth_timing {
+                        candidates.extend(convolution_engines(*shape, &operands, mode));
+                    }
                 }
             }
             Shape::Matmul(shape) => {
@@ -68,29 +76,34 @@ impl Libraries {
         Ok(candidates)
     }
 
-    /// The library's matrices are column-major, so it computes the transpose: weight times input.
+    /// The algorithms that add the addends themselves.
+    pub(crate) fn folded_matmuls(
+        &self,
+        shape: &MatmulShape,
+        operands: Operands,
+    ) -> Result<Vec<Candidate>> {
+        Ok(self.matmuls(shape, &Arc::new(operands), BiasMode::Folded)?)
+    }
+
+    /// Whether cuBLASLt has an algorithm for it that needs no workspace.
+    pub(crate) fn multiplies(&self, shape: &MatmulShape) -> bool {
+        let algorithms = matmul(shape, None, &[None, None])
+            .and_then(|matmul| self.cublaslt.algorithms(&matmul, &Preference::new()?));
+        algorithms.is_ok_and(|algorithms| !algorithms.is_empty())
+    }
+
     fn matmuls(
         &self,
-        &MatmulShape { element, batch, rows, depth, columns, is_layer }: &MatmulShape,
+        shape: &MatmulShape,
         operands: &Arc<Operands>,
         mode: BiasMode,
     ) -> sys::Result<Vec<Candidate>> {
-        let layout = |shape: [usize; 2]| {
-            let matrix = MatrixLayout::column_major(element, shape)?;
-            if batch == 1 { Ok(matrix) } else { matrix.batched(batch, shape[0] * shape[1]) }
-        };
         let [bias, addend] = match mode {
             BiasMode::Folded => operands.addends.clone().unwrap_or_default(),
             BiasMode::Before => [None, Some(operands.output.clone())],
             BiasMode::After => [None, None],
         };
-        let mut description = MatmulDescription::new()?.with_transposes([is_layer, false])?;
-        if let Some(bias) = &bias {
-            description = description.with_bias(bias)?;
-        }
-        let weight = layout(if is_layer { [depth, columns] } else { [columns, depth] })?;
-        let matmul =
-            Matmul::new(description, [weight, layout([depth, rows])?], layout([columns, rows])?)?;
+        let matmul = matmul(shape, bias.as_ref(), &operands.scales)?;
         // A LoRA's product may start anywhere in joined weights.
         let alignment =
             1 << (operands.output.address() | Buffer::ALIGNMENT as u64).trailing_zeros();
@@ -111,11 +124,38 @@ impl Libraries {
     }
 }
 
+/// The library's matrices are column-major, so it computes the transpose: weight times input.
+fn matmul(
+    shape: &MatmulShape,
+    bias: Option<&Buffer>,
+    scales: &[Option<Buffer>; 2],
+) -> sys::Result<Matmul> {
+    let &MatmulShape { element, result, allows_tf32, batch, rows, depth, columns, is_layer } =
+        shape;
+    let layout = |element, shape: [usize; 2]| {
+        let matrix = MatrixLayout::column_major(element, shape)?;
+        if batch == 1 { Ok(matrix) } else { matrix.batched(batch, shape[0] * shape[1]) }
+    };
+    let description = match element {
+        Element::I8 => MatmulDescription::integer(),
+        Element::F32 if allows_tf32 => MatmulDescription::tf32(),
+        _ => MatmulDescription::new(),
+    };
+    let description = description?.with_transposes([is_layer, false])?;
+    let mut description = description.with_scales(scales.each_ref().map(Option::as_ref))?;
+    if let Some(bias) = bias {
+        description = description.with_bias(bias)?;
+    }
+    let weight = layout(element, if is_layer { [depth, columns] } else { [columns, depth] })?;
+    let input = layout(element, [depth, rows])?;
+    Matmul::new(description, [weight, input], layout(result, [columns, rows])?)
+}
+
 impl Operands {
     /// With nothing added to the product.
     pub(crate) fn plain([input, weight]: [Buffer; 2], output: Buffer, workspace: Buffer) -> Self {
-        let (start, activate, finish, addends) = Default::default();
-        Self { input, weight, output, workspace, start, activate, finish, addends }
+        let (start, activate, finish, addends, scales) = Default::default();
+        Self { input, weight, output, workspace, start, activate, finish, addends, scales }
     }
 
     fn candidate(&self, rank: usize, gemm: Call, mode: BiasMode) -> Candidate {
@@ -160,7 +200,30 @@ fn convolutions(
                 None => cudnn.convolve(convolution, call),
             }?)
         });
-        Candidate { is_fallback, ..operands.candidate(rank, call, mode) }
+        let standing = if is_fallback { Standing::Fallback } else { Standing::Usual };
+        Candidate { standing, ..operands.candidate(rank, call, mode) }
+    });
+    candidates.collect()
+}
+
+fn convolution_engines(shape: ConvShape, operands: &Operands, mode: BiasMode) -> Vec<Candidate> {
+    // cuDNN has no precompiled engine for a residual with no bias.
+    let (addends, terms) = match (mode, operands.addends.clone()) {
+        (BiasMode::Folded, Some([Some(bias), None])) => (Addends::Bias, vec![bias]),
+        (BiasMode::Folded, Some([Some(bias), Some(residual)])) => {
+            (Addends::BiasAndResidual, vec![bias, residual])
+        }
+        (BiasMode::Folded, _) => return Vec::new(),
+        (BiasMode::Before, _) => (Addends::Output, Vec::new()),
+        (BiasMode::After, _) => (Addends::None, Vec::new()),
+    };
+    let Operands { input, weight, output, workspace, .. } = operands;
+    let (work, inputs) = (Fused::Conv(shape, addends), [input.clone(), weight.clone()]);
+    let inputs = inputs.into_iter().chain(terms).collect();
+    let calls = engines::calls(work, inputs, output.clone(), workspace.clone());
+    let candidates = calls.enumerate().map(|(rank, call)| {
+        let Candidate { name, calls, .. } = operands.candidate(rank, call, mode);
+        Candidate { name: format!("engine {name}"), calls, standing: Standing::Challenger }
     });
     candidates.collect()
 }

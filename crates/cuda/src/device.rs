@@ -1,5 +1,5 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use inkwash_cuda_sys::{Buffer, Device, Element, cudnn};
 use inkwash_ops::op::Conv;
@@ -10,7 +10,9 @@ use inkwash_ops::{
 
 use crate::error::Error;
 use crate::gpu::Gpu;
-use crate::precision::{Precision, encoding_of};
+use crate::precision::{EightBits, Precision, Products, encoding_of};
+use crate::program::MatmulShape;
+use crate::self_test;
 use crate::state::{SharedState, State};
 use crate::store::Store;
 
@@ -20,8 +22,14 @@ pub struct Cuda {
     device: Arc<Device>,
     /// The type of graphs that ask for nothing.
     usual: Element,
+    eight_bits: EightBits,
+    /// Whether each of [`NARROW`] has passed its self-test, once a graph has asked for it.
+    proofs: Arc<[OnceLock<bool>; NARROW.len()]>,
     state: SharedState,
 }
+
+/// The types that factors are scaled into.
+const NARROW: [Element; 3] = [Element::F16, Element::I8, Element::F8E4M3];
 
 impl Cuda {
     /// How many GPUs the driver shows. Fails, with the remedy, if there is no driver.
@@ -49,7 +57,8 @@ impl Cuda {
 
     fn open(device: Device) -> Result<Self> {
         let state = SharedState::new(&device)?;
-        Ok(Self { device: Arc::new(device), usual: Element::F16, state })
+        let (device, eight_bits) = (Arc::new(device), EightBits::Never);
+        Ok(Self { device, usual: Element::F16, eight_bits, proofs: Arc::default(), state })
     }
 
     fn convolve_once(&self) -> Result<()> {
@@ -70,10 +79,49 @@ impl Cuda {
         Self { usual: Element::Bf16, ..self }
     }
 
-    /// Rounds nothing below `f32`, and so uses neither 16 bits nor TF32.
+    /// Rounds nothing below `f32`, and so uses neither 8 or 16 bits nor TF32.
     #[must_use]
     pub fn full_precision(self) -> Self {
         Self { usual: Element::F32, ..self }
+    }
+
+    /// Multiplies a transformer's large linear layers in 8 bits, on a card with tensor cores from
+    /// Turing on: in fp8 if the weight is stored so and the card has it, and else in int8.
+    ///
+    /// A transformer is a graph in bf16 that has no convolution.
+    #[must_use]
+    pub fn int8(self) -> Self {
+        Self { eight_bits: EightBits::Always, ..self }
+    }
+
+    /// The same, but only for graphs that are [quantised](CompileOptions::quantised).
+    #[must_use]
+    pub fn int8_if_quantised(self) -> Self {
+        Self { eight_bits: EightBits::IfQuantised, ..self }
+    }
+
+    fn products(&self, options: CompileOptions) -> Products {
+        let is_proven = |factors| {
+            let proof = NARROW.iter().zip(&*self.proofs).find(|(one, _)| **one == factors);
+            proof.is_some_and(|(_, proof)| *proof.get_or_init(|| self.prove(factors)))
+        };
+        Products::new(self.usual, self.eight_bits, options, &self.device, is_proven)
+    }
+
+    fn prove(&self, factors: Element) -> bool {
+        let (result, eight_bits) = match factors {
+            Element::F16 => (Element::F32, EightBits::Never),
+            Element::I8 => (Element::I32, EightBits::Always),
+            _ => (Element::Bf16, EightBits::Always),
+        };
+        let shape = MatmulShape { result, ..MatmulShape::layer(factors, self_test::SHAPE) };
+        let is_offered = self.state.lock().gpu.libraries.multiplies(&shape);
+        let proofs = Arc::new(NARROW.map(|_| OnceLock::from(true)));
+        let on_trial = Self { eight_bits, proofs, ..self.clone() };
+        let passes = is_offered && self_test::passes(&on_trial, factors);
+        // No footprint counts the test's memory.
+        self.state.lock().trim(0);
+        passes
     }
 
     fn precision(&self, options: CompileOptions) -> Precision {
@@ -111,7 +159,10 @@ impl Backend for Cuda {
         types.dedup();
         let is_native = cudnn::require_native(&self.device).is_ok();
         let advice = if is_native { "" } else { "; this card should have cuDNN 9.7 or newer" };
-        format!("cuda ({}, {}{advice})", self.device.name(), types.join(" or "))
+        let has_failed = self.proofs.iter().any(|proof| proof.get() == Some(&false));
+        let fault =
+            if has_failed { "; a narrow product failed its self-test, and is off" } else { "" };
+        format!("cuda ({}, {}{advice}{fault})", self.device.name(), types.join(" or "))
     }
 
     fn free_memory(&self) -> Option<u64> {
@@ -127,6 +178,10 @@ impl Backend for Cuda {
 
     fn activations(&self, options: CompileOptions) -> Encoding {
         encoding_of(self.precision(options).matrices)
+    }
+
+    fn uses_int8(&self, options: CompileOptions) -> bool {
+        self.products(options).factors == Some(Element::I8)
     }
 
     fn upload(&self, tensor: &Tensor) -> Result<DeviceValue> {
@@ -159,7 +214,9 @@ impl Backend for Cuda {
     }
 
     fn weight_store(&self, source: Arc<dyn ParameterSource>) -> Result<Box<dyn WeightStore>> {
-        Ok(Box::new(Store::new(self.device.clone(), self.usual, self.state.clone(), source)))
+        let own = self.clone();
+        let arithmetic = Box::new(move |options| (own.precision(options), own.products(options)));
+        Ok(Box::new(Store::new(self.device.clone(), arithmetic, self.state.clone(), source)))
     }
 
     fn poison_scratch(&self) -> Result<()> {

@@ -1,5 +1,5 @@
 //! Weights that the libraries cannot read where they lie, because they are quantised or streamed.
-//! The kernel `decode` widens one into scratch memory before each use.
+//! Before each use, a kernel widens one into scratch memory, or rounds it for a narrow product.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -74,9 +74,9 @@ impl cache::Layout for Layout {
 
     /// A streamed weight must be rounded as a resident one is. The kernel rounds only to `real`.
     fn support_for(&self, stored: Parameter<'_>) -> Support {
-        let is_short = stored.encoding().block_bytes() == 2 && stored.rotation().is_none();
+        let is_plain = DECODED[..3].contains(&stored.encoding()) && stored.rotation().is_none();
         match self {
-            Self::Matrix(Precision { real, matrices }) if is_short && real == matrices => {
+            Self::Matrix(Precision { real, matrices }) if is_plain && real == matrices => {
                 Support::KeepAsStored
             }
             Self::Matrix(_) if is_narrow(stored) => Support::KeepAsStored,
@@ -108,12 +108,14 @@ impl cache::Layout for Layout {
 pub(crate) struct Format {
     /// Rows and columns.
     pub shape: [usize; 2],
-    encoding: Encoding,
+    pub encoding: Encoding,
     /// The type that the host rounds the values to, unless they are as stored.
     converted: Option<Element>,
     pub rotation: usize,
     /// Their offset.
     pub scales: Option<usize>,
+    /// Whether all rows have the same, if only 1.
+    pub has_one_scale: bool,
     pub factors: Option<Factors>,
     pub bytes: usize,
 }
@@ -139,7 +141,8 @@ impl Format {
             Factors { rank, element, offsets }
         });
         let (encoding, rotation) = (stored.encoding(), stored.rotation().unwrap_or(1));
-        Self { shape, encoding, converted: None, rotation, scales, factors, bytes: end }
+        let (converted, has_one_scale) = (None, stored.scale().is_none_or(|all| all.rows() == 1));
+        Self { shape, encoding, converted, rotation, scales, has_one_scale, factors, bytes: end }
     }
 
     pub(crate) fn of(weight: &Unpacked<'_, Layout>) -> Self {
@@ -173,10 +176,10 @@ impl Format {
 pub(crate) fn write(
     weight: &Unpacked<'_, Layout>,
     memory: &Buffer,
-    copy: impl Fn(&Buffer, &[u8]) -> inkwash_cuda_sys::Result<()>,
+    mut copy: impl FnMut(&Buffer, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let (format, stored) = (Format::of(weight), weight.stored());
-    let put = |offset, bytes: &[u8]| match bytes {
+    let mut put = |offset, bytes: &[u8]| match bytes {
         [] => Ok(()),
         _ => copy(&memory.slice(offset, bytes.len())?, bytes),
     };

@@ -5,10 +5,10 @@ use inkwash_ops::op::Gather;
 use inkwash_ops::scratch::RecordingId;
 use inkwash_ops::{ActivityCounter, DeviceValue, Executable, Graph, Observer};
 
-use crate::calls::{Placed, Plan};
 use crate::encoded::{self, SharedCache};
 use crate::error::Result;
 use crate::gpu::Gpu;
+use crate::placed::{Placed, Plan};
 use crate::program::{Work, element_of};
 use crate::ring::Slot;
 use crate::state::{Recording, SharedState};
@@ -33,13 +33,12 @@ fn check_cancelled(observer: &mut dyn Observer) -> Result<()> {
 
 /// Copies a weight from its file into its slot, once the device has reached `freed`.
 #[allow(unsafe_code)]
-fn fill(placed: Placed<'_>, slot: &Slot, gpu: &Gpu, freed: &Event) -> Result<()> {
+fn fill(placed: Placed<'_>, slot: &Slot, gpu: &mut Gpu, freed: &Event) -> Result<()> {
     let (weight, memory) = (&placed.plan.encoded[slot.weight], slot.within(placed.arena)?);
-    let copy = |target: &Buffer, bytes: &[u8]| {
-        gpu.link.activity.add(1, 1);
-        // SAFETY: the ring gives no other slot these bytes from the stage that follows `freed` on,
-        // and the stage that reads them is not queued yet.
-        unsafe { target.write_on(&gpu.copier, freed, bytes) }
+    // SAFETY: the ring gives no other slot these bytes from the stage that follows `freed` on, and
+    // the stage that reads them is not queued yet.
+    let copy = |target: &Buffer, bytes: &[u8]| unsafe {
+        gpu.staging.send_beside(freed, target, bytes, &gpu.link.activity)
     };
     let weight = placed.cache.unpacked(weight)?;
     Ok(weight.consume(|weight| Ok(encoded::write(weight, &memory, copy)?))?)
@@ -112,7 +111,7 @@ impl Compiled {
         gpu: &mut Gpu,
         observer: &mut dyn Observer,
     ) -> Result<()> {
-        let (times, stream) = (observer.wants_timings(), &gpu.stream);
+        let (times, stream) = (observer.wants_timings(), gpu.stream.clone());
         let mark = || times.then(|| stream.mark()).transpose();
         let mut marks = Vec::from_iter(mark()?);
         let slots = &recording.ring.slots;

@@ -10,12 +10,12 @@ use crate::error::Result;
 use crate::libraries::Libraries;
 use crate::link::Link;
 use crate::modules::Modules;
+use crate::staging::Staging;
 use crate::values::Pool;
 
 pub(crate) struct Gpu {
     pub stream: Stream,
-    /// Streamed weights are copied on it, while the other computes.
-    pub copier: Stream,
+    pub staging: Staging,
     pub pool: Arc<Pool>,
     pub link: Link,
     pub libraries: Libraries,
@@ -29,7 +29,7 @@ impl Gpu {
         let versions = (nvrtc::version()?, cublaslt::version()?, cudnn::version()?);
         let (stream, cache) = (Stream::new(device)?, Cache::new());
         Ok(Self {
-            copier: Stream::new(device)?,
+            staging: Staging::new(&stream, Stream::new(device)?),
             pool: Pool::new(&stream),
             link: Link::new(&stream),
             libraries: Libraries::new(&stream)?,

@@ -10,13 +10,14 @@ macro_rules! source {
     };
 }
 
-pub(crate) const HEADERS: [Source<'static>; 7] = [
+pub(crate) const HEADERS: [Source<'static>; 8] = [
     source!("attention.cuh"),
     source!("common.cuh"),
     source!("encodings.cuh"),
     source!("function.cuh"),
     source!("group_norm.cuh"),
     source!("ptx.cuh"),
+    source!("scales.cuh"),
     source!("walk.cuh"),
 ];
 
@@ -66,8 +67,11 @@ names! {
     GroupNorm = "group_norm",
     GroupScales = "group_scales",
     Pool = "pool",
+    Quantise = "quantise",
+    Rescale = "rescale",
     Resize = "resize",
     Softmax = "softmax",
+    ToFp8 = "to_fp8",
     Transfer = "transfer",
     Unpack = "unpack",
 }
@@ -79,6 +83,9 @@ pub(crate) const TURING: usize = 75;
 
 /// The first architecture with bf16.
 pub(crate) const AMPERE: usize = 80;
+
+/// The first architecture with fp8.
+pub(crate) const ADA: usize = 89;
 
 /// The bytes that one instruction loads.
 const VECTOR_BYTES: usize = 16;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use inkwash_cuda_sys::cublaslt::CublasLt;
 use inkwash_cuda_sys::cudnn::{
-    Activation, ActivationMode, Algorithm, Convolution, Cudnn, Filter, Layout, Math, Tensor,
+    Activation, ActivationMode, Addends, Algorithm, Convolution, Cudnn, Engine, Filter, Layout,
+    Math, Plan, Tensor,
 };
 use inkwash_cuda_sys::{Element, Stream};
 
 use crate::error::{Error, Result};
-use crate::program::ConvShape;
+use crate::program::{AttentionShape, ConvShape};
 
 /// Queues one launch.
 pub(crate) type Call = Arc<dyn Fn(&mut Libraries) -> Result<()> + Send + Sync>;
@@ -22,6 +23,16 @@ pub(crate) struct Libraries {
     pub cudnn: Cudnn,
     pub cublaslt: CublasLt,
     convolutions: HashMap<ConvShape, Arc<ConvDescriptors>>,
+    pub engines: HashMap<Fused, Vec<Engine>>,
+    /// The engines that are loaded, by their place among those.
+    pub plans: HashMap<(Fused, usize), Plan>,
+}
+
+/// Work for cuDNN's graph API.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Fused {
+    Conv(ConvShape, Addends),
+    Attention(AttentionShape),
 }
 
 /// A convolution's descriptors, and the algorithms that can do it with their workspaces.
@@ -40,7 +51,8 @@ pub(crate) struct ConvDescriptors {
 impl Libraries {
     pub(crate) fn new(stream: &Stream) -> Result<Self> {
         let (cublaslt, cudnn) = (CublasLt::new(stream)?, Cudnn::new(stream)?);
-        Ok(Self { cudnn, cublaslt, convolutions: HashMap::new() })
+        let (convolutions, engines, plans) = Default::default();
+        Ok(Self { cudnn, cublaslt, convolutions, engines, plans })
     }
 
     /// The bytes that the first algorithm needs. Others are only tried if they need no more.
@@ -53,7 +65,8 @@ impl Libraries {
             return Ok(descriptors.clone());
         }
         let tensor = |size| Tensor::new(shape.element, Layout::NHWC, size);
-        let math = if shape.element == Element::F32 { Math::EXACT } else { Math::TENSOR_CORES };
+        let is_exact = shape.element == Element::F32 && !shape.allows_tf32;
+        let math = if is_exact { Math::EXACT } else { Math::TENSOR_CORES };
         let convolution = Convolution::new(shape.padding, shape.stride, shape.dilation)?;
         let convolution = convolution.with_groups(shape.groups)?.with_math(math)?;
         let (input, filter) =

@@ -6,6 +6,7 @@ mod context;
 mod encoded;
 mod gemm;
 mod layout;
+mod narrow;
 mod norm;
 mod resnet;
 mod schedule;
@@ -26,10 +27,14 @@ use crate::program::{Program, Stage, Work};
 pub(crate) fn lower<'a>(
     graph: &'a Graph,
     options: CompileOptions,
-    target: Target<'a>,
+    mut target: Target<'a>,
 ) -> Result<Program> {
     for node in graph.nodes() {
         check_count(node.ty().elements()).map_err(|error| node.error(error.0))?;
+    }
+    // A UNet's and an autoencoder's linear layers are too small to gain, and too near the picture.
+    if graph.nodes().iter().any(|node| matches!(node.operation(), Some(Operation::Conv(_)))) {
+        target.products.factors = None;
     }
     let mut lowering = Lowering::new(graph, target);
     for task in schedule::schedule(graph, options.fuses()) {

@@ -1,13 +1,15 @@
 //! Compiles kernels as they come to be needed, and keeps them on the device and on disk.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use inkwash_cuda_sys::{self as sys, Argument, Stream, nvrtc};
 
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::kernel::{HEADERS, Kernel, TURING};
+use crate::libraries::Call;
+use crate::threads::in_parallel;
 
 pub(crate) struct Modules {
     stream: Stream,
@@ -30,6 +32,10 @@ impl Bound {
         // SAFETY: this crate writes each kernel's arguments, and sizes its buffers, from the same
         // shapes. The conformance suite checks that on a device whose memory is guarded.
         Ok(unsafe { self.function.launch(self.blocks, self.threads, &self.arguments) }?)
+    }
+
+    pub(crate) fn into_call(self) -> Call {
+        Arc::new(move |_| self.launch())
     }
 }
 
@@ -77,23 +83,4 @@ impl Modules {
         self.cache.write(name, key, &code);
         Ok(code)
     }
-}
-
-/// Maps the jobs on all cores, and keeps their order.
-pub(crate) fn in_parallel<J: Sync, R: Send>(jobs: &[J], run: impl Fn(&J) -> R + Sync) -> Vec<R> {
-    if jobs.len() < 2 {
-        return jobs.iter().map(run).collect();
-    }
-    let mut results: Vec<_> = jobs.iter().map(|_| None).collect();
-    let queue = Mutex::new(jobs.iter().zip(&mut results));
-    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-    let work = || std::iter::from_fn(next).for_each(|(job, result)| *result = Some(run(job)));
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(jobs.len());
-    std::thread::scope(|scope| {
-        // A compiler recurses deeply. If a thread cannot start, the others do its work.
-        let builder = || std::thread::Builder::new().stack_size(16 << 20);
-        (1..threads).for_each(|_| _ = builder().spawn_scoped(scope, work));
-        work();
-    });
-    results.into_iter().flatten().collect()
 }

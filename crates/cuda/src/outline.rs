@@ -6,6 +6,7 @@ use inkwash_ops::{CompileOptions, Graph, Launch};
 
 use crate::kernel::Name;
 use crate::lower::{Target, lower};
+use crate::precision::Products;
 use crate::program::{Argument, Gemm, KernelCall, Shape, Stage, Work};
 use crate::transfer;
 
@@ -17,7 +18,7 @@ const HOPPER_SHARED_MEMORY: usize = 227 << 10;
 ///
 /// Each one's `op` is `cuBLASLt`, `cuDNN`, `fill`, `copy` or the name of our kernel. Its bytes are
 /// those of each operand once, in the type that the card computes in. Where a card would time several
-/// ways to do some work, this takes the first, which has the fewest launches.
+/// ways to do some work, this takes the first, which is never an engine of cuDNN's graph API.
 pub fn outline(graph: &Graph, options: CompileOptions) -> inkwash_ops::Result<Vec<Launch>> {
     let real = match (options.allows_half(), options.allows_bf16()) {
         (true, _) => Element::F16,
@@ -29,7 +30,9 @@ pub fn outline(graph: &Graph, options: CompileOptions) -> inkwash_ops::Result<Ve
         matrices: real,
         architecture: HOPPER,
         shared_memory: HOPPER_SHARED_MEMORY,
-        workspace: &mut |_| Ok(0),
+        products: Products::default(),
+        workspace: &|_| Ok(0),
+        multiplies: &|_| true,
         is_encoded: &|_| false,
     };
     let program = lower(graph, options, target)?;
@@ -68,8 +71,8 @@ fn lines(work: &Work, stage: &Stage) -> Vec<Line> {
         Work::Gemm(gemm) => product(gemm, stage),
         Work::Clear(_) => vec![("fill", 0, 0)],
         Work::Host(_, regions) => vec![("copy", 0, 0); regions.len()],
-        // No weight is encoded.
-        Work::Decode(_) | Work::Lookup(_) => Vec::new(),
+        // No weight is encoded, and no layer is narrow.
+        Work::Narrow(_) | Work::Decode(_) | Work::Lookup(_) => Vec::new(),
     }
 }
 

@@ -3,7 +3,7 @@
 use inkwash_cuda_sys::{Device, Element};
 use inkwash_ops::{CompileOptions, Encoding};
 
-use crate::kernel::{AMPERE, TURING};
+use crate::kernel::{ADA, AMPERE, TURING};
 
 /// The types of one graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -18,6 +18,7 @@ impl Precision {
     /// For a graph with these options, on a device that was opened for `usual`.
     pub(crate) fn new(usual: Element, options: CompileOptions, device: &Device) -> Self {
         let matrices = match usual {
+            Element::Bf16 if options.allows_tf32() => usual,
             _ if !options.allows_bf16() => Element::F32,
             Element::F16 if !options.allows_half() => Element::Bf16,
             _ => usual,
@@ -29,6 +30,57 @@ impl Precision {
             _ => false,
         };
         Self { real: if is_lacking { Element::F32 } else { matrices }, matrices }
+    }
+}
+
+/// What a graph's large products may round their factors to, below its own types.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Products {
+    pub allows_tf32: bool,
+    /// Of large linear layers: int8, or f16 where there is no bf16. Each row has a scale.
+    pub factors: Option<Element>,
+    /// Whether a weight that is stored in fp8 is multiplied so, in place of int8.
+    pub takes_fp8: bool,
+}
+
+/// Which graphs are multiplied in 8 bits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EightBits {
+    Never,
+    IfQuantised,
+    Always,
+}
+
+impl Products {
+    /// `is_proven` says whether the card multiplies a narrow type rightly.
+    pub(crate) fn new(
+        usual: Element,
+        eight_bits: EightBits,
+        options: CompileOptions,
+        device: &Device,
+        is_proven: impl Fn(Element) -> bool,
+    ) -> Self {
+        let (Precision { real, matrices }, architecture) =
+            (Precision::new(usual, options, device), device.architecture());
+        let has_tensor_cores =
+            architecture > TURING || architecture == TURING && !lacks_tensor_cores(device.name());
+        let may_narrow =
+            |element| matrices == Element::Bf16 && has_tensor_cores && is_proven(element);
+        let wants_8_bits = match eight_bits {
+            EightBits::Never => false,
+            EightBits::IfQuantised => options.is_quantised(),
+            EightBits::Always => true,
+        };
+        let is_int8 = wants_8_bits && may_narrow(Element::I8);
+        let factors = match is_int8 {
+            true => Some(Element::I8),
+            false => (real == Element::F32 && may_narrow(Element::F16)).then_some(Element::F16),
+        };
+        Self {
+            allows_tf32: options.allows_tf32() && usual == Element::F16 && architecture >= AMPERE,
+            factors,
+            takes_fp8: is_int8 && architecture >= ADA && is_proven(Element::F8E4M3),
+        }
     }
 }
 
@@ -46,6 +98,7 @@ pub(crate) fn encoding_of(element: Element) -> Encoding {
     match element {
         Element::F16 => Encoding::F16,
         Element::Bf16 => Encoding::Bf16,
+        Element::I8 => Encoding::I8,
         _ => Encoding::F32,
     }
 }

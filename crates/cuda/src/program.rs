@@ -1,6 +1,6 @@
 //! A lowered graph: a plain list of launches on regions of memory that is not allocated yet.
 
-use inkwash_cuda_sys::Element;
+use inkwash_cuda_sys::{Buffer, Element};
 use inkwash_ops::{DType, Encoding, Launch, TensorType, Value};
 
 use crate::encoded;
@@ -33,8 +33,9 @@ pub(crate) struct Stage {
 #[derive(Debug)]
 pub(crate) enum Work {
     Kernel(KernelCall),
-    Fastest(Fastest),
+    Fastest(Box<Fastest>),
     Gemm(Box<Gemm>),
+    Narrow(Box<Narrow>),
     Decode(Decode),
     Lookup(Lookup),
     /// Sets a whole piece of scratch memory to zeros.
@@ -52,6 +53,68 @@ pub(crate) struct Fastest {
     pub lengths: Option<Region>,
     pub output: Region,
     pub output_elements: usize,
+    pub library: Option<LibraryAttention>,
+}
+
+/// The same attention for cuDNN, which has the newest cards' own instructions.
+#[derive(Debug)]
+pub(crate) struct LibraryAttention {
+    pub shape: AttentionShape,
+    pub qkv: [Region; 3],
+    pub workspace: Region,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct AttentionShape {
+    pub element: Element,
+    pub batch: usize,
+    pub heads: usize,
+    pub key_heads: usize,
+    pub head: usize,
+    pub queries: usize,
+    pub keys: usize,
+    /// From one token's queries, keys or values to the next one's.
+    pub strides: [usize; 3],
+    pub scale_bits: u32,
+}
+
+/// A linear layer whose factors are scaled into a narrow type, a tile of the weight's rows at a time.
+#[derive(Debug)]
+pub(crate) struct Narrow {
+    /// The product of the first tile.
+    pub tile: MatmulShape,
+    /// The columns of all tiles.
+    pub width: usize,
+    pub weight: NarrowWeight,
+    pub input: Region,
+    pub rounded_input: Rounded,
+    pub rounded_weight: Rounded,
+    pub sums: Region,
+    pub workspace: Region,
+    pub output: Region,
+    /// The bias and the residual.
+    pub addends: [Option<Region>; 2],
+    /// The activation, as the kernels name it, and as a pass of its own.
+    pub function: (usize, f32),
+    pub activate: Option<KernelCall>,
+    pub is_worth_timing: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum NarrowWeight {
+    /// It was rounded to int8 as it loaded.
+    Rounded(Rounded),
+    /// It stays in bf16.
+    Plain(Region),
+    /// It is quantised or streamed, and is only widened if it cannot be rounded as it lies.
+    Encoded(Decode),
+}
+
+/// A matrix in a narrow type, and the scale of each row.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Rounded {
+    pub values: Region,
+    pub scales: Region,
 }
 
 /// Widens a weight, and adds a LoRA's factors if it has any when it runs.
@@ -74,7 +137,7 @@ pub(crate) struct Lookup {
 }
 
 /// A position in one of the program's lists.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Memory {
     Scratch(usize),
     Weight(usize),
@@ -82,7 +145,7 @@ pub(crate) enum Memory {
 }
 
 /// A piece of memory, from so many bytes in to its end.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Region(pub Memory, pub usize);
 
 impl Region {
@@ -98,13 +161,24 @@ pub(crate) struct Weight {
     /// The elements of each parameter.
     pub elements: usize,
     pub element: Element,
-    /// A filter's inputs and taps, whose axes are swapped. For any other weight both are 1.
+    /// A filter's inputs and taps, whose axes are swapped. A matrix in int8 has its inputs and one
+    /// tap. For any other weight both are 1.
     pub swapped: [usize; 2],
 }
 
 impl Weight {
     pub(crate) fn bytes(&self) -> usize {
-        self.names.len() * self.elements * self.element.bytes()
+        match self.element {
+            Element::I8 => {
+                self.scales_offset() + self.elements / self.swapped[0] * size_of::<f32>()
+            }
+            _ => self.names.len() * self.elements * self.element.bytes(),
+        }
+    }
+
+    /// A matrix in int8 is one parameter, and is followed by the scale of each row.
+    pub(crate) fn scales_offset(&self) -> usize {
+        self.elements.next_multiple_of(Buffer::ALIGNMENT)
     }
 }
 
@@ -189,18 +263,30 @@ pub(crate) struct ConvShape {
     pub stride: [usize; 2],
     pub dilation: [usize; 2],
     pub groups: usize,
+    pub allows_tf32: bool,
 }
 
 /// `[rows, depth]` times `[depth, columns]`, all row-major.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct MatmulShape {
+    /// Of both factors.
     pub element: Element,
+    pub result: Element,
+    pub allows_tf32: bool,
     pub batch: usize,
     pub rows: usize,
     pub depth: usize,
     pub columns: usize,
     /// Whether the second is stored as `[columns, depth]`, as a layer's weight is.
     pub is_layer: bool,
+}
+
+impl MatmulShape {
+    /// One product of `[rows, depth, columns]` in one type, with a layer's weight.
+    pub(crate) fn layer(element: Element, [rows, depth, columns]: [usize; 3]) -> Self {
+        let (result, allows_tf32) = (element, false);
+        Self { element, result, allows_tf32, batch: 1, rows, depth, columns, is_layer: true }
+    }
 }
 
 /// How a value is stored where reals are `real`. Indices are only ever moved, as `f32` bits.
@@ -224,13 +310,14 @@ impl Program {
         self.encoded.iter().map(|(_, key)| key.clone()).collect()
     }
 
-    /// Every kernel that it may launch, with repeats, but for the one that decodes.
+    /// Every kernel that it may launch, with repeats, but for those that decode and round.
     pub(crate) fn kernels(&self) -> impl Iterator<Item = Kernel> {
         let calls = self.work().flat_map(|work| match work {
             Work::Kernel(call) => std::slice::from_ref(call),
             Work::Fastest(fastest) => &fastest.calls,
             // Its other two calls are of the same kernel.
             Work::Gemm(gemm) => gemm.finish.as_slice(),
+            Work::Narrow(layer) => layer.activate.as_slice(),
             Work::Decode(_) | Work::Lookup(_) | Work::Clear(_) | Work::Host(..) => &[],
         });
         calls.map(|call| call.kernel)

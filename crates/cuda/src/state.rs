@@ -5,11 +5,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use inkwash_cuda_sys::{Buffer, Device, Graph};
 use inkwash_ops::scratch::{RecordingId, Recordings};
 
-use crate::calls::{Placed, Plan};
 use crate::encoded;
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::libraries::Call;
+use crate::placed::{Placed, Plan};
 use crate::program::Work;
 use crate::ring::Ring;
 

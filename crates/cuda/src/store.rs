@@ -1,19 +1,21 @@
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use inkwash_cuda_sys::{Buffer, Device, Element};
+use inkwash_cuda_sys::{Buffer, Device};
 use inkwash_ops::cache::Unpacked;
 use inkwash_ops::{
     CompileOptions, Conversion, Executable, Footprint, Graph, ParameterSource, Patches, WeightStore,
 };
 
-use crate::calls::Plan;
 use crate::encoded::{self, Format, Layout, SharedCache};
 use crate::error::{Error, Result};
 use crate::executable::Compiled;
+use crate::gpu::Gpu;
 use crate::kernel::{Kernel, Name};
 use crate::lower::{Target, lower};
-use crate::precision::Precision;
+use crate::placed::Plan;
+use crate::precision::{Precision, Products};
 use crate::program::{Program, Weight};
 use crate::ring::Ring;
 use crate::state::SharedState;
@@ -21,9 +23,12 @@ use crate::transfer;
 use crate::values::Pool;
 use crate::weights::{self, Cache, Key, upload};
 
+/// How a graph with some options is computed. It may run a self-test, so call it with nothing locked.
+pub(crate) type Arithmetic = Box<dyn Fn(CompileOptions) -> (Precision, Products) + Send + Sync>;
+
 pub(crate) struct Store {
     device: Arc<Device>,
-    usual: Element,
+    arithmetic: Arithmetic,
     state: SharedState,
     /// Lock it before the others.
     cache: Mutex<Cache>,
@@ -62,21 +67,21 @@ fn arena_bytes(ring: &Ring, missing: &[&Weight]) -> usize {
     staged.fold(ring.arena_bytes, usize::max)
 }
 
-fn pack(pool: &Pool, weight: &Unpacked<'_, Layout>) -> inkwash_ops::Result<Buffer> {
-    let memory = pool.allocate(Format::of(weight).bytes)?;
-    encoded::write(weight, &memory, Buffer::write)?;
+fn pack(gpu: &mut Gpu, weight: &Unpacked<'_, Layout>) -> inkwash_ops::Result<Buffer> {
+    let memory = gpu.pool.allocate(Format::of(weight).bytes)?;
+    encoded::write(weight, &memory, |target, bytes| gpu.staging.send(target, bytes))?;
     Ok(memory)
 }
 
 impl Store {
     pub(crate) fn new(
         device: Arc<Device>,
-        usual: Element,
+        arithmetic: Arithmetic,
         state: SharedState,
         source: Arc<dyn ParameterSource>,
     ) -> Self {
         let encoded = SharedCache::new(source.clone());
-        Self { device, usual, state, cache: Mutex::new(Cache::new(source)), encoded }
+        Self { device, arithmetic, state, cache: Mutex::new(Cache::new(source)), encoded }
     }
 
     /// The cache only gains or loses whole weights, so it is still usable after a panic.
@@ -84,21 +89,19 @@ impl Store {
         self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn precision(&self, options: CompileOptions) -> Precision {
-        Precision::new(self.usual, options, &self.device)
-    }
-
     fn lower(&self, graph: &Graph, options: CompileOptions) -> Result<Program> {
+        let (Precision { real, matrices }, products) = (self.arithmetic)(options);
         let encoded = self.encoded.lock();
         graph.check_parameters(encoded.source())?;
-        let mut state = self.state.lock();
-        let Precision { real, matrices } = self.precision(options);
+        let state = RefCell::new(self.state.lock());
         let target = Target {
             real,
             matrices,
+            products,
             architecture: self.device.architecture(),
             shared_memory: self.device.shared_memory(),
-            workspace: &mut |shape| state.gpu.libraries.workspace(shape),
+            workspace: &|shape| state.borrow_mut().gpu.libraries.workspace(shape),
+            multiplies: &|shape| state.borrow().gpu.libraries.multiplies(shape),
             is_encoded: &|key| {
                 encoded.is_streamed(key)
                     || encoded.source().parameter(key.name()).is_ok_and(encoded::is_narrow)
@@ -109,7 +112,8 @@ impl Store {
 
     /// With the bytes of the arena that it needs.
     fn plan(&self, graph: &Graph, options: CompileOptions) -> Result<(Plan, usize)> {
-        let (program, real) = (self.lower(graph, options)?, self.precision(options).real);
+        let (Precision { real, .. }, products) = (self.arithmetic)(options);
+        let program = self.lower(graph, options)?;
         let (mut cache, mut encoded) = (self.cache(), self.encoded.lock());
         let (mut state, encoded_keys) = (self.state.lock(), program.encoded_keys());
         let ring = Ring::new(&program, &encoded.estimate(&encoded_keys)?)?;
@@ -134,14 +138,16 @@ impl Store {
             first_part += weight.names.len();
         }
 
-        let encoded = encoded.load(&encoded_keys, |weight| pack(&state.gpu.pool, weight))?;
+        let encoded = encoded.load(&encoded_keys, |weight| pack(&mut state.gpu, weight))?;
 
         let sizes: Vec<_> = program.constants.iter().map(Vec::len).collect();
         let constants = allocate_together(&state.gpu.pool, &sizes)?;
-        constants.iter().zip(&program.constants).try_for_each(|(to, bytes)| to.write(bytes))?;
+        for (target, bytes) in constants.iter().zip(&program.constants) {
+            state.gpu.staging.send(target, bytes)?;
+        }
         let graph = graph.clone();
         Ok((
-            Plan { graph, real, program, weights, _handles: handles, encoded, constants },
+            Plan { graph, real, products, program, weights, _handles: handles, encoded, constants },
             ring.arena_bytes,
         ))
     }
@@ -179,7 +185,7 @@ impl WeightStore for Store {
             state.recordings.invalidate();
         }
         cache.overwrite(|unpacked, buffer| Ok(upload(&mut state, unpacked, buffer)?))?;
-        encoded.repack(|weight| pack(&state.gpu.pool, weight))
+        encoded.repack(|weight| pack(&mut state.gpu, weight))
     }
 
     fn set_streamed(&self, names: &[String]) {

@@ -3,6 +3,7 @@
 use inkwash_cuda_sys::{Buffer, Element};
 
 use crate::error::Result;
+use crate::libraries::{Call, Libraries};
 
 /// The noise repeats after so many values. It is prime, so that the rows of a matrix differ.
 const PERIOD: usize = 8191;
@@ -14,21 +15,24 @@ const RUN_LENGTH: usize = 1024;
 pub(crate) struct Trial {
     /// It holds every operand that is not a resident weight or a constant.
     pub arena: Buffer,
-    /// An attention's key lengths, if they lie in the arena.
-    pub lengths: Option<Buffer>,
+    pub noise: Element,
+    /// They write the operands that must not be noise.
+    pub prepare: Vec<Call>,
     pub output: Buffer,
     pub element: Element,
+    /// The type whose rounding may tell two right results apart.
+    pub rounding: Element,
 }
 
 impl Trial {
     /// Fills the arena with noise between −1 and 1, because on zeros a wrong algorithm is right too.
-    pub(crate) fn fill_inputs(&self) -> Result<()> {
+    pub(crate) fn fill_inputs(&self, libraries: &mut Libraries) -> Result<()> {
         let mut state = 1u32;
         let noise = std::iter::repeat_with(|| {
             state = state.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
             (state >> 24) as f32 / 127.5 - 1.0
         });
-        let noise = self.element.encode(&Vec::from_iter(noise.take(PERIOD)));
+        let noise = self.noise.encode(&Vec::from_iter(noise.take(PERIOD)));
         let (arena, mut filled) = (&self.arena, noise.len().min(self.arena.bytes()));
         arena.write(&noise[..filled])?;
         while filled < arena.bytes() {
@@ -36,8 +40,7 @@ impl Trial {
             arena.slice(filled, more)?.copy_from(&arena.slice(0, more)?)?;
             filled += more;
         }
-        // Noise could hide every key. A length beyond the last key hides none.
-        Ok(self.lengths.iter().try_for_each(|lengths| lengths.fill(0x7f))?)
+        self.prepare.iter().try_for_each(|call| call(libraries))
     }
 
     /// Fills the output with NaN, so that no algorithm passes on what the one before it wrote.
@@ -59,22 +62,25 @@ impl Trial {
     }
 }
 
-/// The positions of the largest group that agrees with one of the samples. A tie goes to the
-/// earlier sample, which is the library's own choice.
-pub(crate) fn majority(samples: &[Vec<f32>], element: Element) -> Vec<usize> {
+/// The positions of the samples that agree with the one that most of the first `voters` agree with.
+/// A tie goes to the earlier sample, which is the library's own choice.
+pub(crate) fn majority(samples: &[Vec<f32>], voters: usize, element: Element) -> Vec<usize> {
     // A few roundings of the largest value. In f32 the order of a long sum matters more.
     let share = match element {
         Element::F16 => 1.0 / 256.0,
         Element::Bf16 => 1.0 / 32.0,
         _ => 1e-4,
     };
-    let groups = samples.iter().map(|wanted| {
+    let groups = samples[..voters].iter().map(|wanted| {
         let bound = share * wanted.iter().fold(0.0, |largest, value| value.abs().max(largest));
         let agrees =
             |&i: &usize| samples[i].iter().zip(wanted).all(|(a, b)| (a - b).abs() <= bound);
         Vec::from_iter((0..samples.len()).filter(agrees))
     });
-    groups.rev().max_by_key(Vec::len).unwrap_or_default()
+    groups
+        .rev()
+        .max_by_key(|group| group.partition_point(|&index| index < voters))
+        .unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -84,12 +90,18 @@ mod tests {
     #[test]
     fn rounding_is_allowed_and_a_tie_goes_to_the_first() {
         let of = |last: &[f32], element| {
-            majority(&Vec::from_iter(last.iter().map(|&last| vec![-8.0, last])), element)
+            majority(
+                &Vec::from_iter(last.iter().map(|&last| vec![-8.0, last])),
+                last.len(),
+                element,
+            )
         };
         assert_eq!(of(&[1.0, 1.01, 1.1], Element::F16), [0, 1]);
         assert_eq!(of(&[1.0, 1.01, 1.1], Element::Bf16), [0, 1, 2]);
         assert_eq!(of(&[1.0, 1.01, 1.1], Element::F32), [0]);
         assert_eq!(of(&[2.0, 1.0, 1.0], Element::F16), [1, 2]);
         assert!(of(&[], Element::F16).is_empty());
+        let outvoted = [1.0, 2.0, 2.0, 1.0, 2.0].map(|value| vec![value]);
+        assert_eq!(majority(&outvoted, 1, Element::F16), [0, 3]);
     }
 }

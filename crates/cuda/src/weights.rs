@@ -1,14 +1,16 @@
-//! Parameters that lie on the device in the graph's type. A patch is written over them in place, so
-//! captured graphs stay valid.
+//! Parameters that lie on the device in the graph's type, or in int8. A patch is written over them in
+//! place, so captured graphs stay valid.
 
-use inkwash_cuda_sys::{Argument, Buffer};
+use inkwash_cuda_sys::{Argument, Buffer, Element};
 use inkwash_ops::Encoding;
 use inkwash_ops::cache::{self, Support, Unpacked, WeightCache, WeightKey};
 
 use crate::error::Result;
 use crate::kernel::{Kernel, Name};
+use crate::modules::Bound;
 use crate::precision::encoding_of;
 use crate::program::{UNPACKED, Weight, unpack_code};
+use crate::quantise::{Form, GROUP, Source, number, round};
 use crate::state::State;
 
 /// One of the parameters that lie in a weight's buffer.
@@ -60,16 +62,16 @@ impl cache::Layout for Layout {
         }
     }
 
-    /// The first part also counts the buffer's padding.
+    /// The first part also counts the buffer's padding, and any scales.
     fn bytes(&self, elements: usize, _: Encoding) -> u64 {
         let whole = self.weight.bytes();
-        let padding =
-            if self.part == 0 { whole.next_multiple_of(Buffer::ALIGNMENT) - whole } else { 0 };
-        (elements * self.weight.element.bytes() + padding) as u64
+        let own = elements * self.weight.element.bytes();
+        let rest = whole.next_multiple_of(Buffer::ALIGNMENT) - self.weight.names.len() * own;
+        (own + if self.part == 0 { rest } else { 0 }) as u64
     }
 }
 
-/// Writes one parameter into its weight's buffer, through the arena if it has to be converted.
+/// Queues writing one parameter into its weight's buffer, through the arena if it has to be converted.
 pub(crate) fn upload(
     state: &mut State,
     unpacked: &Unpacked<'_, Layout>,
@@ -80,18 +82,29 @@ pub(crate) fn upload(
     let (target, values) = (buffer.slice(part * bytes, bytes)?, unpacked.read_one_of(&UNPACKED)?);
     let (file, encoding) = (values.parameter().bytes(), values.parameter().encoding());
     if encoding == unpacked.encoding() && weight.swapped.contains(&1) {
-        return Ok(target.write(file)?);
+        return state.gpu.staging.send(&target, file);
     }
-    let (kernel, piece) = (Kernel::scalar(Name::Unpack, weight.element), staged_elements(weight));
+    let piece = staged_elements(weight);
     for (index, file) in file.chunks(piece * encoding.block_bytes()).enumerate() {
         let (staged, count) = (state.arena(file.len())?, file.len() / encoding.block_bytes());
-        staged.write(file)?;
+        state.gpu.staging.send(&staged, file)?;
         let [start, bytes] = [index * piece, count].map(|count| count * weight.element.bytes());
-        let numbers = [count, weight.swapped[0], weight.swapped[1], unpack_code(encoding)];
-        let numbers = numbers.map(|number| Argument::Words(vec![number as u32]));
-        let buffers = [staged, target.slice(start, bytes)?].map(Argument::Buffer);
-        let arguments = buffers.into_iter().chain(numbers).collect();
-        state.gpu.modules.bind(kernel, count.div_ceil(kernel.threads()), arguments)?.launch()?;
+        let (converted, modules) = (target.slice(start, bytes)?, &mut state.gpu.modules);
+        let ([inputs, taps], code) = (weight.swapped, unpack_code(encoding));
+        if weight.element == Element::I8 {
+            let [first, rows] = [start, count].map(|count| count / inputs);
+            let scales = buffer.slice(weight.scales_offset() + 4 * first, 4 * rows)?;
+            let source = Source { values: staged, scales: None, code, depth: inputs };
+            let launches = round(modules, Form::Int8(GROUP), &source, 0..rows, [converted, scales]);
+            launches?.iter().try_for_each(Bound::launch)?;
+        } else {
+            let kernel = Kernel::scalar(Name::Unpack, weight.element);
+            let buffers = [staged, converted].map(Argument::Buffer);
+            let arguments = buffers.into_iter().chain([count, inputs, taps, code].map(number));
+            modules
+                .bind(kernel, count.div_ceil(kernel.threads()), arguments.collect())?
+                .launch()?;
+        }
     }
     Ok(())
 }

@@ -156,6 +156,7 @@ pub trait Executable: Send {
 pub struct CompileOptions {
     raw: bool,
     full_precision: bool,
+    tf32: bool,
     wide_range: bool,
     quantised: bool,
 }
@@ -177,8 +178,22 @@ impl CompileOptions {
     /// need all their digits.
     #[must_use]
     pub fn full_precision(mut self) -> Self {
-        self.full_precision = true;
+        (self.full_precision, self.tf32) = (true, false);
         self
+    }
+
+    /// For a graph whose values pass 65,504 and need the digits of f16. It is
+    /// [`full_precision`](Self::full_precision), but a device that would use f16 may round the
+    /// factors of products to its 11 bits, as TF32 does, and one that is set to bf16 may use that.
+    #[must_use]
+    pub fn tf32(mut self) -> Self {
+        (self.full_precision, self.tf32) = (true, true);
+        self
+    }
+
+    /// Whether the graph asks for [`tf32`](Self::tf32).
+    pub fn allows_tf32(self) -> bool {
+        self.tf32
     }
 
     /// For a graph whose values pass 65,504. A device that would use f16 uses bf16, or `f32` if it

@@ -18,6 +18,7 @@ inline float fmaxf(float a, float b) { return a > b || b != b ? a : b; }
 inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }
 inline unsigned max(unsigned a, unsigned b) { return a > b ? a : b; }
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
+inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x); }
 
 inline void __syncwarp() {
     emulated::together([](void* const*) {}, nullptr);

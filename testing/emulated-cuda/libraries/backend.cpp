@@ -119,7 +119,6 @@ cudnnStatus_t cudnnBackendFinalize(cudnnBackendDescriptor_t raw) {
     if (own->kind == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) {
         REQUIRE(own->values.count(CUDNN_ATTR_OPERATIONGRAPH_HANDLE), BAD);
     } else if (own->kind == CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR) {
-        emulated::count("heuristics");
         cudnnBackendDescriptor_t device = card();
         REAL(cudnnBackendSetAttribute)(raw, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP,
                                        CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &device);

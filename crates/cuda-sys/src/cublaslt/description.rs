@@ -66,14 +66,16 @@ impl MatmulDescription {
         Ok(Self { raw: Raw(raw), bias: None, scales: Vec::new(), is_integer })
     }
 
-    /// Multiplies A and B, which are `F8E4M3`, each by one `f32` on the device. The description
+    /// Multiplies A and B, which are `F8E4M3`, each by one `f32` on the device, or by 1. The description
     /// keeps the buffers alive.
-    pub fn with_scales(mut self, scales: [&Buffer; 2]) -> Result<Self> {
+    pub fn with_scales(mut self, scales: [Option<&Buffer>; 2]) -> Result<Self> {
         for (attribute, scale) in SCALES.into_iter().zip(scales) {
+            let Some(scale) = scale else { continue };
             scale.lend("a scale", scale.stream(), size_of::<f32>(), 16)?;
             self.raw.set(attribute, scale.address())?;
+            self.scales.push(scale.clone());
         }
-        Ok(Self { scales: scales.map(Buffer::clone).into(), ..self })
+        Ok(self)
     }
 
     /// Whether A and B are each read transposed.

@@ -136,7 +136,8 @@ fn convolutions_by_the_graph_api() -> Result<()> {
         let x = n.upload(&each(24, |i| i / 8 + 1));
         let w = n.upload(&each(128, |i| if i % 16 == 3 { i / 16 } else { 0 }));
         let (bias, residual) = (n.upload(&each(8, |k| 10 * k)), n.upload(&each(16, |i| i)));
-        let cases: [(_, &[&Buffer], fn(usize) -> usize); 4] = [
+        type Added = fn(usize) -> usize;
+        let cases: [(_, &[&Buffer], Added); 4] = [
             (Addends::None, &[&x, &w], |_| 0),
             (Addends::Output, &[&x, &w], |_| 100),
             (Addends::Bias, &[&x, &w, &bias], |i| i % 8 * 10),
@@ -211,7 +212,7 @@ fn products_in_8_bits_and_in_tf32() -> Result<()> {
         assert_eq!(run(MatmulDescription::integer()?, types, [-128.0, 127.0])?, Some(-520_192.0));
     }
     let scales = [0.5, 0.125].map(|scale| of(Element::F32).upload(&[scale]));
-    let scaled = MatmulDescription::new()?.with_scales(scales.each_ref())?;
+    let scaled = MatmulDescription::new()?.with_scales(scales.each_ref().map(Some))?;
     let found = run(scaled, [Element::F8E4M3, Element::F16], [448.0, -1.5])?;
     assert_eq!(found, (device.architecture() >= 89).then_some(-1344.0));
 

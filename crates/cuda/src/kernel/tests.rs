@@ -1,5 +1,5 @@
 use super::*;
-use crate::modules::in_parallel;
+use crate::threads::in_parallel;
 
 const ARCHITECTURES: [usize; 5] = [75, 80, 89, 90, 120];
 /// The head sizes of the UNets and their VAEs, in f16, and those of the transformers' parts, in bf16.
@@ -20,6 +20,9 @@ fn variants(heads: [&[usize]; 2]) -> Vec<Kernel> {
             let tiles = tiles.chain(biased.flat_map(|&head| MmaTiles::for_head(head, true)));
             tiles.map(|tiles| Kernel::mma_attention(element, tiles)).collect()
         }
+        Quantise | ToFp8 if element != Element::Bf16 => vec![],
+        Rescale if element == Element::F16 => vec![],
+        Quantise | Rescale | ToFp8 => vec![Kernel::widest(name, element, &[])],
         AttentionPlain => [1, 512].map(|head| Kernel::plain_attention(element, head)).into(),
         GroupNorm => [1, 2, 8].map(|width| Kernel::widest_or_pairs(name, element, &[width])).into(),
         Binary | Chain | ChannelMoments | Copy | Decode | Finish | Geglu | GroupApply | Resize => {
@@ -37,7 +40,8 @@ fn variants(heads: [&[usize]; 2]) -> Vec<Kernel> {
 }
 
 fn runs_on(kernel: Kernel, architecture: usize) -> bool {
-    kernel.element != Element::Bf16 || kernel.name == Name::Unpack || architecture >= AMPERE
+    let only_stores = matches!(kernel.name, Name::Quantise | Name::Unpack);
+    kernel.element != Element::Bf16 || only_stores || architecture >= AMPERE
 }
 
 /// Fails on a warning, and on any use of local memory, of which a spill is one.

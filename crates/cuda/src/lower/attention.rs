@@ -3,8 +3,13 @@ use inkwash_ops::Value;
 use inkwash_ops::op::{GroupedAttention, broadcast_strides};
 
 use super::context::{FLOPS_WORTH_TIMING, Lowering, arguments};
-use crate::kernel::{Kernel, MmaTiles, TURING};
-use crate::program::{Argument, Fastest, KernelCall, Work};
+use crate::kernel::{AMPERE, Kernel, MmaTiles, TURING};
+use crate::program::{Argument, AttentionShape, Fastest, KernelCall, LibraryAttention, Work};
+
+/// cuDNN compiles its attention for each shape at every start. That pays for the transformers, which
+/// have this head size and a few large shapes.
+const LIBRARY_HEAD: usize = 128;
+const LIBRARY_WORKSPACE: usize = 1 << 20;
 
 impl Lowering<'_> {
     pub(super) fn attention(&mut self, value: Value, op: &GroupedAttention) {
@@ -41,13 +46,30 @@ impl Lowering<'_> {
         let kernels = tiles.map(|tiles| Kernel::mma_attention(real, tiles)).filter(fits);
         let mut calls: Vec<_> = kernels.map(call).collect();
         let flops = (4 * keys).saturating_mul(self.elements(value));
+        let is_plain = !op.causal && bias.is_none() && lengths.is_none();
+        let suits_library = is_plain && head == LIBRARY_HEAD && target.architecture >= AMPERE;
         let work = match calls.len() {
             0 => Work::Kernel(call(Kernel::plain_attention(real, head))),
             2.. if flops >= FLOPS_WORTH_TIMING => {
-                let shape = [batch, heads, op.key_heads, head, queries, keys, op.causal.into()];
-                let (key, output_elements) =
-                    (format!("attention {real:?} {shape:?}"), self.elements(value));
-                Work::Fastest(Fastest { key, calls, lengths, output: result, output_elements })
+                let shape = AttentionShape {
+                    element: real,
+                    batch,
+                    heads,
+                    key_heads: op.key_heads,
+                    head,
+                    queries,
+                    keys,
+                    strides,
+                    scale_bits: scale.to_bits(),
+                };
+                let library = suits_library.then(|| {
+                    let workspace = self.scratch(LIBRARY_WORKSPACE);
+                    LibraryAttention { shape, qkv: [q, k, v], workspace }
+                });
+                let key = format!("{shape:?} {:?}", [op.causal, lengths.is_some()]);
+                let (output, output_elements) = (result, self.elements(value));
+                let fastest = Fastest { key, calls, lengths, output, output_elements, library };
+                Work::Fastest(Box::new(fastest))
             }
             _ => Work::Kernel(calls.swap_remove(0)),
         };

@@ -9,9 +9,10 @@ use inkwash_ops::{Graph, NodeKind, Value};
 use crate::encoded;
 use crate::error::{Error, Result};
 use crate::kernel::{Kernel, Name};
-use crate::precision::encoding_of;
+use crate::precision::{Products, encoding_of};
 use crate::program::{
-    Argument, ConvShape, KernelCall, Memory, Program, Region, Weight, Work, element_of, unpack_code,
+    Argument, ConvShape, KernelCall, MatmulShape, Memory, Program, Region, Rounded, Weight, Work,
+    element_of, unpack_code,
 };
 use crate::values;
 
@@ -29,16 +30,23 @@ const MAX_ELEMENTS: usize = i32::MAX as usize;
 /// Smaller work takes about as long as its launch, whichever way it is done.
 pub(super) const FLOPS_WORTH_TIMING: usize = 200_000_000;
 
+/// The least workspace, and the most, which cuBLASLt's manual asks for on Hopper. A convolution
+/// gets as much, because cuDNN does not say what it needs to fold in a bias.
+pub(super) const WORKSPACE: [usize; 2] = [256 << 10, 32 << 20];
+
 /// What lowering knows of the device.
 pub(crate) struct Target<'a> {
     /// How reals are stored.
     pub real: Element,
     /// How the weights of linear layers are stored.
     pub matrices: Element,
+    pub products: Products,
     pub architecture: usize,
     pub shared_memory: usize,
     /// The bytes of workspace that cuDNN needs.
-    pub workspace: &'a mut dyn FnMut(&ConvShape) -> Result<usize>,
+    pub workspace: &'a dyn Fn(&ConvShape) -> Result<usize>,
+    /// Whether cuBLASLt has an algorithm for a product.
+    pub multiplies: &'a dyn Fn(&MatmulShape) -> bool,
     /// Whether a weight is quantised or streamed.
     pub is_encoded: &'a dyn Fn(&encoded::Key) -> bool,
 }
@@ -58,6 +66,8 @@ pub(super) struct Lowering<'a> {
     pub strides: HashMap<Value, usize>,
     /// The values that were written straight into the concatenation that reads them.
     pub placed: HashSet<Value>,
+    /// The inputs of narrow layers, under their storage and their row length.
+    pub rounded_inputs: HashMap<(Value, usize), Rounded>,
 }
 
 pub(super) fn check_count(elements: usize) -> Result<usize> {
@@ -78,7 +88,7 @@ pub(super) fn over(items: usize, kernel: Kernel, arguments: Vec<Argument>) -> Ke
 impl<'a> Lowering<'a> {
     pub(super) fn new(graph: &'a Graph, target: Target<'a>) -> Self {
         let (program, work, scratch, regions, wide_regions, weights) = Default::default();
-        let (strides, placed) = Default::default();
+        let (strides, placed, rounded_inputs) = Default::default();
         Self {
             graph,
             target,
@@ -90,6 +100,7 @@ impl<'a> Lowering<'a> {
             weights,
             strides,
             placed,
+            rounded_inputs,
         }
     }
 
@@ -121,6 +132,13 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn element(&self, value: Value) -> Element {
         element_of(self.graph[value].ty(), self.target.real)
+    }
+
+    pub(super) fn parameter_name(&self, value: Value) -> Option<String> {
+        match self.graph[storage_of(self.graph, value)].kind() {
+            NodeKind::Parameter(name) => Some(name.clone()),
+            _ => None,
+        }
     }
 
     /// From one row of a value to the next.
@@ -184,7 +202,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn keep(&mut self, region: Region) {
+    pub(super) fn keep(&mut self, region: Region) {
         if let Memory::Scratch(index) = region.0 {
             let alive = &mut self.scratch[index].alive;
             *alive = *alive.start()..=self.program.stages.len();
@@ -238,7 +256,7 @@ impl<'a> Lowering<'a> {
         Ok(if element == self.target.real { stored } else { self.widened(stored, element, count) })
     }
 
-    fn stored(&mut self, weight: Weight) -> Region {
+    pub(super) fn stored(&mut self, weight: Weight) -> Region {
         let index = self.weights.entry(weight).or_insert_with_key(|weight| {
             self.program.weights.push(weight.clone());
             self.program.weights.len() - 1

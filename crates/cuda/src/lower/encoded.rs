@@ -21,6 +21,20 @@ impl Lowering<'_> {
         elements: usize,
         element: Element,
     ) -> Result<Option<Region>> {
+        let Some((joined, decodes)) = self.decodes(names, elements, element)? else {
+            return Ok(None);
+        };
+        self.work.extend(decodes.into_iter().map(Work::Decode));
+        Ok(Some(joined))
+    }
+
+    /// The same, with the work that would put them there.
+    pub(super) fn decodes(
+        &mut self,
+        names: &[String],
+        elements: usize,
+        element: Element,
+    ) -> Result<Option<(Region, Vec<Decode>)>> {
         let real = self.target.real;
         let layout = Layout::Matrix(Precision { real, matrices: element });
         let keys =
@@ -29,11 +43,11 @@ impl Lowering<'_> {
             return Ok(None);
         }
         let (joined, workspace) = (self.reals(&[names.len(), elements])?, self.scratch(WORKSPACE));
-        for (part, key) in keys.into_iter().enumerate() {
+        let decodes = keys.into_iter().enumerate().map(|(part, key)| {
             let (weight, target) = (self.use_of(key), joined.after(part * elements, real));
-            self.work.push(Work::Decode(Decode { weight, target, workspace }));
-        }
-        Ok(Some(joined))
+            Decode { weight, target, workspace }
+        });
+        Ok(Some((joined, decodes.collect())))
     }
 
     /// Leaves a gather to the host if its table is encoded, and says whether it did.

@@ -1,21 +1,16 @@
 //! Convolutions, linear layers and matmuls, with what follows them.
 
 use inkwash_cuda_sys::Element;
+use inkwash_ops::Value;
 use inkwash_ops::fusion::{self, Epilogue, Layer};
 use inkwash_ops::op::Conv;
-use inkwash_ops::plan::storage_of;
-use inkwash_ops::{NodeKind, Value};
 
-use super::context::{FLOPS_WORTH_TIMING, Lowering, Single, arguments, over};
+use super::context::{FLOPS_WORTH_TIMING, Lowering, Single, WORKSPACE, arguments, over};
 use super::layout::dense;
 use super::simple::Finish;
 use crate::error::Result;
 use crate::kernel::{Kernel, Name};
 use crate::program::{ConvShape, Gemm, MatmulShape, Region, Shape, Weight, Work};
-
-/// The least workspace, and the most, which cuBLASLt's manual asks for on Hopper. A convolution
-/// gets as much, because cuDNN does not say what it needs to fold in a bias.
-const WORKSPACE: [usize; 2] = [256 << 10, 32 << 20];
 
 /// A GEMM's result as `[pictures, pixels, channels]`, and what is done to it there.
 #[derive(Clone, Copy)]
@@ -28,7 +23,8 @@ struct Output {
 impl Lowering<'_> {
     pub(super) fn gemm(&mut self, gemm: &fusion::Product) -> Result<()> {
         let input = gemm.source.parts[0];
-        if self.join(input, &gemm.layers)? {
+        let is_narrow = self.narrow_shape(input, &gemm.layers[0]).is_some();
+        if !is_narrow && self.join(input, &gemm.layers)? {
             return Ok(());
         }
         gemm.layers.iter().try_for_each(|layer| self.layer(input, gemm.conv, layer))
@@ -38,20 +34,14 @@ impl Lowering<'_> {
         let (depth, columns) = (self.channels(op.operands[0]), self.channels(op.value));
         let batch = self.elements(op.operands[1]) / (depth * columns);
         let (rows, element) = (self.elements(op.value) / (batch * columns), self.target.real);
-        let shape = MatmulShape { element, batch, rows, depth, columns, is_layer: false };
+        let shape = MatmulShape::layer(element, [rows, depth, columns]);
+        let shape = MatmulShape { batch, is_layer: false, ..shape };
         let output = Output {
             region: op.result(),
             shape: [batch, rows, columns],
             finish: Finish::default(),
         };
         self.multiply(shape, [op.regions[0], op.regions[1]], output);
-    }
-
-    fn parameter_name(&self, value: Value) -> Option<String> {
-        match self.graph[storage_of(self.graph, value)].kind() {
-            NodeKind::Parameter(name) => Some(name.clone()),
-            _ => None,
-        }
     }
 
     /// Runs layers of one input and one width as one GEMM, if the store can join their weights.
@@ -94,9 +84,11 @@ impl Lowering<'_> {
         let is_geglu = layer.epilogue == Epilogue::Geglu;
         let region = if is_geglu { self.reals(&shape)? } else { result };
         let output = Output { region, shape, finish };
-        match conv.filter(|&conv| conv != Conv::default() || filter[2..] != [1, 1]) {
-            Some(conv) => self.convolve(input, layer.weight, conv, output)?,
-            None => {
+        let narrow = self.narrow_shape(input, layer).filter(|_| finish.picture_bias.is_none());
+        match (conv.filter(|&conv| conv != Conv::default() || filter[2..] != [1, 1]), narrow) {
+            (Some(conv), _) => self.convolve(input, layer.weight, conv, output)?,
+            (None, Some(tile)) => self.narrow(tile, [input, layer.weight], finish, region)?,
+            (None, None) => {
                 let weight = match self.parameter_name(layer.weight) {
                     Some(name) => self.matrices(vec![name], self.elements(layer.weight))?,
                     None => self.region(layer.weight),
@@ -115,11 +107,11 @@ impl Lowering<'_> {
     fn linear(&mut self, input: Value, weight: Region, output: Output) {
         let ([pictures, pixels, columns], depth) = (output.shape, self.channels(input));
         let (element, rows, input) = (self.target.real, pictures * pixels, self.region(input));
-        let shape = MatmulShape { element, batch: 1, rows, depth, columns, is_layer: true };
-        self.multiply(shape, [input, weight], output);
+        self.multiply(MatmulShape::layer(element, [rows, depth, columns]), [input, weight], output);
     }
 
     fn multiply(&mut self, shape: MatmulShape, factors: [Region; 2], output: Output) {
+        let shape = MatmulShape { allows_tf32: self.target.products.allows_tf32, ..shape };
         self.push_gemm(Shape::Matmul(shape), factors, 0, output.flops(shape.depth), output);
     }
 
@@ -141,7 +133,9 @@ impl Lowering<'_> {
         }
         let Conv { stride, dilation, groups, .. } = conv;
         let (element, input) = (self.target.real, [picture[0], picture[3], picture[1], picture[2]]);
-        let shape = ConvShape { element, input, filter, padding, stride, dilation, groups };
+        let allows_tf32 = self.target.products.allows_tf32;
+        let shape =
+            ConvShape { element, input, filter, padding, stride, dilation, groups, allows_tf32 };
         let (weight, workspace) = (self.filter(weight)?, (self.target.workspace)(&shape)?);
         let flops = output.flops(filter[1..].iter().product());
         self.push_gemm(Shape::Conv(shape), [region, weight], workspace, flops, output);

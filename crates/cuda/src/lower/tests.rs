@@ -9,12 +9,22 @@ use super::*;
 use crate::kernel::Name;
 
 fn lowered(graph: &Graph, real: Element, options: CompileOptions) -> Result<Program> {
-    let (architecture, shared_memory, workspace) = (89, 99 << 10, &mut |_: &_| Ok(0));
+    let (architecture, shared_memory, workspace) = (89, 99 << 10, &|_: &_| Ok(0));
     let (matrices, is_encoded) = (real, &|_: &_| false);
+    let (products, multiplies) = (Default::default(), &|_: &_| true);
     lower(
         graph,
         options,
-        Target { real, matrices, architecture, shared_memory, workspace, is_encoded },
+        Target {
+            real,
+            matrices,
+            products,
+            architecture,
+            shared_memory,
+            workspace,
+            multiplies,
+            is_encoded,
+        },
     )
 }
 

@@ -71,19 +71,16 @@ pub(crate) enum ValueRange {
     Any,
     /// They pass 65,504, so they take bf16 or f32.
     BeyondF16,
-    NeedsF32,
+    /// They also need more digits than bf16 has, as an autoencoder's do in a picture in f16.
+    Upcast,
 }
 
 impl ValueRange {
-    pub(super) fn f32_if(is_needed: bool) -> Self {
-        if is_needed { Self::NeedsF32 } else { Self::Any }
-    }
-
     pub(crate) fn options(self) -> CompileOptions {
         match self {
             Self::Any => CompileOptions::default(),
             Self::BeyondF16 => CompileOptions::default().wide_range(),
-            Self::NeedsF32 => CompileOptions::default().full_precision(),
+            Self::Upcast => CompileOptions::default().tf32(),
         }
     }
 }

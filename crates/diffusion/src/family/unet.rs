@@ -141,15 +141,15 @@ impl<'a> Unet<'a> {
         Ok(())
     }
 
-    /// `overflows_f16` is true of the family's full-size VAEs, whatever their configs say.
+    /// `overflows_f16` is true of the family's full-size VAEs, unless their configs deny it.
     pub(super) fn read_vae(&mut self, overflows_f16: bool) -> Result<()> {
         let (vae, file) = self.index.vae(self.config.out_channels)?;
         if !vae.is_tiny() {
             // diffusers' pipelines for UNets would not apply it.
             file.require_off(&["shift_factor"])?;
         }
-        let needs_f32 = overflows_f16 && !vae.is_tiny() || file.get("force_upcast", false)?;
-        let range = ValueRange::f32_if(needs_f32);
+        let is_upcast = file.get("force_upcast", overflows_f16 && !vae.is_tiny())?;
+        let range = if is_upcast { ValueRange::Upcast } else { ValueRange::Any };
         self.vae = Some((vae.clone(), Part { range, ..Part::new("vae", vae) }));
         Ok(())
     }

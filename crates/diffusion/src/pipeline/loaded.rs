@@ -33,9 +33,9 @@ pub(super) struct Loaded {
 
 fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Option<String> {
     match (asked, used) {
-        (Precision::Bf16 | Precision::Int8, _) if used != asked => {
-            Some(format!("this device does not compute in {asked}, so the model runs in {used}"))
-        }
+        (Precision::Bf16 | Precision::Int8, _) if used != asked => Some(format!(
+            "this device does not compute this model in {asked}, so it runs in {used}"
+        )),
         (Precision::F16, Precision::Bf16) | (_, Precision::F32) if prefers_f16 => {
             Some(format!("this model's values are too large for f16, so it runs in {used}"))
         }
@@ -134,10 +134,10 @@ mod tests {
             (Auto, true, F32, Some("too large for f16, so it runs in f32")),
             (F16, true, Bf16, Some("too large for f16, so it runs in bf16")),
             (Bf16, false, Bf16, None),
-            (Bf16, false, F32, Some("does not compute in bf16")),
+            (Bf16, false, F32, Some("does not compute this model in bf16")),
             (Int8, false, Int8, None),
             (Auto, false, Int8, None),
-            (Int8, true, F16, Some("does not compute in int8, so the model runs in f16")),
+            (Int8, true, F16, Some("this model in int8, so it runs in f16")),
             (F32, false, F32, None),
         ];
         for (asked, prefers_f16, used, words) in cases {

@@ -74,9 +74,12 @@ fn each_row_of_an_sdxl_denoiser_has_its_own_pooled_vector_and_sizes() {
 fn only_a_vae_that_overflows_half_precision_asks_for_f32() {
     let mut upcast = Checkpoint::tiny_sd1();
     upcast.vae["force_upcast"] = true.into();
+    let mut safe = Checkpoint::tiny_sdxl();
+    safe.vae["force_upcast"] = false.into();
     for (checkpoint, vae, expected) in [
         (Checkpoint::tiny_sdxl(), "vae", &["latents 1 in f32"][..]),
         (Checkpoint::tiny_sdxl(), "taesd", &[]),
+        (safe, "vae", &[]),
         (upcast, "vae", &["latents 1 in f32"]),
         (Checkpoint::tiny_sd1(), "vae", &[]),
     ] {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use inkwash_cuda::Cuda;
-use inkwash_ops::op::Conv;
+use inkwash_ops::op::{Conv, GroupedAttention};
 use inkwash_ops::{CompileOptions, GraphBuilder, Parameters, Tensor, TensorType};
 
 use crate::driver::{alone, calls, with_variable};
@@ -66,4 +66,49 @@ fn damaged_weights_give_nan_and_choose_no_winner() {
     let [(damaged, _), sound] = in_turn([f32::NAN, 0.125]);
     assert!(damaged.iter().all(|value| value.is_nan()));
     assert_eq!(sound, (WANTED, true));
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn an_engine_of_the_graph_api_can_win_and_is_then_the_only_one_loaded() {
+    let (_alone, cache) = (alone(), tempfile::tempdir().unwrap());
+    let names = [c"precompiled plans", c"compiled plans", c"cudnnConvolutionForward"];
+    let start = || calls(names, || assert_eq!(products(0.125).unwrap(), WANTED));
+    let (first, second) = with_variable("INKWASH_CUDA_CACHE", cache.path(), || (start(), start()));
+    assert!(matches!(first, [(2..), 0, (1..)]), "{first:?}");
+    assert_eq!(second, [1, 0, 0]);
+}
+
+/// Grouped attention at head size 128 on slices of one projection, large enough to be timed.
+fn attention() -> Vec<f32> {
+    const SHAPE: [usize; 3] = [2, 230, 8 * 128];
+    let mut builder = GraphBuilder::new();
+    let x = builder.input("x", TensorType::f32(SHAPE));
+    let qkv = [0..512, 512..768, 768..1024].map(|channels| builder.slice(x, 2, channels));
+    let y = builder.masked_attention(qkv, GroupedAttention::new(4, 2), None, None);
+    builder.output("y", y);
+    let values = (0..SHAPE.iter().product()).map(|i: usize| (i * i % 1009) as f32 / 252.0 - 2.0);
+    let x = Tensor::from_f32(&SHAPE, &Vec::from_iter(values)).unwrap();
+    let (cuda, none) = (Cuda::new(0).unwrap(), Arc::new(Parameters::new()));
+    let outputs = builder.finish().unwrap().run_once(&cuda, CompileOptions::default(), none, &[&x]);
+    outputs.unwrap()[0].as_f32().unwrap().to_vec()
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn cudnns_attention_is_used_only_where_it_is_offered_and_agrees_with_ours() {
+    let _alone = alone();
+    // The result, and whether cuDNN's kernel has run in a first and in a second start.
+    let run = |name, value| {
+        let (cache, mut found) = (tempfile::tempdir().unwrap(), Vec::new());
+        let mut start = || calls([c"fused attention"], || found = attention()) != [0];
+        let starts = || with_variable(name, value, || [start(), start()]);
+        (with_variable("INKWASH_CUDA_CACHE", cache.path(), starts), found)
+    };
+    let (uses, ours) = run("EMULATED_CUDNN_VERSION", "91200");
+    assert_eq!(uses, [false, false]);
+    assert!(run("EMULATED_WRONG_ALGORITHMS", "1") == ([true, false], ours.clone()));
+    let (uses, theirs) = run("EMULATED_CUDNN_VERSION", "91301");
+    assert_eq!(uses, [true, true]);
+    assert!(ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() < 1.0 / 256.0));
 }

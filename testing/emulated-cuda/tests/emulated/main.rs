@@ -2,8 +2,10 @@
 
 #![allow(unsafe_code)]
 
+mod activity;
 mod autotune;
 mod driver;
+mod narrow;
 mod weights;
 
 use std::sync::Arc;

@@ -1,9 +1,10 @@
-//! The device memory that quantised and streamed weights really take.
+//! How weights reach the device, and the memory that quantised and streamed ones really take.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use inkwash_cuda::Cuda;
+use inkwash_cuda_sys::Element;
 use inkwash_diffusion::{Engine, EngineBuilder, Error, Event, Pipeline, Request};
 use inkwash_ops::{
     Backend, CompileOptions, Encoding, GraphBuilder, Multiply, Parameter, Parameters, Patch,
@@ -11,18 +12,20 @@ use inkwash_ops::{
 };
 use inkwash_synthetic::FlowModel;
 
-use crate::driver::{alone, calls, with_peak};
+use crate::driver::{alone, calls, with_peak, with_variable};
 
-/// Adds a quarter to every value, and can only do so by its factors.
-struct Quarter;
+/// Adds a quarter to every value. To a quantised weight, it can only do so by its factors.
+pub(crate) struct Quarter;
 
 impl Patch for Quarter {
     fn prepare<'a>(
         &'a self,
-        _: Parameter<'a>,
+        base: Parameter<'a>,
         _: &'a Multiply<'a>,
     ) -> inkwash_ops::Result<PatchRows<'a>> {
-        panic!("the host merged a LoRA into a quantised weight");
+        let is_wide = matches!(base.encoding(), Encoding::F32 | Encoding::Bf16);
+        assert!(is_wide, "the host merged a LoRA into a quantised weight");
+        Ok(Box::new(|_, values| values.iter_mut().for_each(|value| *value += 0.25)))
     }
 
     fn rank(&self) -> Option<usize> {
@@ -125,4 +128,57 @@ fn a_model_that_is_larger_than_the_limit_gives_the_same_picture_within_it() {
             "{peak} of {most} bytes, and {resident} with no limit"
         );
     }
+}
+
+#[test]
+#[ignore = "needs the emulated CUDA device"]
+fn weights_are_sent_from_pinned_memory_with_no_wait_for_each() -> inkwash_ops::Result<()> {
+    const DEPTH: usize = 1000;
+    const SMALL: usize = 20;
+    let _alone = alone();
+    // Small layers that the card converts, then one that passes through all of the pinned memory.
+    let (mut builder, mut source, mut wanted) =
+        (GraphBuilder::new(), Parameters::new(), Vec::new());
+    let (x, mut sent) = (builder.input("x", TensorType::f32([1, DEPTH])), 0);
+    for layer in 0..=SMALL {
+        let (element, encoding, repeats) = match layer {
+            SMALL => (Element::F16, Encoding::F16, 9000),
+            _ => (Element::F32, Encoding::F32, 1),
+        };
+        let firsts = [0, 1, 2].map(|row| (layer + row) as f32);
+        let bytes = firsts.map(|value| element.encode(&[value; DEPTH])).concat().repeat(repeats);
+        let (name, shape) = (layer.to_string(), [3 * repeats, DEPTH]);
+        source.insert_encoded(&name, Parameter::new(encoding, &shape, &bytes)?);
+        let weight = builder.parameter(&name, &shape);
+        let y = builder.linear(x, weight, None);
+        builder.output(&name, y);
+        wanted.push(firsts.repeat(repeats));
+        sent += bytes.len() as i64;
+    }
+    let (graph, source) = (builder.finish()?, Arc::new(source));
+    let mut x = [0.0; DEPTH];
+    x[DEPTH - 1] = 1.0;
+    let run = |streamed: &[String]| -> inkwash_ops::Result<_> {
+        let cuda = Cuda::new(0)?;
+        let (store, x) =
+            (cuda.weight_store(source.clone())?, cuda.upload(&Tensor::from_f32(&[1, DEPTH], &x)?)?);
+        store.set_streamed(streamed);
+        let mut outputs = Vec::new();
+        let counts = calls([c"waits", c"pinned bytes", c"pageable bytes"], || {
+            let mut executable = store.compile(&graph, CompileOptions::default()).unwrap();
+            outputs = executable.run(&[&x], &mut ()).unwrap();
+        });
+        for (output, wanted) in outputs.iter().zip(&wanted) {
+            assert!(cuda.download(output)?.as_f32()? == wanted);
+        }
+        Ok(counts)
+    };
+    // One wait is for the first chunk of pinned memory, and one for the run.
+    assert_eq!(run(&[])?, [2, sent, 0]);
+    let small = Vec::from_iter((0..SMALL).map(|layer| layer.to_string()));
+    assert_eq!(run(&small)?, [2, sent, 0]);
+    let [waits, pinned, pageable] =
+        with_variable("EMULATED_NO_PINNED_MEMORY", "1", || run(&small))?;
+    assert!(waits > SMALL as i64 && [pinned, pageable] == [0, sent]);
+    Ok(())
 }

@@ -34,5 +34,10 @@ pub(super) fn open(index: usize, precision: Precision) -> Result<Arc<dyn Backend
     } else {
         cuda
     };
+    let cuda = match precision {
+        Precision::Auto => cuda.int8_if_quantised(),
+        Precision::Int8 | Precision::Fastest => cuda.int8(),
+        _ => cuda,
+    };
     Ok(explained(Arc::new(cuda), reasons))
 }
