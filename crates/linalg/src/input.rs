@@ -109,6 +109,15 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// The values from the first pixel's first `wanted` channel on, and the stride of pixels, if one part
+    /// holds those channels as they are read.
+    #[inline(always)]
+    pub(crate) fn stored(&self, wanted: Range<usize>) -> Option<(&'a [f32], usize)> {
+        let (values, channels) = self.parts.iter().find(|(_, own)| own.contains(&wanted.start))?;
+        let is_plain = self.norm.is_none() && wanted.end <= channels.end;
+        is_plain.then(|| (&values[wanted.start - channels.start..], channels.len()))
+    }
+
     /// Starts fetching some channels of a pixel, which need not exist.
     #[inline(always)]
     pub(crate) fn prefetch(&self, pixel: usize, wanted: Range<usize>) {

@@ -5,12 +5,14 @@
 //! round the threads first transform the input ([`input`]). Then each task takes some tiles and
 //! some output channels, runs one GEMM for each point ([`gemm`]), and transforms the
 //! sums back ([`output`]). Weights are transformed as they are needed, from their stored encoding:
-//! kept, they would take eight times the memory of an f16 file.
+//! kept, they would take eight times the memory of an f16 file. Layers with few outputs go
+//! another way ([`slim`]).
 
 mod gemm;
 mod input;
 mod output;
 mod round;
+mod slim;
 mod transform;
 
 use std::marker::PhantomData;
@@ -64,6 +66,7 @@ pub(crate) fn run(
 ) -> Result<()> {
     dispatch!(context.isa, |s| match size {
         TileSize::Four => run_rounds::<_, F4>(s, context, window, sink),
+        TileSize::Six if slim::suits(window, sink) => slim::run(s, context, window, sink),
         TileSize::Six => run_rounds::<_, F6>(s, context, window, sink),
     })
 }
@@ -92,6 +95,7 @@ fn run_rounds<S: Simd, T: Transform>(
             channels,
             tiles,
             plane,
+            block_stride: T::POINTS * T::POINTS * plane,
             transformed,
             transform: PhantomData,
         };
@@ -99,8 +103,12 @@ fn run_rounds<S: Simd, T: Transform>(
         let strips = round.strips();
         team.share(Work::new(strips.len()), round.stage_length(), &|units, stage| {
             for strip in &strips[units] {
-                // SAFETY: each strip is given out once, and `shared` has room for every plane.
-                vectorized!(s, unsafe { round.transform_input(s, strip.clone(), stage) });
+                for block in 0..channels.count() {
+                    // SAFETY: each strip is given out once, and `shared` has room for every plane.
+                    vectorized!(s, unsafe {
+                        round.transform_staged(s, strip.clone(), block, stage)
+                    });
+                }
             }
         })?;
 

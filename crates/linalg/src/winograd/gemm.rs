@@ -19,6 +19,8 @@ struct Pass {
     input_stride: usize,
     /// The same at the point that comes next.
     next_input: *const f32,
+    /// If the next point's filters are further away than the input, they are fetched in its place.
+    next_filters: Option<*const f32>,
     filters: *const f32,
     sums: *mut f32,
     sums_stride: usize,
@@ -38,43 +40,66 @@ impl<T: Transform> Round<'_, T> {
         filters: &mut [f32],
         sums: &mut [f32],
     ) {
-        let points = || (0..T::POINTS).filter(|&point| Some(point) != self.skipped());
         let filter_stride = Self::filter_stride(self.channels.size, task.width);
         for block in 0..self.channels.count() {
-            let channels = self.channels.get(block);
-            for i in points() {
-                vectorized!(s, self.transform_filters(s, task, channels.clone(), i, filters));
-                for j in points() {
-                    let point = i * T::POINTS + j;
-                    let pass = Pass {
-                        tiles: task.tiles.len(),
-                        panels: task.outputs.len().div_ceil(2 * S::LANES),
-                        depth: channels.len(),
-                        input: self.transformed_at(block, point, task.tiles.start),
-                        input_stride: self.channels.size,
-                        next_input: self.transformed_at(block, point + 1, task.tiles.start),
-                        filters: filters[j * filter_stride..].as_ptr(),
-                        sums: sums[point * task.width..].as_mut_ptr(),
-                        sums_stride: Self::sums_stride(task.width),
-                        scale: (T::SCALES[i] * T::SCALES[j]) as f32,
-                        first: block == 0,
-                    };
-                    vectorized!(
-                        s,
-                        for_tiles!(S, pass.tiles, |first, ROWS| {
-                            // SAFETY: planes and sums have spare rows for a tile that overhangs, whose
-                            // results nothing reads.
-                            unsafe { pass.tile::<S, ROWS>(s, first) }
-                        })
-                    );
+            for i in self.points() {
+                vectorized!(
+                    s,
+                    self.transform_filters(s, task, self.channels.get(block), i, filters)
+                );
+                for j in self.points() {
+                    let filters = filters[j * filter_stride..].as_ptr();
+                    // SAFETY: the caller vouches for the input and the sums.
+                    unsafe { self.multiply_at(s, task, block, [i, j], filters, sums) };
                 }
             }
         }
     }
 
+    /// Adds one block of channels to the sums at one point. The first block starts them.
+    ///
+    /// # Safety
+    /// That block of the input must be transformed, `filters` must be the task's at that point, and
+    /// `sums` long enough for the task.
+    #[inline(always)]
+    pub(super) unsafe fn multiply_at<S: Simd>(
+        &self,
+        s: S,
+        task: &Task,
+        block: usize,
+        [i, j]: [usize; 2],
+        filters: *const f32,
+        sums: &mut [f32],
+    ) {
+        let point = i * T::POINTS + j;
+        let filter_stride = Self::filter_stride(self.channels.size, task.width);
+        let pass = Pass {
+            tiles: task.tiles.len(),
+            panels: task.outputs.len().div_ceil(2 * S::LANES),
+            depth: self.channels.get(block).len(),
+            input: self.transformed_at(block, point, task.tiles.start),
+            input_stride: self.channels.size,
+            next_input: self.transformed_at(block, point + 1, task.tiles.start),
+            next_filters: self.holds_one_block().then(|| filters.wrapping_add(filter_stride)),
+            filters,
+            sums: sums[point * task.width..].as_mut_ptr(),
+            sums_stride: Self::sums_stride(task.width),
+            scale: (T::SCALES[i] * T::SCALES[j]) as f32,
+            first: block == 0,
+        };
+        vectorized!(
+            s,
+            for_tiles!(S, pass.tiles, |first, ROWS| {
+                // SAFETY: planes and sums have spare rows for a tile that overhangs, whose results
+                // nothing reads.
+                unsafe { pass.tile::<S, ROWS>(s, first) }
+            })
+        );
+    }
+
     /// Writes the task's weights at each point of row `i`.
     #[inline(always)]
-    fn transform_filters<S: Simd>(
+    pub(super) fn transform_filters<S: Simd>(
         &self,
         s: S,
         task: &Task,
@@ -136,6 +161,13 @@ impl Pass {
         };
         // Between them, the panels fetch the next tile's rows.
         let rate = if R == TALLEST_TILE { R * size_of::<f32>() / self.panels } else { Ahead::RATE };
+        let (next, rate) = match self.next_filters {
+            Some(filters) => {
+                let rate = if R == TALLEST_TILE { LINE } else { Ahead::RATE };
+                (filters.wrapping_byte_add(first / R * self.panels * self.depth * rate), rate)
+            }
+            None => (next, rate),
+        };
         for panel in 0..self.panels {
             let ahead =
                 Ahead { start: next.wrapping_byte_add(panel * self.depth * rate).cast(), rate };

@@ -30,6 +30,8 @@ pub(super) struct Round<'a, T> {
     pub tiles: Range<usize>,
     /// The length of a plane: one block of channels of every tile, at one point.
     pub plane: usize,
+    /// From the planes of one block of channels to those of the next.
+    pub block_stride: usize,
     /// The planes, by block of channels and then by point.
     pub transformed: Shared<'a>,
     pub transform: PhantomData<T>,
@@ -74,11 +76,24 @@ impl<T: Transform> Round<'_, T> {
         self.window.repeats().then_some(MINUS_ONE)
     }
 
+    /// Whether each block of channels takes the place of the one before, in a thread's own cache.
+    #[inline(always)]
+    pub(super) fn holds_one_block(&self) -> bool {
+        self.block_stride == 0
+    }
+
+    /// The points along either axis that are not skipped.
+    #[inline(always)]
+    pub(super) fn points(&self) -> impl Iterator<Item = usize> + use<T> {
+        let skipped = self.skipped();
+        (0..T::POINTS).filter(move |&point| Some(point) != skipped)
+    }
+
     /// The transformed channels of a tile, numbered from the round's first.
     #[inline(always)]
     pub(super) fn transformed_at(&self, block: usize, point: usize, tile: usize) -> *mut f32 {
-        let plane = block * T::POINTS * T::POINTS + point;
-        self.transformed.at(plane * self.plane + tile * self.channels.size)
+        self.transformed
+            .at(block * self.block_stride + point * self.plane + tile * self.channels.size)
     }
 
     /// A task's sums go by tile, point and output channel. This is from one tile to the next.

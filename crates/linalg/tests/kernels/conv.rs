@@ -96,6 +96,26 @@ fn winograd_in_blocks_of_channels() {
     ));
 }
 
+/// A hundred tiles or more with few outputs. In a row of 14 tiles, the middle ones are read in place.
+#[test]
+fn winograd_with_few_outputs_on_a_large_picture() {
+    assert_accurate(&three_by_three(Source::new([1, 47, 83], &[16]), SAME, (3, F32, Ending::Silu)));
+}
+
+#[test]
+fn slow_few_outputs_from_parts_and_norms_on_any_threads() {
+    let size = [2, 47, 83];
+    let uneven = Conv { padding: [0, 3, 1, 2], ..SAME };
+    let gemms = [
+        three_by_three(Source::new(size, &[64, 32]), SAME, (32, F32, Ending::Silu)),
+        three_by_three(Source::new(size, &[32, 5, 40]), uneven, (35, F16, Ending::EVERY_ADDEND)),
+        three_by_three(Source::new(size, &[32]).normalised(4, true), SAME, (5, Bf16, Ending::BIAS)),
+        three_by_three(Source::new([1, 24, 42], &[48]), UPSAMPLED, (64, F32, Ending::Silu)),
+    ];
+    gemms.iter().for_each(assert_accurate);
+    gemms.iter().for_each(assert_repeatable);
+}
+
 #[test]
 fn a_small_one_on_any_threads() {
     assert_repeatable(&three_by_three(
