@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Races `inkwash upscale` against spandrel on the CPU, and measures its peak memory.
 
-inkwash is timed as a whole command, with loading and both files. spandrel is timed for one call after
-a warm-up, in f32, in the quicker of its two memory layouts. It runs on Linux.
+inkwash's time includes reading the picture and packing the weights. spandrel's is one call after a
+warm-up, in f32, in the quicker of its two memory layouts. Neither writes a file. It runs on Linux.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import tempfile
@@ -30,13 +31,14 @@ def write_input(path: Path, side: int) -> Path:
 def ours(binary: Path, file: Path, picture: Path, flags: list[str]) -> tuple[float, int]:
     """Seconds, and the peak resident memory in MiB. The result is `out.png` beside the picture."""
     command = [str(binary), "upscale", str(picture), "--upscaler", str(file), "--device", "cpu"]
-    command += ["--output", str(picture.with_name("out.png")), *flags]
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    command += ["--output", str(picture.with_name("out.png")), "--json", *flags]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE)
+    assert process.stdout
+    printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"{' '.join(command)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss >> 10
+    return json.loads(printed)["seconds"]["upscale"], usage.ru_maxrss >> 10
 
 
 def theirs(file: Path, picture: Path, threads: int) -> tuple[float, Image.Image]:

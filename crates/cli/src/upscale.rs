@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use clap::Args;
 use inkwash_diffusion::weights::Hub;
@@ -9,6 +10,7 @@ use inkwash_diffusion::{
     Device, Engine, EngineBuilder, Event, FolderRun, OutputNames, Precision, Upscaler,
     UpscalerBuilder,
 };
+use serde_json::json;
 
 use crate::failure::Result;
 use crate::folders;
@@ -16,7 +18,7 @@ use crate::generate::progress::{self, Steps};
 use crate::generate::size;
 use crate::parsers::{named, set};
 use crate::signals::Interrupt;
-use crate::terminal::{print_path, warn};
+use crate::terminal::{print_json, print_path, warn};
 
 #[derive(Args)]
 pub(crate) struct Upscale {
@@ -34,6 +36,9 @@ pub(crate) struct Upscale {
     /// A folder in which the upscaler is looked for by name; may be repeated
     #[arg(long, value_name = "FOLDER")]
     model_dir: Vec<PathBuf>,
+    /// Print a line of JSON for each picture, in place of its path
+    #[arg(long)]
+    json: bool,
 
     /// auto, cpu, vulkan or cuda; the last two may have an index, as in cuda:1
     #[arg(long, help_heading = "Computing", default_value_t = Device::Auto)]
@@ -67,7 +72,7 @@ pub(crate) fn run(flags: &Upscale) -> Result<()> {
                 return Ok(());
             }
             let names = OutputNames::new(&task.output, 1, false, &inputs)?;
-            enlarge(&upscaler, &task.input, names, &interrupt)
+            enlarge(flags, &upscaler, &task.input, names, &interrupt)
         });
     }
     let names = match &flags.output {
@@ -77,16 +82,17 @@ pub(crate) fn run(flags: &Upscale) -> Result<()> {
     if flags.output.as_deref().is_some_and(is_done) {
         return Ok(());
     }
-    enlarge(&flags.open(&interrupt)?, &flags.picture, names, &interrupt)
+    enlarge(flags, &flags.open(&interrupt)?, &flags.picture, names, &interrupt)
 }
 
 fn enlarge(
+    flags: &Upscale,
     upscaler: &Upscaler,
     input: &Path,
     mut names: OutputNames,
     interrupt: &Interrupt,
 ) -> Result<()> {
-    let bar = Steps::new();
+    let (bar, start) = (Steps::new(), Instant::now());
     let picture = upscaler.upscale_file(input, |event| {
         match event {
             Event::Note { text, .. } => bar.aside(|| warn(text)),
@@ -96,7 +102,16 @@ fn enlarge(
         interrupt.flow()
     })?;
     drop(bar);
-    print_path(&names.save(0, &picture)?)
+    let (seconds, path) = (start.elapsed().as_secs_f64(), names.save(0, &picture)?);
+    if !flags.json {
+        return print_path(&path);
+    }
+    print_json(&json!({
+        "images": [path.to_string_lossy()],
+        "width": picture.width(),
+        "height": picture.height(),
+        "seconds": {"upscale": seconds, "total": start.elapsed().as_secs_f64()},
+    }))
 }
 
 impl Upscale {

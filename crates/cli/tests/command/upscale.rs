@@ -23,8 +23,9 @@ fn desk() -> Desk {
 #[test]
 fn a_result_keeps_the_settings_and_the_printed_size() {
     let desk = desk();
-    let line = "upscale in/fox.png --upscaler compact-x4 --model-dir ../model -o big.jpg";
-    assert_eq!(succeed(desk.command(line))[0], "big.jpg\n");
+    let line = "upscale in/fox.png --upscaler compact-x4 --model-dir ../model -o big.jpg --json";
+    let report: serde_json::Value = serde_json::from_str(&succeed(desk.command(line))[0]).unwrap();
+    assert!(report["images"][0] == "big.jpg" && report["seconds"]["upscale"].is_f64(), "{report}");
     let result = InputPicture::open(desk.path("big.jpg")).unwrap();
     assert_eq!((result.width(), result.height()), (20, 16));
     assert_eq!(result.dpi().unwrap().map(f64::round), [288.0; 2]);
