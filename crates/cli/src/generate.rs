@@ -2,6 +2,7 @@
 
 mod adapters;
 mod editing;
+mod finishing;
 mod flags;
 mod profile;
 pub(crate) mod progress;

@@ -27,7 +27,10 @@ pub use inkwash_ops as ops;
 pub use inkwash_weights as weights;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
 pub use pipeline::{DryRun, Pipeline, PipelineBuilder};
-pub use request::{Control, Precision, Prediction, Preprocess, Request, Sampler, Schedule};
+pub use request::{
+    Control, Precision, Prediction, Preprocess, ReferencePreprocess, Request, Sampler, Schedule,
+    Seamless,
+};
 pub use runtime::{
     Engine, EngineBuilder, Event, Report, Stage, Timing, layer_speeds, run_self_test,
 };

@@ -27,6 +27,7 @@ def add_generate(parser: argparse.ArgumentParser) -> None:
     add("--init-image")
     add("--strength", type=float, default=0.75)
     add("--mask")
+    add("--seamless", choices=["x", "y", "xy"])
     add("--reference-image", action="append")
     add("--reference-size", type=int)
     for name in "lora", "embedding", "controlnet", "control-image", "control-preprocess":

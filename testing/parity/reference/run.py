@@ -38,6 +38,8 @@ def write_results(arguments: list[str], files: list[Path]) -> None:
         sampler = pixel_space.sampler
     if sampler is not flow.sampler:
         refuse(flags, "shift true-guidance reference-image reference-size")
+    if sampler is not stable_diffusion.sampler:
+        refuse(flags, "seamless")
     with torch.no_grad():
         sample = sampler(pipeline, flags)
         for i, file in enumerate(files):

@@ -32,6 +32,21 @@ def control_arguments(flags: argparse.Namespace) -> dict[str, object]:
     }
 
 
+def wrap_around(network: torch.nn.Module, axes: str) -> None:
+    """Circular padding. PyTorch's own mode is for both axes, so one alone is padded by hand."""
+    for layer in network.modules():
+        if not isinstance(layer, torch.nn.Conv2d) or layer.padding != (1, 1):
+            continue
+        if axes == "xy":
+            layer.padding_mode = "circular"
+            continue
+        sides = (1, 1, 0, 0) if axes == "x" else (0, 0, 1, 1)
+        layer.padding = (1, 0) if axes == "x" else (0, 1)
+        layer.register_forward_pre_hook(
+            lambda _, inputs, sides=sides: torch.nn.functional.pad(inputs[0], sides, "circular")
+        )
+
+
 def sampler(
     pipeline: diffusers.DiffusionPipeline, flags: argparse.Namespace
 ) -> Callable[[torch.Generator], Image.Image]:
@@ -55,6 +70,9 @@ def sampler(
     if flags.controlnet:
         parts["controlnet"] = list(map(load_network, flags.controlnet))
         call |= control_arguments(flags)
+    if flags.seamless:
+        for network in parts["unet"], parts["vae"], *parts.get("controlnet", []):
+            wrap_around(network, flags.seamless)
     kind = ("XL" if is_xl else "") + ("ControlNet" if flags.controlnet else "")
     task = getattr(diffusers, f"StableDiffusion{kind}{pictures.task(flags)}Pipeline")(**parts)
     task.set_progress_bar_config(disable=True)

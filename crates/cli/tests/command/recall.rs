@@ -54,6 +54,38 @@ fn a_picture_of_ours_is_made_again_byte_for_byte() {
 }
 
 #[test]
+fn repairs_second_passes_and_patterns_are_made_again_byte_for_byte() {
+    let desk = furnished(Checkpoint::tiny_sd1());
+    inkwash_synthetic::write_tiny_upscalers(&desk.path("../extras")).unwrap();
+    let edit = "--init-image ../extras/start.png";
+    for (flags, size) in [
+        (
+            format!(
+                "{edit} --mask ../extras/start.png --mask-invert --mask-soft --mask-only \
+                 --mask-padding 3 -W 16 -H 16 --hires 1.5 --hires-upscaler latent --hires-strength 0.6 \
+                 --ink ../extras/hole.png --controlnet ../extras/controlnet --control-preprocess canny \
+                 --control-low 5"
+            ),
+            (27, 16),
+        ),
+        (format!("{edit} --outpaint 3,0,0,9 --variation-strength 0.4"), (30, 25)),
+        (format!("{edit} --outpaint 30,0,0,9 -H 16"), (57, 25)),
+        (
+            "-W 16 -H 16 --hires 2 --hires-steps 1 --hires-upscaler compact-x3 --tile 24 \
+             --tile-overlap 8 --seamless x --wildcards -n {a|b}"
+                .into(),
+            (32, 32),
+        ),
+    ] {
+        succeed(desk.generate(&format!("fox --steps 2 --model-dir .. {flags} -o a.png")));
+        let [_, said] = succeed(desk.command("generate --from a.png --model-dir .. -o b.png"));
+        assert!(contents(&desk, "a.png") == contents(&desk, "b.png"), "{flags}");
+        assert!(!said.contains("honoured") && !said.contains("not the file"), "{said}");
+        assert_eq!(read_png(&desk.path("a.png")).0, size);
+    }
+}
+
+#[test]
 fn files_of_one_name_are_told_apart_by_their_hashes() {
     let desk = Desk::with(Checkpoint::tiny_sd1());
     draw(&desk, "photos/a.png", [16, 16], 90);

@@ -161,6 +161,11 @@ pub(crate) trait Backbone: Send + Sync {
         false
     }
 
+    /// Whether it knows of a picture's edges only through its convolutions' padding.
+    fn can_wrap(&self) -> bool {
+        false
+    }
+
     /// Refuses all ControlNets, unless this model, which is called `host`, takes some.
     fn allow_controlnets(&self, host: &str) -> Result<()> {
         Err(takes_no_controlnet(host))

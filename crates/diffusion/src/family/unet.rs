@@ -240,6 +240,10 @@ impl Backbone for UnetBackbone {
         self.config.reads_mask()
     }
 
+    fn can_wrap(&self) -> bool {
+        true
+    }
+
     fn allow_controlnets(&self, _: &str) -> Result<()> {
         Ok(())
     }

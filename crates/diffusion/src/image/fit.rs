@@ -1,5 +1,6 @@
 //! Fitting pictures to a size: scale with Lanczos, then crop about the centre. Sizes are `[width, height]`.
 
+use super::rect::Rect;
 use super::{InputPicture, lanczos, over_white};
 
 /// The size of a result, and how every input picture is brought to it.
@@ -9,11 +10,50 @@ pub(crate) struct Frame {
     /// What a picture is scaled to cover before it is cropped to `size`. It is the same for all,
     /// so that a mask stays on its picture.
     covered: [usize; 2],
+    fitting: Fitting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fitting {
+    Centre,
+    /// The crop starts at this pixel of what is covered.
+    At([usize; 2]),
+    /// For pictures that have the right shape but for rounding, and must lose no pixel.
+    Stretch,
 }
 
 impl Frame {
     pub(crate) fn of_size(size: [usize; 2]) -> Self {
-        Self { size, covered: size }
+        Self { size, covered: size, fitting: Fitting::Centre }
+    }
+
+    pub(crate) fn stretched(size: [usize; 2]) -> Self {
+        Self { fitting: Fitting::Stretch, ..Self::of_size(size) }
+    }
+
+    /// Only this `part` of a frame that is all that it covers.
+    pub(super) fn part(self, part: Rect) -> Self {
+        Self { size: part.size(), fitting: Fitting::At(part.start), ..self }
+    }
+
+    /// For a result that is cropped further, to `size`.
+    pub(crate) fn cropped(self, size: [usize; 2]) -> Self {
+        if size == self.size { self } else { Self::of_size(size) }
+    }
+
+    /// Shows the same of each picture, at another `size`.
+    pub(crate) fn enlarged(self, size: [usize; 2]) -> Self {
+        if self.fitting == Fitting::Stretch {
+            return Self::stretched(size);
+        }
+        let ratio = |axis: usize| size[axis] as f64 / self.size[axis] as f64;
+        let covered = self.covered.map(|side| (side as f64 * ratio(0).max(ratio(1))).round());
+        Self { size, covered: [0, 1].map(|axis| size[axis].max(covered[axis] as usize)), ..self }
+    }
+
+    /// For a result of an earlier frame, which that has cropped already.
+    pub(crate) fn for_result(self) -> Self {
+        Self { covered: self.size, ..self }
     }
 
     /// Keeps the shape of `picture`, within the side that is `given` or else within `area`.
@@ -35,15 +75,45 @@ impl Frame {
         // A side that is whole but for rounding must not lose a multiple.
         let size = scaled.map(|side| (side + 1e-6) as usize / multiple * multiple);
         match given {
-            [None, None] => Self { size, covered: scaled.map(|side| side.round() as usize) },
+            [None, None] => {
+                Self { covered: scaled.map(|side| side.round() as usize), ..Self::of_size(size) }
+            }
             _ => Self::of_size([0, 1].map(|axis| given[axis].unwrap_or(size[axis]))),
         }
     }
 
     fn scaled(self, picture: [usize; 2]) -> [usize; 2] {
+        if self.fitting == Fitting::Stretch {
+            return self.size;
+        }
         let ratio = |axis: usize| self.covered[axis] as f64 / picture[axis] as f64;
         let scaled = picture.map(|side| side as f64 * ratio(0).max(ratio(1)));
         [0, 1].map(|axis| (scaled[axis].round() as usize).max(self.covered[axis]))
+    }
+
+    /// Where the crop starts in a picture that is `scaled`.
+    fn start(self, scaled: [usize; 2]) -> [usize; 2] {
+        [0, 1].map(|axis| match self.fitting {
+            Fitting::At(start) => (scaled[axis] - self.covered[axis]) / 2 + start[axis],
+            Fitting::Centre | Fitting::Stretch => (scaled[axis] - self.size[axis]) / 2,
+        })
+    }
+
+    /// How many times larger `picture` becomes.
+    pub(crate) fn scale(self, picture: &InputPicture) -> f64 {
+        self.scaled(picture.size())[0] as f64 / picture.width() as f64
+    }
+
+    /// Where a `part` of `picture` comes to lie, unless it is cropped away.
+    pub(super) fn place(self, picture: &InputPicture, part: Rect) -> Option<Rect> {
+        let (own, scaled) = (picture.size(), self.scaled(picture.size()));
+        // Scaling may move an edge by up to one of the picture's own pixels.
+        let (part, start) = (part.grown(usize::from(own != scaled), own), self.start(scaled));
+        let placed = Rect::along(|i| {
+            [part.start[i] * scaled[i] / own[i], (part.end[i] * scaled[i]).div_ceil(own[i])]
+                .map(|at| at.saturating_sub(start[i]).min(self.size[i]))
+        });
+        (!placed.size().contains(&0)).then_some(placed)
     }
 
     /// What fitting does to `picture`, if anything.
@@ -57,7 +127,13 @@ impl Frame {
         picture: &InputPicture,
         read: impl Fn([f32; 4]) -> [f32; N],
     ) -> Vec<[f32; N]> {
-        lanczos::scale(picture, [self.scaled(picture.size()), self.size], read)
+        let scaled = self.scaled(picture.size());
+        lanczos::scale_part(
+            picture,
+            scaled,
+            Rect::of_size(self.size).moved(self.start(scaled)),
+            read,
+        )
     }
 
     /// As [`Self::fit`], for all four channels. Unless it `keeps_alpha`, the picture is laid over white.
@@ -107,7 +183,7 @@ mod tests {
     #[test]
     fn a_small_picture_is_only_cropped() {
         let picture = grey(5, &[1, 2, 3, 4, 5]);
-        let frame = Frame { size: [3, 1], covered: [5, 1] };
+        let frame = Frame { covered: [5, 1], ..Frame::of_size([3, 1]) };
         assert_eq!(fitted(frame, &picture), [2.0, 3.0, 4.0]);
         assert_eq!(frame.note(&picture).unwrap(), "picture is 5×1, and is cropped to 3×1");
         assert_eq!(Frame::of_size([5, 1]).note(&picture), None);

@@ -1,6 +1,9 @@
 //! Scaling with a Lanczos filter, one axis after the other, as Pillow does. Sizes are `[width, height]`.
 
+use std::ops::Range;
+
 use super::InputPicture;
+use super::rect::Rect;
 
 /// The number type in which a picture is scaled.
 pub(super) trait Level: Copy {
@@ -65,8 +68,19 @@ pub(super) fn scale<L: Level, const N: usize>(
     [scaled, kept]: [[usize; 2]; 2],
     read: impl Fn([f32; 4]) -> [L; N],
 ) -> Vec<[L; N]> {
+    let start = [0, 1].map(|axis| (scaled[axis] - kept[axis]) / 2);
+    scale_part(picture, scaled, Rect::of_size(kept).moved(start), read)
+}
+
+/// As [`scale`], for any `part` of the scaled picture. No other pixels are read than those it needs.
+pub(super) fn scale_part<L: Level, const N: usize>(
+    picture: &InputPicture,
+    scaled: [usize; 2],
+    part: Rect,
+    read: impl Fn([f32; 4]) -> [L; N],
+) -> Vec<[L; N]> {
     let own = picture.size();
-    let [columns, rows] = [0, 1].map(|axis| taps::<L>(own[axis], scaled[axis], kept[axis]));
+    let [columns, rows] = [0, 1].map(|i| taps::<L>(own[i], scaled[i], part.start[i]..part.end[i]));
     let (Some(left), Some(right)) = (columns.first(), columns.last()) else { return Vec::new() };
     let (left, right) = (left.first, right.end());
     let across =
@@ -105,8 +119,8 @@ impl<L: Level> Taps<L> {
     }
 }
 
-/// For the middle `kept` of the pixels of a side that is scaled from `own` to `scaled`.
-fn taps<L: Level>(own: usize, scaled: usize, kept: usize) -> Vec<Taps<L>> {
+/// For the `kept` pixels of a side that is scaled from `own` to `scaled`.
+fn taps<L: Level>(own: usize, scaled: usize, kept: Range<usize>) -> Vec<Taps<L>> {
     const LOBES: f64 = 3.0;
     let sinc = |x: f64| match x * std::f64::consts::PI {
         0.0 => 1.0,
@@ -125,5 +139,5 @@ fn taps<L: Level>(own: usize, scaled: usize, kept: usize) -> Vec<Taps<L>> {
         let total: f64 = weights.iter().sum();
         Taps { first, weights: weights.iter().map(|weight| L::weight(weight / total)).collect() }
     };
-    ((scaled - kept) / 2..).take(kept).map(at).collect()
+    kept.map(at).collect()
 }

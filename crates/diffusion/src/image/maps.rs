@@ -9,17 +9,21 @@ use crate::Result;
 /// One of the line art maps, as a grey picture.
 pub(crate) fn line_art(
     backend: &dyn Backend,
-    mode: Mode,
+    (line_art, mode): (LineArt, Mode),
     pixels: &[[f32; 3]],
     [width, height]: [usize; 2],
 ) -> Result<Vec<[f32; 3]>> {
     let picture = Pictures::single(width, height, pixels.as_flattened())?;
-    Ok(grey(&LineArt::new().map_on(backend, &picture, mode)?))
+    Ok(grey(&line_art.map_on(backend, &picture, mode)?))
 }
 
 /// Canny's edges, white on black.
-pub(crate) fn canny(pixels: &[[f32; 3]], [width, height]: [usize; 2]) -> Result<Vec<[f32; 3]>> {
-    Ok(grey(&Canny::new().edges(&Pictures::single(width, height, pixels.as_flattened())?)?))
+pub(crate) fn canny(
+    canny: Canny,
+    pixels: &[[f32; 3]],
+    [width, height]: [usize; 2],
+) -> Result<Vec<[f32; 3]>> {
+    Ok(grey(&canny.edges(&Pictures::single(width, height, pixels.as_flattened())?)?))
 }
 
 fn grey(map: &Maps) -> Vec<[f32; 3]> {

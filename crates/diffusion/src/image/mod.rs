@@ -1,6 +1,7 @@
 //! Reading, fitting and writing pictures.
 
 mod bitmap;
+mod canvas;
 mod compare;
 mod contact_sheet;
 mod containers;
@@ -12,6 +13,7 @@ mod fit;
 mod folder;
 mod format;
 pub(crate) mod header;
+mod ink;
 mod input;
 mod lanczos;
 pub(crate) mod maps;
@@ -20,9 +22,11 @@ mod output_file;
 mod output_names;
 mod picture;
 mod read;
+mod rect;
 mod strokes;
 
 pub(crate) use bitmap::Bitmap;
+pub(crate) use canvas::Canvas;
 pub use contact_sheet::ContactSheet;
 pub(crate) use fit::Frame;
 pub use folder::{Companions, FolderRun, FolderTask};
@@ -30,7 +34,7 @@ pub use format::PictureFormat;
 pub use header::PictureHeader;
 pub use input::InputPicture;
 pub(crate) use input::{luma, over_white, signed_values};
-pub(crate) use mask::Mask;
+pub(crate) use mask::{Mask, MaskStyle};
 pub use output_file::OutputFile;
 pub use output_names::OutputNames;
 pub use picture::Picture;

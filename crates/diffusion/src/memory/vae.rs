@@ -14,13 +14,20 @@ pub(crate) struct VaeRun {
     pub graph: Graph,
     /// [`Stage::Encode`] or [`Stage::Decode`].
     stage: Stage,
+    /// If `graph` wraps around from the bottom to the top, the same without that. Strips then do it.
+    unwrapped: Option<Graph>,
     /// `None` where it fits whole.
     split: Option<Split>,
 }
 
 impl VaeRun {
     pub(crate) fn whole(graph: Graph, stage: Stage) -> Self {
-        Self { graph, stage, split: None }
+        Self { graph, stage, unwrapped: None, split: None }
+    }
+
+    /// `wrapped` is its graph with convolutions that reach from the bottom row to the top one.
+    pub(crate) fn wrapping_rows(self, wrapped: Graph) -> Self {
+        Self { graph: wrapped, unwrapped: Some(self.graph), ..self }
     }
 
     /// Adds the runs to `estimate`, and splits each that does not fit whole. `vae` is empty.
@@ -77,7 +84,9 @@ impl VaeRun {
     }
 
     fn strips(&self, vae: &Store, fits: impl Fn(Needs) -> bool) -> Result<Split> {
-        Split::new(&self.graph, |strip| Ok(vae.footprint(strip)?.scratch), fits)
+        let (graph, wraps) =
+            (self.unwrapped.as_ref().unwrap_or(&self.graph), self.unwrapped.is_some());
+        Split::new(graph, wraps, |strip| Ok(vae.footprint(strip)?.scratch), fits)
     }
 
     fn with_strips(&self, estimate: &Estimate, Needs { scratch, host }: Needs) -> Estimate {

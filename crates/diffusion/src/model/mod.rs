@@ -27,9 +27,11 @@ mod unet_blocks;
 mod unet_config;
 pub(crate) mod vae;
 mod wan_vae;
+mod wrap;
 
 pub(crate) use autoencoder::Autoencoder;
 pub(crate) use call::Call;
 pub(crate) use coverage::Coverage;
 pub(crate) use cross_attention::keys_and_values;
 pub(crate) use unet_config::{Added, UnetConfig};
+pub(crate) use wrap::wrapped;

@@ -10,6 +10,7 @@ use super::Pipeline;
 use super::job::Options;
 use super::loaded::Loaded;
 use super::parts::Names;
+use super::wildcards::Wildcards;
 use crate::family::ValueRange;
 use crate::metadata::Finder;
 use crate::{Device, Engine, EngineBuilder, Error, Precision, Request, Result};
@@ -156,8 +157,9 @@ impl PipelineBuilder {
                 return Err(Error::setting("engine", problem));
             }
         };
+        let first = |request| Wildcards::first(&request, &self.finder.model_dirs);
         let request =
-            self.request.map(|request| self.finder.locate_embeddings(&request)).transpose()?;
+            self.request.map(|all| self.finder.locate_embeddings(&first(all)?)).transpose()?;
         let model =
             Loaded::open(&engine, &self.finder, self.names, request.as_ref(), ValueRange::Any)?;
         Ok(Pipeline::new(engine, model, self.finder, self.options))

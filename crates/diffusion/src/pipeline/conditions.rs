@@ -1,6 +1,6 @@
 //! What is computed once for all the steps and pictures of a pass.
 
-use inkwash_ops::{DeviceValue, Tensor};
+use inkwash_ops::{DeviceValue, Graph, Tensor};
 
 use super::fitted::Fitted;
 use super::job::Job;
@@ -10,7 +10,7 @@ use super::preview::{Preview, probe};
 use crate::Result;
 use crate::denoiser::{POOLED, TextEncoding};
 use crate::image::signed_values;
-use crate::runtime::{Adapted, Monitor, Stage, Stores};
+use crate::runtime::{Adapted, Monitor, Stage, Store, Stores};
 
 /// A picture as the backbone's samples are, or the distribution that they are drawn from.
 pub(super) struct Encoded {
@@ -25,43 +25,49 @@ pub(super) struct InitLatents {
     pub original: Option<Encoded>,
     /// For an inpainting model, the original with grey where it is repainted.
     pub masked_image: Option<Encoded>,
-    /// With a mask, whether each position of the sample is repainted.
-    pub mask: Option<Vec<bool>>,
+    /// With a mask, each position's share of the strength, in 255ths.
+    pub mask: Option<Vec<u8>>,
 }
 
 /// Inputs of a step that are on the device, by name, each for one picture.
 pub(super) type SteadyValues = Vec<(String, DeviceValue)>;
 
 impl InitLatents {
+    /// `resized` is the sample of the pass before, for a pass that starts from that.
     pub(super) fn encode(
         (job, pass, plan): (&Job<'_>, &Pass, &Plan),
-        fitted: &Fitted,
+        (fitted, resized): (&Fitted, Option<Vec<f32>>),
         stores: &mut Stores,
         monitor: &mut Monitor<'_>,
     ) -> Result<Self> {
-        let Some(init) = &fitted.init else { return Ok(Self::default()) };
+        let original = resized.map(|mean| Encoded { mean, deviation: None });
+        let Some(init) = &fitted.init else { return Ok(Self { original, ..Self::default() }) };
         let architecture = &job.model.architecture;
         let mut encode = |pixels: &[[f32; 4]]| -> Result<Encoded> {
-            let values = signed_values(pixels, architecture.picture_channels());
+            let values =
+                |pixels: &[[f32; 4]]| signed_values(pixels, architecture.picture_channels());
             let (Some((vae, _)), Some(network), Some(encoder)) =
                 (&architecture.vae, &job.model.vae, plan.encoders.last())
             else {
-                return Ok(Encoded { mean: values, deviation: None });
+                return Ok(Encoded { mean: values(pixels), deviation: None });
             };
-            let (mean, deviation) = vae.distribution(encoder.run(
-                &Adapted::plain(network),
-                &values,
-                stores,
-                monitor,
-            )?);
+            let run =
+                |tile: &[_]| encoder.run(&Adapted::plain(network), &values(tile), stores, monitor);
+            let encoded = pass.tiles.map(pixels, [architecture.latent.scale_factor, 1], run)?;
+            let (mean, deviation) = vae.distribution(encoded);
             let deviation = deviation.filter(|_| !architecture.latent.starts_from_mean);
             Ok(Encoded { mean, deviation })
         };
         let mask = fitted.mask.as_ref().map(|mask| mask.blocks(architecture.latent.scale_factor));
-        let mut latents = Self { mask, ..Self::default() };
+        let mut latents = Self { original, mask, masked_image: None };
         let shown_mask = fitted.mask.as_ref().filter(|_| architecture.backbone.reads_mask());
-        if shown_mask.is_none() || !pass.starts_from_noise() {
-            latents.original = Some(encode(init)?);
+        if latents.original.is_none() {
+            if shown_mask.is_none() || !pass.starts_from_noise() {
+                latents.original = Some(encode(init)?);
+            } else if job.request.mask_soft {
+                // Only the greys start from it. It draws no noise, so that white gets a hard mask's.
+                latents.original = Some(Encoded { deviation: None, ..encode(init)? });
+            }
         }
         if let Some(mask) = shown_mask {
             let grey_out =
@@ -110,11 +116,10 @@ pub(super) fn fit_preview(
     Ok(Some(Preview::fit(&latents, &pixels, format.scale_factor)))
 }
 
-/// For each of the plan's calls, the backbone's work on its `prompts` and the `references`, and the control hints.
+/// For each of the plan's calls, the backbone's work on its `prompts` and the `references`.
 pub(super) fn steady_values(
     plan: &Plan,
     (prompts, references): (&[TextEncoding], Option<Tensor>),
-    fitted: &Fitted,
     stores: &mut Stores,
     monitor: &mut Monitor<'_>,
 ) -> Result<Vec<SteadyValues>> {
@@ -131,12 +136,45 @@ pub(super) fn steady_values(
             values.push((POOLED.into(), backend.upload(&pooled.to_tensor()?)?));
         }
     }
-    for (graph, map) in plan.hint_encoders.iter().zip(&fitted.maps) {
-        let map = Tensor::from_f32(graph.inputs()[0].ty().shape(), map.as_flattened())?;
-        let hint = store.run(graph, &[map], Stage::Encode, monitor)?.swap_remove(0);
-        calls
-            .iter_mut()
-            .for_each(|values| values.push((graph.outputs()[0].name().into(), hint.clone())));
-    }
     Ok(calls)
+}
+
+/// Each ControlNet's hint for one tile.
+pub(super) fn hints(
+    (pass, plan): (&Pass, &Plan),
+    (fitted, tile): (&Fitted, usize),
+    store: &mut Store,
+    monitor: &mut Monitor<'_>,
+) -> Result<SteadyValues> {
+    let hint = |(graph, map): (&Graph, &Vec<[f32; 3]>)| {
+        let map = pass.tiles.cut(tile, map.as_flattened(), pass.frame.size[0] / pass.latent[1]);
+        let map = Tensor::from_f32(graph.inputs()[0].ty().shape(), &map)?;
+        let hint = store.run(graph, &[map], Stage::Encode, monitor)?.swap_remove(0);
+        Ok((graph.outputs()[0].name().into(), hint))
+    };
+    plan.hint_encoders.iter().zip(&fitted.maps).map(hint).collect()
+}
+
+/// The part of the `sample` of the pass `from` that was kept, at the size of the pass `to`. It is
+/// interpolated bilinearly, as by the web UI's upscaler `Latent`.
+pub(super) fn resized(sample: &[f32], from: &Pass, to: &Pass) -> Vec<f32> {
+    let [rows, columns] = [0, 1].map(|axis| {
+        let (own, new) = (from.latent[axis], to.latent[axis]);
+        let kept = (own * from.kept[1 - axis]) as f32 / from.frame.size[1 - axis] as f32;
+        Vec::from_iter((0..new).map(|i| {
+            let centre = (own as f32 - kept) / 2.0 + (i as f32 + 0.5) * kept / new as f32;
+            let at = (centre - 0.5).clamp(0.0, (own - 1) as f32);
+            [(at as usize, 1.0 - at.fract()), ((own - 1).min(at as usize + 1), at.fract())]
+        }))
+    });
+    let [_, width, channels] = from.latent;
+    let mut values = Vec::with_capacity(rows.len() * columns.len() * channels);
+    for (ys, xs) in rows.iter().flat_map(|ys| columns.iter().map(move |xs| (ys, xs))) {
+        values.extend((0..channels).map(|c| {
+            let row =
+                |y: usize| xs.map(|(x, share)| share * sample[(y * width + x) * channels + c]);
+            ys.iter().map(|&(y, share)| share * row(y).iter().sum::<f32>()).sum::<f32>()
+        }));
+    }
+    values
 }

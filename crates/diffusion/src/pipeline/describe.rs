@@ -4,11 +4,12 @@ use super::job::Job;
 use super::pass::Start;
 use crate::metadata::differences;
 use crate::metadata::settings::list;
-use crate::{InputPicture, Schedule, Settings};
+use crate::request::TUNINGS;
+use crate::{InputPicture, Schedule, Seamless, Settings};
 
 pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
-    let (request, model, pass) = (&job.request, job.model, &job.passes[0]);
-    let [width, height] = pass.kept;
+    let (request, model, pass) = (&job.request, job.model, &job.layout.passes[0]);
+    let ([width, height], variation) = (job.layout.size, request.variation(picture));
     let prompt = request.prompt.as_deref().unwrap_or_default();
     let settings = Settings::new(prompt, request.negative_prompt.as_deref())
         .with("Steps", pass.sampling.steps)
@@ -19,10 +20,14 @@ pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
         .with_optional("True CFG scale", request.true_guidance)
         .with_optional("CFG rescale", request.guidance_rescale)
         .with("Seed", job.seed_of(picture))
+        .with_optional("Variation seed", variation.map(|(seed, _)| seed))
+        .with_optional("Variation seed strength", variation.map(|(_, share)| share))
         .with("Size", format_args!("{width}x{height}"))
         .with("Model hash", &model.fingerprint)
         .with("Model", &model.name);
-    with_pictures(job, with_adapters(job, settings))
+    with_passes(job, with_pictures(job, with_adapters(job, settings)))
+        .with_optional("Template", request.templates[0].as_ref())
+        .with_optional("Negative Template", request.templates[1].as_ref())
         .with_optional("Prediction", pass.sampling.prediction)
         .with("Precision", model.precision)
         .with_optional("Step cache", pass.step_cache)
@@ -60,23 +65,27 @@ fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
 }
 
 fn with_pictures(job: &Job<'_>, settings: Settings) -> Settings {
-    let (request, pass) = (&job.request, &job.passes[0]);
-    let (init, mask) = (job.init_image.as_ref(), pass.region.as_ref().map(|region| &region.mask));
-    let strength = if let Start::Picture { strength } = pass.start { Some(strength) } else { None };
+    let request = &job.request;
+    let [init, mask, ink] = [&job.init_image, &job.mask, &job.ink].map(Option::as_ref);
     // A picture is only cropped when it sets the size, and is scaled when the same size is given.
     let references = &job.references.pictures;
     let has_picture = init.is_some() || !job.controls.is_empty() || !references.is_empty();
-    let sets_size = has_picture && request.width.or(request.height).is_none();
+    let sets_size = has_picture && !request.mask_only && request.width.or(request.height).is_none();
     let mut settings = settings
         .with_optional("Size from", sets_size.then_some("picture"))
-        .with_optional("Denoising strength", strength)
+        .with_optional("Denoising strength", request.init_strength())
         .with_optional("Init image", init.map(InputPicture::name))
         .with_optional("Init image hash", init.map(InputPicture::fingerprint))
         .with_optional("Mask", mask.map(InputPicture::name))
         .with_optional("Mask hash", mask.map(InputPicture::fingerprint))
         .with_optional("Mask grow", request.mask_grow)
         .with_optional("Mask blur", request.mask_feather)
-        .with_optional("Reference size", request.reference_size);
+        .with_optional("Mask mode", request.mask_invert.then_some("Inpaint not masked"))
+        .with_optional("Mask soft", request.mask_soft.then_some("True"))
+        .with_optional("Ink", ink.map(InputPicture::name))
+        .with_optional("Ink hash", ink.map(InputPicture::fingerprint))
+        .with_optional("Reference size", request.reference_size)
+        .with_optional("Reference preprocess", spaced(&request.reference_preprocess));
     for (number, picture) in (1..).zip(references) {
         let key = format!("Reference image {number}");
         settings = settings.with(&key, picture.name());
@@ -94,5 +103,39 @@ fn with_pictures(job: &Job<'_>, settings: Settings) -> Settings {
             .with("Image hash", control.picture.fingerprint());
         settings = settings.with(&format!("ControlNet {i}"), pairs);
     }
+    let follows_init = request.control_image.len() < job.controls.len();
+    settings = settings.with_optional("Control image from", follows_init.then_some("init image"));
+    TUNINGS
+        .iter()
+        .fold(settings, |all, tuning| all.with_optional(tuning.key, (tuning.get)(request)))
+}
+
+fn with_passes(job: &Job<'_>, settings: Settings) -> Settings {
+    let (request, tiling) = (&job.request, job.request.tiling());
+    let seamless =
+        |axes: Seamless| if axes == Seamless::Xy { "True".into() } else { axes.to_string() };
+    let settings = settings
+        .with_optional("Inpaint area", request.mask_only.then_some("Only masked"))
+        .with_optional("Masked area padding", request.padding())
+        .with_optional("Outpaint", request.outpaint.and_then(|sides| spaced(&sides)))
+        .with_optional("Tile size", tiling.map(|[side, _]| side))
+        .with_optional("Tile overlap", tiling.map(|[_, overlap]| overlap))
+        .with_optional("Tiling", request.seamless.map(seamless));
+    let Some(second) = job.layout.passes.get(1) else { return settings };
+    let (upscaler, is_latent) =
+        (job.upscaler.as_ref(), matches!(second.start, Start::Latents { .. }));
+    let resizing = if is_latent { "Latent" } else { "Lanczos" };
+    // The web UI has a second pass only for text to image, and one key for both strengths.
+    let key = if job.init_image.is_some() { "Hires strength" } else { "Denoising strength" };
     settings
+        .with_optional(key, second.start.strength())
+        .with_optional("Hires upscale", request.hires)
+        .with_optional("Hires steps", request.hires_steps)
+        .with("Hires upscaler", upscaler.map_or(resizing, |upscaler| upscaler.name()))
+        .with_optional("Hires upscaler hash", upscaler.map(|upscaler| upscaler.fingerprint()))
+}
+
+/// `None` if there are no values.
+fn spaced(values: &[impl ToString]) -> Option<String> {
+    values.iter().map(ToString::to_string).reduce(|all, value| format!("{all} {value}"))
 }

@@ -1,6 +1,7 @@
 //! What a request would do, found without doing it.
 
 use super::job::Job;
+use super::wildcards::Wildcards;
 use super::{Pipeline, describe, run};
 use crate::{Error, Request, Result, Settings};
 
@@ -30,21 +31,27 @@ impl Pipeline {
     /// Checks the request, its files and their tensors, and plans its memory, as
     /// [`generate`](Self::generate) would. No weights are packed, and no network runs.
     pub fn dry_run(&mut self, request: &Request) -> Result<DryRun> {
-        match self.dry_run_here(request) {
+        request.check_for_any_model()?;
+        let count = request.count.unwrap_or(1);
+        let first = &Wildcards::first(request, &self.adapters.finder.model_dirs)?;
+        let found = match self.dry_run_here(first) {
             Err(refusal @ Error::Memory { .. }) => {
-                self.on_the_cpu(refusal, |spare| spare.dry_run_here(request))
+                self.on_the_cpu(refusal, |spare| spare.dry_run_here(first))
             }
             result => result,
-        }
+        }?;
+        // With wildcards, each picture is a job of its own.
+        let jobs = count / first.count.unwrap_or(1);
+        Ok(DryRun { steps: found.steps * jobs as u64, ..found })
     }
 
     fn dry_run_here(&mut self, request: &Request) -> Result<DryRun> {
         let device = self.device();
-        let job = Job::new(&self.model, &mut self.adapters, request, self.options)?;
+        let job = Job::new(&self.model, &self.engine, &mut self.adapters, request, self.options)?;
         let (peaks, notes) = run::dry_run(&job, &self.engine)?;
         let is_host = self.engine.backend().uses_host_memory();
         let host = peaks.iter().map(|peak| peak.host + if is_host { peak.device } else { 0 });
-        let [width, height] = job.result_size();
+        let [width, height] = job.layout.result_size();
         Ok(DryRun {
             settings: describe::settings(&job, 0),
             width,

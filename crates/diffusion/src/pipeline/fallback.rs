@@ -1,4 +1,5 @@
-//! What `auto` does when its choice fails a job: it takes the CPU, or a wider type.
+//! A request that takes several jobs: one for each prompt that its wildcards give, and another where
+//! the choice of `auto` fails, on the CPU or in a wider type.
 
 use std::collections::HashSet;
 use std::mem;
@@ -6,10 +7,11 @@ use std::ops::ControlFlow;
 
 use super::Pipeline;
 use super::loaded::Loaded;
+use super::wildcards::Wildcards;
 use crate::family::ValueRange;
-use crate::{Engine, Error, Event, Precision, Request, Result};
+use crate::{Engine, Error, Event, Precision, Report, Request, Result};
 
-/// Lets a caller hear two attempts as one.
+/// Lets a caller hear several jobs as one.
 struct Relay<'a> {
     watch: &'a mut dyn FnMut(Event) -> ControlFlow<()>,
     notes: HashSet<String>,
@@ -17,6 +19,8 @@ struct Relay<'a> {
     maps: HashSet<usize>,
     has_started: bool,
     pictures: usize,
+    /// How many prompts are done, and how many there are. All take the same steps.
+    prompts: [u64; 2],
 }
 
 impl Relay<'_> {
@@ -33,6 +37,11 @@ impl Relay<'_> {
                     (*index, self.pictures) = (self.pictures, self.pictures + 1);
                     true
                 }
+                Event::Step { done, total } => {
+                    *done += self.prompts[0] * *total;
+                    *total *= self.prompts[1];
+                    true
+                }
                 Event::Preview { index, .. } => {
                     *index += first;
                     true
@@ -46,18 +55,34 @@ impl Relay<'_> {
 }
 
 impl Pipeline {
-    pub(super) fn generate_or_fall_back(
+    pub(super) fn generate_each_prompt(
         &mut self,
         request: &Request,
         watch: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
-        let mut relay = Relay {
-            watch,
-            notes: HashSet::new(),
-            maps: HashSet::new(),
-            has_started: false,
-            pictures: 0,
+        let (notes, maps, has_started, pictures) = Default::default();
+        let mut relay = Relay { watch, notes, maps, has_started, pictures, prompts: [0, 1] };
+        let request = &request.clone().seeded();
+        self.report = Report { device: self.device(), ..Report::default() };
+        request.check_for_any_model()?;
+        let Some(wildcards) = Wildcards::of(request, &self.adapters.finder.model_dirs)? else {
+            return self.generate_or_fall_back(request, &mut relay);
         };
+        let (count, one_shot) = (request.count.unwrap_or(1), self.options.one_shot);
+        let mut report = Report::default();
+        self.options.one_shot &= count == 1;
+        let result = (0..count).try_for_each(|index| {
+            relay.prompts = [index, count].map(|number| number as u64);
+            let result = self.generate_or_fall_back(&wildcards.choose(request, index)?, &mut relay);
+            report += mem::take(&mut self.report);
+            result
+        });
+        (self.report, self.options.one_shot) = (report, one_shot);
+        result
+    }
+
+    fn generate_or_fall_back(&mut self, request: &Request, relay: &mut Relay) -> Result<()> {
+        let first = relay.pictures;
         let is_auto = matches!(self.engine.asked_precision(), Precision::Auto | Precision::Fastest);
         match relay.attempt(self, request) {
             Err(refusal @ Error::Memory { .. }) => {
@@ -66,7 +91,9 @@ impl Pipeline {
             Err(Error::NotFinite { source_name })
                 if is_auto && self.model.precision == Precision::F16 =>
             {
-                self.in_a_wider_type(request, &mut relay, &source_name)
+                let done = relay.pictures - first;
+                let rest = request.for_pictures(done, request.count.unwrap_or(1) - done);
+                self.in_a_wider_type(&rest, relay, &source_name)
             }
             result => result,
         }
@@ -101,9 +128,7 @@ impl Pipeline {
         self.model
             .notes
             .push(format!("{source} gave NaN in f16, so the model runs in {precision}"));
-        let mut rest = request.clone().count(request.count.unwrap_or(1) - relay.pictures);
-        rest.seed = report.seed.map(|seed| seed.wrapping_add(relay.pictures as u64)).or(rest.seed);
-        let result = relay.attempt(self, &rest);
+        let result = relay.attempt(self, request);
         report += mem::take(&mut self.report);
         self.report = report;
         result

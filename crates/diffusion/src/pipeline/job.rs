@@ -1,18 +1,20 @@
 //! A request with its files open and every default filled in from the model.
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use inkwash_weights::Kind;
+
 use super::adapters::{Adapters, ControlNet, Loras};
+use super::layout::Layout;
 use super::loaded::Loaded;
 use super::pass::Pass;
 use super::references::References;
 use super::settled::Settled;
-use super::shortcuts::note_on_fast;
 use crate::family::Guidance;
 use crate::model::controlnet::Branch;
+use crate::request::Enlargement;
 use crate::text::Tokenized;
-use crate::{Control, InputPicture, Request, Result};
+use crate::{Control, Engine, InputPicture, Request, Result, Upscaler};
 
 /// What a [`PipelineBuilder`](crate::PipelineBuilder) chooses for all requests. None changes a picture.
 #[derive(Clone, Copy, Default)]
@@ -26,23 +28,26 @@ pub(super) struct Job<'a> {
     pub options: Options,
     pub model: &'a Loaded,
     pub request: Request,
-    /// At least one. Each picture goes through all of them.
-    pub passes: Vec<Pass>,
+    pub layout: Layout,
     pub init_image: Option<InputPicture>,
+    pub mask: Option<InputPicture>,
+    pub ink: Option<InputPicture>,
+    pub upscaler: Option<Upscaler>,
     pub references: References,
     pub controls: Vec<(Control, Arc<ControlNet>)>,
     /// `None` for a model that takes no text. The negative prompt, if it runs, comes first.
     pub text: Option<Tokenized>,
     pub guidance: Guidance,
     pub loras: Loras,
-    pub seed: u64,
     pub count: usize,
     pub notes: Vec<String>,
 }
 
 impl<'a> Job<'a> {
+    /// `request` is [seeded](Request::seeded).
     pub(super) fn new(
         model: &'a Loaded,
+        engine: &Engine,
         adapters: &mut Adapters,
         request: &Request,
         options: Options,
@@ -52,8 +57,10 @@ impl<'a> Job<'a> {
             Settled::new(&model.architecture, [&model.name, &model.fingerprint], request)?;
         let Settled {
             request,
-            pass,
+            layout,
             init_image,
+            mask,
+            ink,
             references,
             controls,
             text,
@@ -63,69 +70,31 @@ impl<'a> Job<'a> {
         } = settled;
         model.names.check_meant_by(&request)?;
         let loras = adapters.loras(model, &request, &tags)?;
+        let upscaler = match request.enlargement() {
+            Enlargement::Upscaler(file) => {
+                Some(Upscaler::of(&adapters.finder.open(file, Kind::Upscaler)?, engine)?)
+            }
+            Enlargement::Lanczos | Enlargement::Latent => None,
+        };
         let with_net =
             |control: Control| adapters.controlnet(model, &control.model).map(|net| (control, net));
-        let mut job = Self {
+        Ok(Self {
             options,
             model,
-            passes: vec![pass],
+            layout,
             init_image,
+            mask,
+            ink,
+            upscaler,
             references,
             controls: controls.into_iter().map(with_net).collect::<Result<_>>()?,
             text,
             guidance,
             loras,
-            seed: request.seed.unwrap_or_else(random_seed),
             count: request.count.unwrap_or(1),
             notes,
             request,
-        };
-        job.notes.extend(job.notes_on_settings());
-        Ok(job)
-    }
-
-    fn notes_on_settings(&self) -> Vec<String> {
-        let (request, pass) = (&self.request, &self.passes[0]);
-        let assumptions = self.model.architecture.defaults.assumptions.iter();
-        let assumed = assumptions.filter(|assumption| (assumption.applies)(request));
-        let mut notes = Vec::from_iter(assumed.map(|assumption| assumption.note.clone()));
-
-        let controls = self.controls.iter().map(|(control, _)| &control.picture);
-        let pictures = self.init_image.iter().chain(pass.region.iter().map(|region| &region.mask));
-        notes.extend(pictures.chain(controls).filter_map(|picture| pass.frame.note(picture)));
-        notes.dedup();
-        for (i, (control, net)) in self.controls.iter().enumerate() {
-            if !self.branches(pass, None).any(|branch| branch.index == i) {
-                let name = &net.name;
-                notes.push(match control.scale {
-                    0.0 => format!("{name} has no effect at a scale of 0"),
-                    _ => format!(
-                        "{name} has no effect: no whole step lies between its start and end"
-                    ),
-                });
-            }
-        }
-        if let Some(asked) = request.schedule.filter(|&asked| Some(asked) != pass.sampling.schedule)
-        {
-            notes.push(match pass.sampling.schedule {
-                Some(own) => {
-                    format!("the model's config turns on {own}, which {asked} does not undo")
-                }
-                None => {
-                    format!("{} has its own schedule, so {asked} is unused", pass.sampling.sampler)
-                }
-            });
-        }
-        notes.extend(request.fast.then(|| note_on_fast(self.model.precision, pass.step_cache)));
-        let is_batched = request.batch.is_some_and(|rows| rows >= 2 * self.prompts());
-        if pass.step_cache.is_some() && is_batched && self.count > 1 {
-            notes.push(
-                "each picture decides for itself which steps are cached, so they are made one at \
-                 a time despite the setting `batch`"
-                    .into(),
-            );
-        }
-        notes
+        })
     }
 
     /// The controls that act in the model call `call` of a pass's solver, or else in any.
@@ -149,20 +118,21 @@ impl<'a> Job<'a> {
 
     /// The model calls of all passes, counted once for each picture.
     pub(super) fn total_steps(&self) -> u64 {
-        let calls: usize = self.passes.iter().map(|pass| pass.sampling.calls.len()).sum();
+        let calls: usize = self.layout.passes.iter().map(|pass| pass.sampling.calls.len()).sum();
         calls as u64 * self.count as u64
     }
 
-    pub(super) fn result_size(&self) -> [usize; 2] {
-        self.passes[self.passes.len() - 1].kept
-    }
-
     pub(super) fn seed_of(&self, picture: usize) -> u64 {
-        self.seed.wrapping_add(picture as u64)
+        self.request.picture_seed(picture).unwrap_or_default()
     }
-}
 
-/// 32 bits, since the generator reads no more. The standard hasher's keys come from the system.
-fn random_seed() -> u64 {
-    RandomState::new().hash_one(()) >> 32
+    /// The dots per inch at which a result prints at the scale of the picture that it is an edit of.
+    pub(super) fn dpi(&self) -> Option<[f64; 2]> {
+        if let Some(init) = &self.init_image {
+            return self.layout.dpi(init);
+        }
+        let scale = self.layout.result_size()[0] as f64 / self.references.leading?.scaled[0] as f64;
+        let has_its_size = self.request.width.or(self.request.height).is_none();
+        Some(self.references.dpi.filter(|_| has_its_size)?.map(|dots| dots * scale))
+    }
 }

@@ -9,7 +9,9 @@ mod dry_run;
 mod fallback;
 mod fitted;
 mod job;
+mod layout;
 mod loaded;
+mod notes;
 mod parts;
 mod pass;
 mod plan;
@@ -19,8 +21,11 @@ mod run;
 mod sample;
 mod settled;
 mod shortcuts;
+mod sources;
 mod step_cache;
+mod tiles;
 mod trajectory;
+mod wildcards;
 
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -91,7 +96,7 @@ impl Pipeline {
         request: &Request,
         mut watch: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
-        self.generate_or_fall_back(request, &mut watch)
+        self.generate_each_prompt(request, &mut watch)
     }
 
     fn attempt(
@@ -100,8 +105,9 @@ impl Pipeline {
         watch: &mut dyn FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
         let (start, mut monitor) = (Instant::now(), Monitor::new(watch, self.options.profile));
-        let job =
-            monitor.loading(|_| Job::new(&self.model, &mut self.adapters, request, self.options));
+        let job = monitor.loading(|_| {
+            Job::new(&self.model, &self.engine, &mut self.adapters, request, self.options)
+        });
         let result = job.and_then(|job| {
             let cache = (!self.options.one_shot).then_some(&mut self.embeddings);
             let result = run::run(&job, &self.engine, cache, &mut monitor);

@@ -1,128 +1,158 @@
 //! One run of the sampler over a picture. A job is a list of these.
 
 use super::shortcuts;
-use crate::family::{Architecture, Placement};
-use crate::image::Frame;
-use crate::request::limits::{LONGEST_SIDE, require_multiple, require_range};
+use super::tiles::Tiles;
+use crate::family::Architecture;
+use crate::image::{Frame, MaskStyle};
+use crate::request::limits::{MOST_TILES, require_multiple};
 use crate::sampler::{Choices, Sampling};
-use crate::{Error, InputPicture, Request, Result, Sampler};
-
-/// A picture that sets the size of a latent model's result is scaled down only past this area.
-const ROOMY_AREA: usize = 768 * 768;
+use crate::{Error, Request, Result, Sampler, Seamless};
 
 pub(super) struct Pass {
     pub start: Start,
-    /// What is repainted; `None` is all of the picture.
-    pub region: Option<Region>,
-    /// The size, and how pictures are fitted to it.
+    /// How the job's mask says what is repainted; `None` is all of the picture.
+    pub region: Option<MaskStyle>,
+    /// The size, and how the job's pictures are fitted to it.
     pub frame: Frame,
     /// The size of the middle part that is kept. The rest continued a reference's mirror image.
     pub kept: [usize; 2],
+    /// Whether its result is put back into the job's canvas.
+    pub puts_back: bool,
     /// One picture's sample: height, width and channels.
     pub latent: [usize; 3],
+    /// What the networks see of it at a time.
+    pub tiles: Tiles,
+    /// Whether convolutions wrap around, for the rows and for the columns.
+    pub wraps: [bool; 2],
     pub sampling: Sampling,
     /// The threshold of the step cache, if that is on.
     pub step_cache: Option<f32>,
 }
 
+/// Each strength is the share of the steps that run.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Start {
     Noise,
-    /// The result of the pass before, or the init image in the first pass. The strength is the share
-    /// of the steps that run on it.
+    /// The result of the pass before, or the init image in the first pass.
     Picture {
+        strength: f64,
+    },
+    /// The result of the pass before, through the job's upscaler.
+    Upscaled {
+        strength: f64,
+    },
+    /// The clean sample of the pass before, resized.
+    Latents {
         strength: f64,
     },
 }
 
-pub(super) struct Region {
-    pub mask: InputPicture,
-    /// In pixels.
-    pub grow: f32,
-    pub feather: f32,
+impl Start {
+    pub(super) fn strength(self) -> Option<f64> {
+        match self {
+            Self::Noise => None,
+            Self::Picture { strength }
+            | Self::Upscaled { strength }
+            | Self::Latents { strength } => Some(strength),
+        }
+    }
 }
 
 impl Pass {
-    /// `leading` is the picture whose shape the result takes, if the request gives no size. With
-    /// none, that is the `reference`.
+    /// `steps` are those of the whole schedule, of which the start's strength runs a share.
     pub(super) fn new(
         architecture: &Architecture,
         request: &Request,
-        leading: Option<&InputPicture>,
-        reference: Option<Placement>,
+        (start, steps): (Start, Option<usize>),
+        frame: Frame,
+        region: Option<MaskStyle>,
     ) -> Result<Self> {
-        let reference = reference.filter(|_| leading.is_none());
-        let frame = frame(architecture, request, leading, reference)?;
-        let kept = match reference.filter(|_| request.width.or(request.height).is_none()) {
-            Some(Placement { scaled, .. }) => [0, 1].map(|i| scaled[i].min(frame.size[i])),
-            None => frame.size,
-        };
-        let (format, strength) = (architecture.latent, request.init_strength());
+        let format = architecture.latent;
         let [width, height] = frame.size.map(|side| side / format.scale_factor);
+        let (tiles, wraps) = tiles(architecture, request, [height, width])?;
         let mut sampling = architecture.schedule.sampling(Choices {
             sampler: request.sampler,
             schedule: request.schedule,
             prediction: request.prediction,
-            steps: request.steps.or(architecture.defaults.steps),
-            strength,
+            steps,
+            strength: start.strength(),
             shift: request.shift,
-            tokens: width * height / format.patch.pow(2),
+            tokens: tiles.size().iter().product::<usize>() / format.patch.pow(2),
         })?;
         if architecture.backbone.is_flow_map() && sampling.sampler != Sampler::Euler {
             let problem = "this model was distilled to predict whole steps of euler; give that";
             return Err(Error::setting("sampler", problem));
         }
-        let [grow, feather] = [request.mask_grow, request.mask_feather].map(|by| by.unwrap_or(0.0));
-        let mask = request.mask.as_ref().map(|mask| mask.open()).transpose()?;
-        Ok(Self {
-            start: strength.map_or(Start::Noise, |strength| Start::Picture { strength }),
-            region: mask.map(|mask| Region { mask, grow, feather }),
+        let mut pass = Self {
+            start,
+            region,
             frame,
-            kept,
+            kept: frame.size,
+            puts_back: false,
             latent: [height, width, format.channels],
+            tiles,
+            wraps,
             step_cache: shortcuts::step_cache(architecture, request, &mut sampling),
             sampling,
-        })
+        };
+        // A grey on which no step runs is not repainted.
+        let faintest = (1..=u8::MAX).find(|&grey| pass.first_call(grey).is_some());
+        pass.region.iter_mut().for_each(|style| style.faintest = style.faintest.and(faintest));
+        Ok(pass)
+    }
+
+    /// The first model call that changes a position with this share of the strength, in 255ths.
+    pub(super) fn first_call(&self, share: u8) -> Option<usize> {
+        let strength = self.start.strength().unwrap_or(1.0);
+        self.sampling.first_call(strength * (f64::from(share) / 255.0))
     }
 
     /// Inpainting at full strength leaves no trace of what was under the mask.
     pub(super) fn starts_from_noise(&self) -> bool {
+        self.start.strength().is_none_or(|strength| strength == 1.0 && self.region.is_some())
+    }
+
+    /// Whether it needs the pixels of the picture that it starts from.
+    pub(super) fn reads_picture(&self) -> bool {
         match self.start {
-            Start::Noise => true,
-            Start::Picture { strength } => strength == 1.0 && self.region.is_some(),
+            Start::Noise => false,
+            Start::Latents { .. } => self.region.is_some(),
+            Start::Picture { .. } | Start::Upscaled { .. } => true,
         }
+    }
+
+    /// The width and the height of a tile, in pixels.
+    pub(super) fn tile_pixels(&self) -> [usize; 2] {
+        let ([rows, columns], scale) = (self.tiles.size(), self.frame.size[0] / self.latent[1]);
+        [columns * scale, rows * scale]
     }
 }
 
-/// The size as given, or else from the leading picture or the reference, or else the model's.
-fn frame(
+/// The tiles of so many latents, and the axes along which convolutions wrap around.
+fn tiles(
     architecture: &Architecture,
     request: &Request,
-    leading: Option<&InputPicture>,
-    reference: Option<Placement>,
-) -> Result<Frame> {
-    let multiple = architecture.latent.size_multiple;
-    let own = reference.map(|placement| placement.canvas).or(architecture.defaults.size);
-    let mut sides = [request.width, request.height];
-    let mut fitted = None;
-    if let Some(picture) = leading {
-        let own_area = own.map_or(ROOMY_AREA, |[width, height]| width * height);
-        let area = if architecture.vae.is_some() { own_area.max(ROOMY_AREA) } else { own_area };
-        let frame = Frame::around(picture.size(), sides, area, multiple.max(8));
-        if !frame.size.iter().all(|side| (1..=LONGEST_SIDE).contains(side)) {
-            let [width, height] = frame.size;
-            let problem =
-                format!("would make a {width}×{height} picture; give a width and a height");
-            return Err(Error::input(picture.name(), problem));
-        }
-        (sides, fitted) = (frame.size.map(Some), Some(frame));
-    }
-    let side = |name, axis: usize| {
-        let unknown = || Error::setting(name, "the model's config has no sample_size; give a size");
-        let pixels = sides[axis].or(own.map(|own| own[axis])).ok_or_else(unknown)?;
-        require_multiple(name, pixels, multiple)?;
-        require_range(name, pixels, [1, LONGEST_SIDE]).map(|()| pixels)
+    size: [usize; 2],
+) -> Result<(Tiles, [bool; 2])> {
+    let format = architecture.latent;
+    request.tile.map(|side| require_multiple("tile", side, format.size_multiple)).transpose()?;
+    let tiling = request.tiling().map(|sides| sides.map(|side| side / format.scale_factor));
+    let wraps = match request.seamless {
+        None => [false; 2],
+        Some(axes) => [axes != Seamless::X, axes != Seamless::Y],
     };
-    let size = [side("width", 0)?, side("height", 1)?];
-    Ok(fitted.unwrap_or(Frame::of_size(size)))
+    let tiles = Tiles::new(size, tiling, format.patch, wraps);
+    if tiles.count() > MOST_TILES {
+        let count = tiles.count();
+        let problem = format!("this makes {count} tiles, and the limit is {MOST_TILES}; give more");
+        return Err(Error::setting("tile", problem));
+    }
+    if tiles.count() > 1 && !request.reference_image.is_empty() {
+        let problem = "each tile would be shown the whole reference, and would paint all of it; \
+            leave this out, or give the picture as the setting `init-image`";
+        return Err(Error::setting("tile", problem));
+    }
+    // Along an axis that is split, it is the tiles that reach around the edge.
+    let wraps = [0, 1].map(|axis| wraps[axis] && tiles.size()[axis] == size[axis]);
+    Ok((tiles, wraps))
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use inkwash_ops::{Graph, NodeKind};
 
 use super::job::Job;
-use super::pass::{Pass, Start};
+use super::pass::Pass;
 use super::preview::PROBE_SIDE;
+use crate::image::Canvas;
 use crate::memory::{Budget, Estimate, Phase, Residency, Streamer, Usage, VaeRun};
-use crate::model::Call;
 use crate::model::controlnet::Branch;
 use crate::model::step_parts::StepParts;
+use crate::model::{Call, wrapped};
 use crate::request::limits::MOST_POSITIONS;
 use crate::runtime::{Adapted, Network, Stage, Store, Stores};
 use crate::text::Run;
@@ -26,6 +27,8 @@ const MODERATE_WORK_FACTOR: f64 = 2.0;
 const NOTABLE_WORK_FACTOR: f64 = 1.5;
 /// How many f32 copies of a picture or a sample the host may hold at once.
 const HOST_COPIES: u64 = 8;
+/// The same for the part of a picture that lies outside a tile.
+const BLENDED_COPIES: u64 = 2;
 /// Code, threads, graphs, CLIP's tokenizer and the cache of embeddings.
 const PROGRAM_BYTES: u64 = 96 << 20;
 
@@ -69,6 +72,10 @@ pub(super) struct Planner<'a> {
     pub stores: &'a Stores,
     pub budget: &'a Budget,
     pub one_shot: bool,
+    /// How many pictures the pass gets at a time.
+    pub pictures: usize,
+    /// The work space that the device may have kept when the pass starts.
+    pub scratch: u64,
 }
 
 impl Planner<'_> {
@@ -99,7 +106,7 @@ impl Planner<'_> {
                     denoise: Phase::of(&unmerged, plan.backbone_graphs())?,
                     residency,
                     several_groups: plan.group < job.count || !self.one_shot,
-                    initial_scratch: stores.scratch,
+                    initial_scratch: self.scratch,
                     throughout: self.throughout(pass, &plan),
                     ..Estimate::default()
                 };
@@ -190,13 +197,14 @@ impl Planner<'_> {
 
     fn most_rows(self, pass: &Pass) -> Result<usize> {
         let job = self.job;
-        let rows_in = |positions| job.prompts().max(positions / (pass.latent[0] * pass.latent[1]));
+        let rows_in =
+            |positions| job.prompts().max(positions / pass.tiles.size().iter().product::<usize>());
         // Pictures in one call would have to cache the same steps, and so depend on each other.
-        let pictures = if pass.step_cache.is_some() { 1 } else { job.count };
+        let pictures = if pass.step_cache.is_some() { 1 } else { self.pictures };
         let rows =
             job.request.batch.unwrap_or(rows_in(BATCHED_POSITIONS)).min(pictures * job.prompts());
         if rows > rows_in(MOST_POSITIONS) {
-            let [width, height] = pass.frame.size;
+            let [width, height] = pass.tile_pixels();
             let problem = format!(
                 "{rows} rows of {width}×{height} are too many for one call; leave this out"
             );
@@ -215,7 +223,7 @@ impl Planner<'_> {
         let call = |first: usize| {
             let prompts = first..first + together;
             let call = call_shape(job, pass, group, &prompts, &controls);
-            let step = architecture.backbone.step_graph(call)?;
+            let step = step_graph(job, pass, call)?;
             let condition =
                 job.text.as_ref().map(|_| architecture.backbone.condition_graph(call, &step));
             let parts = call.is_cut.then(|| StepParts::of(&step)).transpose()?;
@@ -224,24 +232,25 @@ impl Planner<'_> {
         let calls = (0..job.prompts()).step_by(together).map(call).collect::<Result<_>>()?;
 
         let ([width, height], vae) =
-            (pass.frame.size, architecture.vae.as_ref().map(|(vae, _)| vae));
+            (pass.tile_pixels(), architecture.vae.as_ref().map(|(vae, _)| vae));
         let encoder = |[width, height]: [usize; 2]| vae.map(|vae| vae.encoder(height, width));
         let probe = vae.filter(|_| job.options.previews);
         let encoders = (job.references.placed.iter().filter_map(|one| encoder(one.size)))
             .chain(probe.map(|vae| vae.decoder(PROBE_SIDE, PROBE_SIDE)))
-            .chain((pass.start != Start::Noise).then(|| encoder([width, height])).flatten());
-        let decoder = vae.map(|vae| vae.decoder(pass.latent[0], pass.latent[1]));
+            .chain(pass.reads_picture().then(|| encoder([width, height])).flatten());
+        let [rows, columns] = pass.tiles.size();
+        let decoder = vae.map(|vae| vae_run(pass, vae.decoder(rows, columns)?, Stage::Decode));
         Ok(Plan {
             group,
             calls,
             hint_encoders: controls
                 .iter()
-                .map(|net| net.hint_encoder(height, width))
+                .map(|net| wrapped(net.hint_encoder(height, width)?, pass.wraps))
                 .collect::<Result<_>>()?,
             encoders: encoders
-                .map(|graph| Ok(VaeRun::whole(graph?, Stage::Encode)))
+                .map(|graph| vae_run(pass, graph?, Stage::Encode))
                 .collect::<Result<_>>()?,
-            decoder: decoder.transpose()?.map(|graph| VaeRun::whole(graph, Stage::Decode)),
+            decoder: decoder.transpose()?,
             memory: Estimate::default(),
             text: self.text.iter().map(|&(encoder, _)| encoder.clone()).collect(),
             backbone: job.loras.backbone.clone(),
@@ -256,8 +265,9 @@ impl Planner<'_> {
             steps().flat_map(Graph::inputs).map(|slot| slot.ty().elements() as u64).sum::<u64>();
         let samples = (plan.group * pass.latent.iter().product::<usize>()) as u64;
         let channels = self.job.model.architecture.picture_channels().max(3);
-        let picture = (pass.frame.size.iter().product::<usize>() * channels) as u64;
-        let fitted = plan.hint_encoders.len() as u64 + 2 * u64::from(pass.start != Start::Noise);
+        let [picture, tile] = [pass.frame.size, pass.tile_pixels()]
+            .map(|[width, height]| (width * height * channels) as u64);
+        let fitted = plan.hint_encoders.len() as u64 + 2 * u64::from(pass.reads_picture());
         // A weight is in memory twice while it is packed.
         let weights =
             steps().flat_map(Graph::parameters).map(|(_, shape)| shape.iter().product::<usize>());
@@ -273,7 +283,8 @@ impl Planner<'_> {
             + text.map(|slot| slot.ty().elements() as u64).sum::<u64>()
             + 2 * references.sum::<u64>()
             + weights.max().unwrap_or(0) as u64
-            + HOST_COPIES * (samples + picture)
+            + HOST_COPIES * (samples + tile)
+            + BLENDED_COPIES * (picture - tile)
             + fitted * picture;
         let tokenizer =
             self.job.model.architecture.text.as_ref().map_or(0, |(text, _)| text.tokenizer_bytes());
@@ -284,8 +295,9 @@ impl Planner<'_> {
         let nodes = plan.backbone_graphs().flat_map(Graph::nodes);
         let constants = nodes.filter(|node| matches!(node.kind(), NodeKind::Constant(_)));
         let constants = constants.map(|node| node.ty().elements() as u64).sum::<u64>();
-        let device = 4 * (inputs + constants + cached.sum::<u64>());
-        Usage { device, host: PROGRAM_BYTES + tokenizer + copied + 4 * values }
+        let device = 4 * (inputs + constants + cached.sum::<u64>() * pass.tiles.count() as u64);
+        let canvas = self.job.layout.canvas.as_ref().map_or(0, Canvas::bytes);
+        Usage { device, host: PROGRAM_BYTES + tokenizer + copied + canvas + 4 * values }
     }
 
     /// Keeps the backbone's LoRAs merged as far as there is room; the rest are merged in every step.
@@ -345,6 +357,18 @@ impl PlannedCall {
     }
 }
 
+pub(super) fn step_graph(job: &Job<'_>, pass: &Pass, call: Call<'_>) -> Result<Graph> {
+    wrapped(job.model.architecture.backbone.step_graph(call)?, pass.wraps)
+}
+
+/// A half of the VAE, which wraps around as the pass does.
+fn vae_run(pass: &Pass, graph: Graph, stage: Stage) -> Result<VaeRun> {
+    let [rows, columns] = pass.wraps;
+    let across = wrapped(graph, [false, columns])?;
+    let both = rows.then(|| wrapped(across.clone(), [true, false])).transpose()?;
+    Ok(both.into_iter().fold(VaeRun::whole(across, stage), VaeRun::wrapping_rows))
+}
+
 pub(super) fn call_shape<'a>(
     job: &'a Job<'_>,
     pass: &Pass,
@@ -352,7 +376,7 @@ pub(super) fn call_shape<'a>(
     prompts: &Range<usize>,
     controls: &'a [Branch<'a>],
 ) -> Call<'a> {
-    let [height, width, _] = pass.latent;
+    let [height, width] = pass.tiles.size();
     let tokens = job.text.as_ref().map_or(0, |text| text.lengths[prompts.start]);
     let spans = job.text.as_ref().and_then(|text| text.reference_spans.get(prompts.start));
     Call {

@@ -4,7 +4,7 @@ use crate::family::{Architecture, Given, Placement};
 use crate::image::Bitmap;
 use crate::request::limits::{LONGEST_SIDE, MOST_REFERENCE_PIXELS};
 use crate::text::Reference;
-use crate::{Error, InputPicture, Request, Result};
+use crate::{Error, InputPicture, ReferencePreprocess, Request, Result};
 
 #[derive(Default)]
 pub(super) struct References {
@@ -16,14 +16,22 @@ pub(super) struct References {
     pub latents: Vec<[usize; 2]>,
     /// Of the one that gives the result its size, where nothing else does.
     pub leading: Option<Placement>,
+    /// Of that one, once it is scaled.
+    pub dpi: Option<[f64; 2]>,
     pub notes: Vec<String>,
 }
 
 impl References {
-    /// `model` is the model's name.
-    pub(super) fn new(architecture: &Architecture, model: &str, request: &Request) -> Result<Self> {
+    /// `model` is the model's name. Given a reference and its preprocessed picture, `cut` gives the
+    /// part of that which the model is to see.
+    pub(super) fn new(
+        architecture: &Architecture,
+        model: &str,
+        request: &Request,
+        cut: impl Fn(&InputPicture, InputPicture) -> Result<InputPicture>,
+    ) -> Result<Self> {
         let (mut references, mut placements) = (Self::default(), Vec::new());
-        for source in &request.reference_image {
+        for (i, source) in request.reference_image.iter().enumerate() {
             let Some(editing) = architecture.editing else {
                 let problem = format!(
                     "{model} does not edit from references; use Qwen-Image 2.1, FLUX.2 klein or \
@@ -31,7 +39,11 @@ impl References {
                 );
                 return Err(Error::setting("reference-image", problem));
             };
-            let (picture, format) = (source.open()?, architecture.latent);
+            let (given, format) = (source.open()?, architecture.latent);
+            let picture = match request.reference_preprocess.get(i) {
+                Some(ReferencePreprocess::Sketch) => cut(&given, given.traced(true)?)?,
+                Some(ReferencePreprocess::None) | None => cut(&given, given.clone())?,
+            };
             let placement @ Placement { canvas, .. } = (editing.place)(Given {
                 size: picture.size(),
                 side: request.reference_size,
@@ -48,21 +60,23 @@ impl References {
             }
             if editing.follows_last || references.leading.is_none() {
                 references.leading = Some(placement);
+                let scale = placement.scaled[0] as f64 / given.width() as f64;
+                references.dpi = given.dpi().map(|dpi| dpi.map(|dots| dots * scale));
             }
             references.latents.push([canvas[1], canvas[0]].map(|side| side / format.scale_factor));
             references.notes.extend(note(&picture, placement));
-            references.pictures.push(picture);
-            placements.push(placement);
+            references.pictures.push(given);
+            placements.push((picture, placement));
         }
-        let pixels: usize = placements.iter().map(|one| one.canvas[0] * one.canvas[1]).sum();
+        let pixels: usize = placements.iter().map(|(_, one)| one.canvas[0] * one.canvas[1]).sum();
         if pixels > MOST_REFERENCE_PIXELS {
             let problem = format!(
                 "the references would have {pixels} pixels, and the limit is {MOST_REFERENCE_PIXELS}; give less, or fewer references"
             );
             return Err(Error::setting("reference-size", problem));
         }
-        for (picture, Placement { scaled, canvas }) in references.pictures.iter().zip(placements) {
-            let resized = Bitmap::resized(picture, scaled, architecture.picture_channels() == 4);
+        for (picture, Placement { scaled, canvas }) in placements {
+            let resized = Bitmap::resized(&picture, scaled, architecture.picture_channels() == 4);
             references
                 .placed
                 .push(Reference { size: canvas, pixels: resized.framed(canvas).levels() });

@@ -1,19 +1,24 @@
 //! Runs a job. A pass encodes its pictures and prompts once, and then samples and decodes a group
 //! of pictures at a time.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use inkwash_ops::Tensor;
 
-use super::conditions::{InitLatents, encode_references, fit_preview, steady_values};
-use super::describe;
+use super::conditions::{
+    InitLatents, encode_references, fit_preview, hints, resized, steady_values,
+};
 use super::fitted::Fitted;
 use super::job::Job;
-use super::pass::Pass;
+use super::pass::{Pass, Start};
 use super::plan::{Plan, Planner};
 use super::sample::Sampler;
+use super::sources::Sources;
+use super::{describe, notes};
 use crate::denoiser::TextEncoding;
+use crate::image::Frame;
 use crate::memory::{Budget, Residency, Usage};
 use crate::runtime::{Adapted, Monitor, Network, Stage, Stores};
 use crate::text::{EmbeddingCache, Run};
@@ -30,12 +35,11 @@ pub(super) fn run(
     engine.with_stores(|stores| {
         let (plans, notes) = monitor.loading(|_| plan(job, &text, engine, stores))?;
         notes.into_iter().try_for_each(|note| monitor.note(note))?;
-        let mut runner = Runner { job, text, cache, stores, monitor };
-        runner.passes(
-            &Vec::from_iter(job.passes.iter().zip(&plans)),
-            job.init_image.as_ref(),
-            0..job.count,
-        )
+        let sources = &monitor.during(Stage::Encode, |_| Sources::new(job, &*stores.backend))?;
+        let passes = Vec::from_iter(job.layout.passes.iter().zip(&plans));
+        let init = sources.init.clone().map(|picture| (picture, passes[0].0.frame));
+        let mut runner = Runner { job, sources, text, cache, stores, monitor };
+        runner.passes(&passes, Origin { picture: init, sample: None }, 0..job.count)
     })
 }
 
@@ -62,18 +66,49 @@ fn plan(
     engine: &Engine,
     stores: &Stores,
 ) -> Result<(Vec<Plan>, Vec<String>)> {
-    let mut notes = [job.notes.clone(), describe::departures(job)].concat();
+    let mut notes =
+        [job.notes.clone(), notes::on_settings(job), describe::departures(job)].concat();
     let uncached = text.iter().filter(|text| text.outputs.is_none());
     let text = &Vec::from_iter(uncached.map(|text| (text.encoder, text.run)));
     let budget = &Budget::new(stores, engine.limits());
-    let planner = Planner { job, text, stores, budget, one_shot: job.options.one_shot };
-    let plan = |pass| {
-        let plan = planner.plan(pass)?;
-        notes.extend(planner.notes(&plan)?);
-        Ok(plan)
+    let passes = &job.layout.passes;
+    // A later pass uses the networks again.
+    let one_shot = job.options.one_shot && passes.len() == 1;
+    let mut planner = Planner {
+        job,
+        text,
+        stores,
+        budget,
+        one_shot,
+        pictures: job.count,
+        scratch: stores.scratch,
     };
-    let plans = job.passes.iter().map(plan).collect::<Result<_>>()?;
+    let mut plans = Vec::new();
+    for pass in passes {
+        let plan = planner.plan(pass)?;
+        planner = Planner { pictures: 1, scratch: plan.memory.scratch(), ..planner };
+        plans.push(plan);
+    }
+    // The first pass comes back for its next group, and then finds the work space of the others.
+    if passes.len() > 1 && job.count > 1 {
+        plans[0] = Planner { pictures: job.count, ..planner }.plan(&passes[0])?;
+    }
+    if let Some(upscaler) = &job.upscaler {
+        upscaler.check(job.layout.size_after(&passes[0]), stores)?;
+    }
+    for plan in &plans {
+        notes.extend(planner.notes(plan)?);
+    }
+    let mut seen = HashSet::new();
+    notes.retain(|note| seen.insert(note.clone()));
     Ok((plans, notes))
+}
+
+/// What a pass starts from, besides noise.
+struct Origin {
+    /// With the frame that fits it.
+    picture: Option<(InputPicture, Frame)>,
+    sample: Option<Vec<f32>>,
 }
 
 struct TextRun<'a> {
@@ -85,6 +120,7 @@ struct TextRun<'a> {
 
 struct Runner<'a, 'm> {
     job: &'a Job<'a>,
+    sources: &'a Sources,
     text: Vec<TextRun<'a>>,
     cache: Option<&'a mut EmbeddingCache>,
     stores: &'a mut Stores,
@@ -96,30 +132,38 @@ impl Runner<'_, '_> {
     fn passes(
         &mut self,
         passes: &[(&Pass, &Plan)],
-        init: Option<&InputPicture>,
+        origin: Origin,
         pictures: Range<usize>,
     ) -> Result<()> {
         let Some((&(pass, plan), later)) = passes.split_first() else { return Ok(()) };
         let (job, residency) = (self.job, plan.memory.residency);
         self.make_room(plan)?;
         let backend = &*self.stores.backend;
-        let fitted = self
-            .monitor
-            .during(Stage::Encode, |monitor| Fitted::new(job, pass, init, backend, monitor))?;
+        let fitted = self.monitor.during(Stage::Encode, |monitor| {
+            let init = origin.picture.as_ref().map(|(picture, frame)| (picture, *frame));
+            Fitted::new((job, pass), (init, self.sources), backend, monitor)
+        })?;
         if !self.monitor.has_started() {
-            self.monitor.start(job.seed, job.total_steps(), backend.description())?;
-            for (index, picture) in fitted.shown_maps(job, pass) {
+            self.monitor.start(job.seed_of(0), job.total_steps(), backend.description())?;
+            for map in fitted.shown_maps(job, pass) {
+                let (index, picture) = map?;
                 self.monitor.tell(Event::ControlMap { index, picture })?;
             }
         }
-        let init = InitLatents::encode((job, pass, plan), &fitted, self.stores, self.monitor)?;
+        let init = InitLatents::encode(
+            (job, pass, plan),
+            (&fitted, origin.sample),
+            self.stores,
+            self.monitor,
+        )?;
         let references = encode_references((job, plan), self.stores, self.monitor)?;
         let preview = fit_preview((job, plan), self.stores, self.monitor)?;
         self.evict_if(residency != Residency::All, &job.model.vae);
         let prompts = self.encode_prompts(plan)?;
-        let steady =
-            steady_values(plan, (&prompts, references), &fitted, self.stores, self.monitor)?;
-        let sampler = Sampler { job, pass, plan, init, preview, steady };
+        let steady = steady_values(plan, (&prompts, references), self.stores, self.monitor)?;
+        let store = self.stores.get(&plan.backbone, self.monitor)?;
+        let hints = hints((pass, plan), (&fitted, 0), store, self.monitor)?;
+        let sampler = Sampler { job, pass, plan, fitted: &fitted, init, preview, steady, hints };
 
         for start in pictures.clone().step_by(plan.group) {
             let group = start..pictures.end.min(start + plan.group);
@@ -131,16 +175,15 @@ impl Runner<'_, '_> {
             };
             self.evict_if(evicts, [&job.model.backbone]);
             for (index, sample) in group.zip(samples) {
-                let mut picture = self.decode(pass, plan, index, sample)?;
-                fitted.restore(&mut picture);
-                match later {
-                    [] => self.monitor.tell(Event::Picture { index, picture })?,
-                    _ => self.passes(
-                        later,
-                        Some(&InputPicture::try_from(&picture)?),
-                        index..index + 1,
-                    )?,
-                }
+                let Some(&(next, _)) = later.first() else {
+                    let picture = self.result(&sampler, &sample, self.sources.ink.as_ref())?;
+                    let settings = describe::settings(job, index).to_string();
+                    let picture = picture.with_settings(settings).with_dpi(job.dpi());
+                    self.monitor.tell(Event::Picture { index, picture })?;
+                    continue;
+                };
+                let origin = self.hand_on(&sampler, &sample, next)?;
+                self.passes(later, origin, index..index + 1)?;
             }
             self.evict_if(evicts, &job.model.vae);
         }
@@ -184,63 +227,42 @@ impl Runner<'_, '_> {
         self.monitor.during(Stage::Prompt, |_| (tokenized.finish)(&outputs))
     }
 
-    fn decode(
+    /// The picture that a pass makes of its clean `sample`.
+    fn result(
         &mut self,
-        pass: &Pass,
-        plan: &Plan,
-        index: usize,
-        sample: Vec<f32>,
+        &Sampler { job, pass, plan, fitted, .. }: &Sampler<'_>,
+        sample: &[f32],
+        ink: Option<&InputPicture>,
     ) -> Result<Picture> {
-        let values = match self.job.model.vae.as_ref().zip(plan.decoder.as_ref()) {
+        let [width, height] = pass.frame.size;
+        let picture = |values: &[f32]| Picture::from_values(width, height, values, String::new());
+        let decoded = match job.model.vae.as_ref().zip(plan.decoder.as_ref()) {
             Some((vae, decoder)) => {
-                decoder.run(&Adapted::plain(vae), &sample, self.stores, self.monitor)?
+                let run =
+                    |tile: &[_]| decoder.run(&Adapted::plain(vae), tile, self.stores, self.monitor);
+                picture(&pass.tiles.map(
+                    sample,
+                    [1, job.model.architecture.latent.scale_factor],
+                    run,
+                )?)
             }
-            None => sample,
+            None => picture(sample),
         };
-        let ([width, height], settings) = (pass.frame.size, describe::settings(self.job, index));
-        Ok(Picture::from_values(width, height, &values, settings.to_string()).cropped(pass.kept))
+        self.monitor
+            .during(Stage::Decode, |_| fitted.finish((job, pass), decoded, ink, self.sources))
     }
-}
 
-#[cfg(all(test, feature = "cpu"))]
-mod tests {
-    use std::ops::ControlFlow;
-
-    use inkwash_synthetic::Checkpoint;
-
-    use super::*;
-    use crate::{Device, Pipeline, Request};
-
-    #[test]
-    fn a_second_pass_equals_image_to_image_from_the_first_ones_picture() {
-        let folder = tempfile::tempdir().unwrap();
-        Checkpoint::tiny_sd1().write(folder.path()).unwrap();
-        let mut pipeline = Pipeline::builder(folder.path()).device(Device::Cpu).build().unwrap();
-        let first = Request::new("a fox").width(16).height(16).steps(2).seed(5).count(2).batch(2);
-        let second = |picture: &Picture, seed| {
-            let request = first.clone().width(32).height(24).strength(0.5).seed(seed).count(1);
-            request.init_image(picture.try_into().unwrap())
-        };
-        let small = pipeline.generate(&first).unwrap();
-        let expected = [0, 1].map(|i| pipeline.generate(&second(&small[i], 5 + i as u64)).unwrap());
-
-        let mut job =
-            Job::new(&pipeline.model, &mut pipeline.adapters, &first, Default::default()).unwrap();
-        job.passes.push(
-            Pass::new(&pipeline.model.architecture, &second(&small[0], 0), None, None).unwrap(),
-        );
-        let (mut found, mut progress) = (Vec::new(), (0, 0));
-        let mut watch = |event| {
-            match event {
-                Event::Picture { picture, .. } => found.push(picture.rgb().to_vec()),
-                Event::Step { done, total } => progress = (done, total),
-                _ => {}
+    /// What the `next` pass starts from, given the clean `sample` of the one before.
+    fn hand_on(&mut self, before: &Sampler<'_>, sample: &[f32], next: &Pass) -> Result<Origin> {
+        let mut picture = None;
+        if next.reads_picture() {
+            let mut result = InputPicture::try_from(&self.result(before, sample, None)?)?;
+            if let (Start::Upscaled { .. }, Some(upscaler)) = (next.start, &self.job.upscaler) {
+                result = (&upscaler.upscale_in(&result, self.stores, self.monitor)?).try_into()?;
             }
-            ControlFlow::Continue(())
-        };
-        run(&job, &pipeline.engine, None, &mut Monitor::new(&mut watch, false)).unwrap();
-        assert_eq!(found, expected.map(|pictures| pictures[0].rgb().to_vec()));
-        let calls = job.passes.iter().map(|pass| 2 * pass.sampling.calls.len() as u64).sum();
-        assert_eq!(progress, (calls, calls));
+            picture = Some((result, next.frame.for_result()));
+        }
+        let is_latent = matches!(next.start, Start::Latents { .. });
+        Ok(Origin { picture, sample: is_latent.then(|| resized(sample, before.pass, next)) })
     }
 }

@@ -4,27 +4,42 @@ use std::ops::Range;
 
 use inkwash_ops::{ActivityCounter, Backend, Graph};
 
-use super::conditions::{InitLatents, SteadyValues};
+use super::conditions::{InitLatents, SteadyValues, hints};
+use super::fitted::Fitted;
 use super::job::Job;
 use super::pass::Pass;
-use super::plan::{Plan, call_shape};
+use super::plan::{Plan, call_shape, step_graph};
 use super::preview::Preview;
 use super::step_cache::StepCache;
 use super::trajectory::Trajectory;
 use crate::denoiser::{GUIDANCE, Inputs, LATENTS, NEXT_TIMESTEP, Rows, SIZES, TIMESTEP, predict};
 use crate::error::require_finite;
 use crate::model::controlnet::Branch;
-use crate::runtime::{Monitor, Stage, Stores};
+use crate::runtime::{Monitor, Stage, Store, Stores};
+use crate::sampler::StartingNoise;
 use crate::{Event, Result};
 
 pub(super) struct Sampler<'a> {
     pub job: &'a Job<'a>,
     pub pass: &'a Pass,
     pub plan: &'a Plan,
+    pub fitted: &'a Fitted,
     pub init: InitLatents,
     pub preview: Option<Preview>,
     /// For each of the plan's calls.
     pub steady: Vec<SteadyValues>,
+    /// The first tile's control hints. Those of the others are made anew in each step, so that the
+    /// device's memory does not grow with the picture.
+    pub hints: SteadyValues,
+}
+
+/// A run of steps in which the same ControlNets act.
+struct Window<'a> {
+    backend: &'a dyn Backend,
+    /// Each call's graph, with its inputs for the first tile that no step changes.
+    calls: Vec<(Graph, Inputs)>,
+    /// One for each tile, if the step cache is on.
+    caches: Vec<StepCache<'a>>,
 }
 
 impl Sampler<'_> {
@@ -36,58 +51,31 @@ impl Sampler<'_> {
         monitor: &mut Monitor<'_>,
     ) -> Result<Vec<Vec<f32>>> {
         let Self { job, pass, .. } = *self;
-        let (backend, backbone) = (stores.backend.clone(), &job.model.architecture.backbone);
-        let (pictures, embedders) = (group.len(), backbone.embedders());
-        let start = |picture| Trajectory::start(pass, &self.init, job.seed_of(picture));
+        let (backend, pictures) = (stores.backend.clone(), group.len());
+        let noise = |index| StartingNoise::new(job.seed_of(index), job.request.variation(index));
+        let start = |index| Trajectory::start(pass, &self.init, noise(index));
         let mut trajectories = Vec::from_iter(group.clone().map(start));
         let store = stores.get(&self.plan.backbone, monitor)?;
-        let (steps, first) =
-            (Vec::from_iter(pass.sampling.calls.clone()), pass.sampling.calls.start);
+        let steps = Vec::from_iter(pass.sampling.calls.clone());
         let acting = |i: usize| job.branches(pass, Some(i)).map(|branch| branch.index);
         // Each set of ControlNets, and a last, smaller group, has an executable of its own. So no
         // padding is computed, and no ControlNet outside its window.
-        for window in steps.chunk_by(|&a, &b| acting(a).eq(acting(b))) {
-            let controls = Vec::from_iter(job.branches(pass, Some(window[0])));
-            let calls = monitor.loading(|_| self.calls(&*backend, pictures, &controls))?;
-            let graphs = Vec::from_iter(calls.iter().map(|(graph, _)| graph));
-            // Other ControlNets give other deep results, so each window has a cache of its own.
-            let cache = |threshold| StepCache::new(&*backend, threshold, &graphs);
-            let mut cache = monitor.loading(|_| pass.step_cache.map(cache).transpose())?;
-            let mut counter = None;
-            for graph in cache.as_ref().map_or(graphs.clone(), StepCache::graphs) {
+        for steps in steps.chunk_by(|&a, &b| acting(a).eq(acting(b))) {
+            let controls = Vec::from_iter(job.branches(pass, Some(steps[0])));
+            let mut window = monitor.loading(|_| self.window(&*backend, pictures, &controls))?;
+            let (whole, mut counter) = (window.calls.iter().map(|(graph, _)| graph), None);
+            for graph in window.caches.first().map_or(whole.collect(), StepCache::graphs) {
                 counter = store.executable(graph, monitor)?.activity();
             }
             let activity = || counter.as_ref().map(ActivityCounter::read);
-            if window[0] == first {
+            if steps[0] == pass.sampling.calls.start {
                 monitor.advance(0)?;
             }
-            for &i in window {
-                let before = activity();
-                let mut previews = Vec::new();
+            for &i in steps {
+                let (before, mut previews) = (activity(), Vec::new());
                 monitor.during(Stage::Steps, |monitor| {
-                    let inputs =
-                        calls.iter().map(|(_, steady)| self.inputs(steady, &trajectories, i));
-                    let inputs = inputs.collect::<Result<Vec<_>>>()?;
-                    let outputs = match &mut cache {
-                        Some(cache) => cache.predict(inputs, &embedders, store, monitor)?,
-                        None => {
-                            let run = |(graph, inputs): (&&Graph, Inputs)| {
-                                let executable = store.executable(graph, monitor)?;
-                                predict(&*backend, executable, &embedders, inputs, monitor)
-                            };
-                            graphs.iter().zip(inputs).map(run).collect::<Result<_>>()?
-                        }
-                    };
-                    let mut predictions = vec![Vec::new(); pictures];
-                    for outputs in outputs.iter().map(Rows::values) {
-                        let (noun, step) = (backbone.noun(), i - first + 1);
-                        require_finite(outputs, format_args!("{noun}, in step {step},"))?;
-                        let outputs = outputs.chunks(outputs.len() / pictures);
-                        predictions
-                            .iter_mut()
-                            .zip(outputs)
-                            .for_each(|(all, more)| all.extend(more));
-                    }
+                    let predictions =
+                        self.predict(&mut window, &trajectories, i, store, monitor)?;
                     trajectories.iter_mut().zip(predictions).try_for_each(|(picture, own)| {
                         let prediction = self.guided(own);
                         previews.extend(self.preview.iter().map(|preview| {
@@ -107,15 +95,63 @@ impl Sampler<'_> {
         Ok(trajectories.into_iter().map(|picture| picture.sample).collect())
     }
 
-    /// A call's `steady` inputs, with those that belong to the solver's call `i`.
-    fn inputs(&self, steady: &Inputs, pictures: &[Trajectory<'_>], i: usize) -> Result<Inputs> {
-        let ([height, width, _], timesteps) =
-            (self.pass.latent, self.pass.sampling.solver.timesteps());
-        let latents =
-            Vec::from_iter(pictures.iter().map(|picture| picture.model_input(i))).concat();
-        let channels = latents.len() / (pictures.len() * height * width);
-        let inputs = (steady.clone())
-            .with(LATENTS, Rows::new([pictures.len(), height, width, channels], latents)?)
+    /// For each picture, each prompt's prediction in the solver's call `i`, blended from all tiles.
+    fn predict(
+        &self,
+        Window { backend, calls, caches }: &mut Window<'_>,
+        pictures: &[Trajectory<'_>],
+        i: usize,
+        store: &mut Store,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<Vec<Vec<Vec<f32>>>> {
+        let Self { job, pass, plan, .. } = *self;
+        let backbone = &job.model.architecture.backbone;
+        let (embedders, step) = (backbone.embedders(), i - pass.sampling.calls.start + 1);
+        let samples = Vec::from_iter(pictures.iter().map(|picture| picture.model_input(i)));
+        let mut predictions = vec![vec![Vec::new(); job.prompts()]; pictures.len()];
+        let mut has_cached = false;
+        for tile in 0..pass.tiles.count() {
+            let hints = match tile > 0 && job.branches(pass, Some(i)).next().is_some() {
+                true => hints((pass, plan), (self.fitted, tile), store, monitor)?,
+                false => Vec::new(),
+            };
+            let latents = Vec::from_iter(samples.iter().map(|all| pass.tiles.cut(tile, all, 1)));
+            let inputs = calls.iter().map(|(graph, steady)| {
+                self.inputs(with_values(steady.clone(), graph, &hints, *backend)?, &latents, i)
+            });
+            let inputs = inputs.collect::<Result<Vec<_>>>()?;
+            let outputs = match caches.get_mut(tile) {
+                Some(cache) => {
+                    let (outputs, is_cached) = cache.predict(inputs, &embedders, store, monitor)?;
+                    has_cached |= is_cached;
+                    outputs
+                }
+                None => {
+                    let run = |((graph, _), inputs): (&(Graph, _), Inputs)| {
+                        let executable = store.executable(graph, monitor)?;
+                        predict(*backend, executable, &embedders, inputs, monitor)
+                    };
+                    calls.iter().zip(inputs).map(run).collect::<Result<_>>()?
+                }
+            };
+            for (outputs, call) in outputs.iter().map(Rows::values).zip(&plan.calls) {
+                require_finite(outputs, format_args!("{}, in step {step},", backbone.noun()))?;
+                let parts = outputs.chunks(outputs.len() / (pictures.len() * call.prompts.len()));
+                let sums = predictions.iter_mut().flat_map(|own| &mut own[call.prompts.clone()]);
+                sums.zip(parts).for_each(|(sum, part)| pass.tiles.blend(tile, part, 1, sum));
+            }
+        }
+        monitor.count_cached_steps(has_cached.into());
+        Ok(predictions)
+    }
+
+    /// A call's `steady` inputs, with each picture's `latents` and the timestep of the solver's call `i`.
+    fn inputs(&self, steady: Inputs, latents: &[Vec<f32>], i: usize) -> Result<Inputs> {
+        let ([height, width], timesteps) =
+            (self.pass.tiles.size(), self.pass.sampling.solver.timesteps());
+        let shape = [latents.len(), height, width, latents[0].len() / (height * width)];
+        let inputs = steady
+            .with(LATENTS, Rows::new(shape, latents.concat())?)
             .with(TIMESTEP, Rows::new([1], vec![timesteps[i]])?);
         if !self.job.model.architecture.backbone.is_flow_map() {
             return Ok(inputs);
@@ -125,11 +161,8 @@ impl Sampler<'_> {
     }
 
     /// `predictions` are one picture's: for the negative prompt, if that runs, and for the prompt.
-    fn guided(&self, predictions: Vec<f32>) -> Vec<f32> {
-        if self.job.prompts() == 1 {
-            return predictions;
-        }
-        let (negative, positive) = predictions.split_at(predictions.len() / 2);
+    fn guided(&self, mut predictions: Vec<Vec<f32>>) -> Vec<f32> {
+        let [negative, positive] = &predictions[..] else { return predictions.swap_remove(0) };
         let ([_, width, channels], patch) =
             (self.pass.latent, self.job.model.architecture.latent.patch);
         let token_of = |index: usize| {
@@ -140,15 +173,14 @@ impl Sampler<'_> {
         self.job.guidance.apply([negative, positive], token_of, rescale)
     }
 
-    /// The graph of each call in a step, with its inputs that no step changes.
-    fn calls(
+    fn window<'a>(
         &self,
-        backend: &dyn Backend,
+        backend: &'a dyn Backend,
         pictures: usize,
         controls: &[Branch<'_>],
-    ) -> Result<Vec<(Graph, Inputs)>> {
+    ) -> Result<Window<'a>> {
         let Self { job, pass, .. } = *self;
-        let [width, height] = pass.frame.size.map(|side| side as f32);
+        let [width, height] = pass.tile_pixels().map(|side| side as f32);
         let mut numbers = vec![
             (GUIDANCE.to_owned(), Rows::new([1], vec![job.guidance.scale])?),
             (SIZES.to_owned(), Rows::new([1, 6], vec![height, width, 0.0, 0.0, height, width])?),
@@ -159,34 +191,46 @@ impl Sampler<'_> {
                 Rows::new([1; 4], vec![job.controls[branch.index].0.scale])?,
             ));
         }
-        let call = |prompts, values: &SteadyValues| {
-            let graph = job
-                .model
-                .architecture
-                .backbone
-                .step_graph(call_shape(job, pass, pictures, prompts, controls))?;
+        let mut calls = Vec::new();
+        for (planned, values) in self.plan.calls.iter().zip(&self.steady) {
+            let graph =
+                step_graph(job, pass, call_shape(job, pass, pictures, &planned.prompts, controls))?;
             let mut inputs = Inputs::new();
-            for slot in graph.inputs() {
-                if let Some((name, rows)) = numbers.iter().find(|(name, _)| name == slot.name()) {
+            for (name, rows) in &numbers {
+                if graph.inputs().iter().any(|slot| slot.name() == name) {
                     inputs = inputs.with(name, rows.clone());
-                } else if let Some((name, value)) =
-                    values.iter().find(|(name, _)| name == slot.name())
-                {
-                    let mut value = value.reshaped(&[&[1], &slot.ty().shape()[1..]].concat())?;
-                    // The fixed-batch adapter would broadcast it too, but again in every step.
-                    if pictures > 1 {
-                        value = backend.select_rows(&value, &vec![Some(0); pictures])?;
-                    }
-                    inputs = inputs.with_device_value(name, value);
                 }
             }
-            Ok((graph, inputs))
-        };
-        self.plan
-            .calls
-            .iter()
-            .zip(&self.steady)
-            .map(|(planned, values)| call(&planned.prompts, values))
-            .collect()
+            let inputs =
+                with_values(inputs, &graph, &[&values[..], &self.hints].concat(), backend)?;
+            calls.push((graph, inputs));
+        }
+        // Other ControlNets give other deep results, so each window has caches of its own.
+        let graphs = Vec::from_iter(calls.iter().map(|(graph, _)| graph));
+        let cache = pass.step_cache.map(|at| StepCache::new(backend, at, &graphs)).transpose()?;
+        let caches = cache.map_or(Vec::new(), |cache| vec![cache; pass.tiles.count()]);
+        Ok(Window { backend, calls, caches })
     }
+}
+
+/// Sets those of `values` that `graph` reads, for each of its pictures.
+fn with_values(
+    mut inputs: Inputs,
+    graph: &Graph,
+    values: &SteadyValues,
+    backend: &dyn Backend,
+) -> Result<Inputs> {
+    for slot in graph.inputs() {
+        let Some((name, value)) = values.iter().find(|(name, _)| name == slot.name()) else {
+            continue;
+        };
+        let (pictures, each) = slot.ty().shape().split_at(1);
+        let mut value = value.reshaped(&[&[1], each].concat())?;
+        // The fixed-batch adapter would broadcast it too, but again in every step.
+        if pictures[0] > 1 {
+            value = backend.select_rows(&value, &vec![Some(0); pictures[0]])?;
+        }
+        inputs = inputs.with_device_value(name, value);
+    }
+    Ok(inputs)
 }

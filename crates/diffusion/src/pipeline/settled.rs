@@ -1,17 +1,19 @@
 //! All of a request that a model's configs decide. It needs no weights, so a request can be refused
 //! before they are downloaded.
 
-use super::pass::Pass;
+use super::layout::{self, Layout};
 use super::references::References;
 use crate::family::{Architecture, Guidance};
-use crate::request::Texts;
+use crate::request::{PictureSource, Texts};
 use crate::text::{Prompts, Text, Tokenized};
 use crate::{Control, Error, InputPicture, Recipe, Request, Result, Settings};
 
 pub(super) struct Settled {
     pub request: Request,
-    pub pass: Pass,
+    pub layout: Layout,
     pub init_image: Option<InputPicture>,
+    pub mask: Option<InputPicture>,
+    pub ink: Option<InputPicture>,
     pub references: References,
     pub controls: Vec<Control>,
     pub text: Option<Tokenized>,
@@ -72,20 +74,42 @@ impl Settled {
             request.negative_prompt = architecture.defaults.negative_prompt.map(String::from);
         }
         let texts = request.check_for_any_model()?;
-        if architecture.backbone.reads_mask() && request.mask.is_none() {
+        if architecture.backbone.reads_mask()
+            && request.mask.is_none()
+            && request.outpaint.is_none()
+        {
             let problem = format!("{name} is an inpainting model; give an init image and a mask");
             return Err(Error::setting("mask", problem));
         }
         if !request.controlnet.is_empty() {
             architecture.backbone.allow_controlnets(name)?;
         }
-        let init_image = request.init_image.as_ref().map(|source| source.open()).transpose()?;
-        let controls = request.controls()?;
+        if request.seamless.is_some() && !architecture.backbone.can_wrap() {
+            let problem = format!(
+                "{name} is a transformer, and has no convolutions to wrap around; use a UNet model"
+            );
+            return Err(Error::setting("seamless", problem));
+        }
+        let open =
+            |source: &Option<PictureSource>| source.as_ref().map(PictureSource::open).transpose();
+        let (init_image, mask, ink) =
+            (open(&request.init_image)?, open(&request.mask)?, open(&request.ink)?);
+        let controls = request.controls(init_image.as_ref())?;
         let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));
-        let references = References::new(architecture, name, &request)?;
-        let pass = Pass::new(architecture, &request, leading, references.leading)?;
+        let canvas = layout::canvas(architecture, &request, init_image.as_ref(), mask.as_ref())?;
+        // A reference that is the init image has to lie on what is painted of that.
+        let references =
+            References::new(architecture, name, &request, |given, picture| {
+                match canvas.as_ref().zip(init_image.as_ref()) {
+                    Some(((canvas, _), init)) if init.fingerprint() == given.fingerprint() => {
+                        canvas.part(&picture)
+                    }
+                    _ => Ok(picture),
+                }
+            })?;
+        let layout = Layout::new(architecture, &request, canvas, leading, references.leading)?;
 
-        let mut notes = [&pass.sampling.notes[..], &references.notes].concat();
+        let mut notes = [&layout.notes[..], &references.notes].concat();
         let guidance = architecture.guidance.of(&request)?;
         let text = tokenize(architecture, &request, (&texts, &references), guidance, &mut notes)?;
         if let (None, Some(setting)) = (&text, request.text_setting()) {
@@ -93,8 +117,10 @@ impl Settled {
         }
         Ok(Self {
             request,
-            pass,
+            layout,
             init_image,
+            mask,
+            ink,
             references,
             controls,
             text,

@@ -1,6 +1,7 @@
 //! One picture's steps, with the deep layers left out while the early ones change little.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use inkwash_ops::{Backend, DeviceValue, Graph, Tensor};
 
@@ -16,6 +17,7 @@ const MOST_CACHED_IN_A_ROW: usize = 2;
 /// What is on the device during one of a step's calls, by name.
 type Values = HashMap<String, DeviceValue>;
 
+#[derive(Clone)]
 pub(super) struct StepCache<'a> {
     backend: &'a dyn Backend,
     threshold: f32,
@@ -23,8 +25,9 @@ pub(super) struct StepCache<'a> {
     cached_in_a_row: usize,
 }
 
+#[derive(Clone)]
 struct CachedCall {
-    parts: StepParts,
+    parts: Rc<StepParts>,
     /// The last full step, and the one before it. At first they are the same one.
     full_steps: Option<[FullStep; 2]>,
 }
@@ -39,7 +42,9 @@ struct FullStep {
 impl<'a> StepCache<'a> {
     /// For a step that is made of these calls. It starts empty.
     pub(super) fn new(backend: &'a dyn Backend, threshold: f32, calls: &[&Graph]) -> Result<Self> {
-        let call = |step: &&Graph| Ok(CachedCall { parts: StepParts::of(step)?, full_steps: None });
+        let call = |step: &&Graph| {
+            Ok(CachedCall { parts: Rc::new(StepParts::of(step)?), full_steps: None })
+        };
         let calls = calls.iter().map(call).collect::<Result<_>>()?;
         Ok(Self { backend, threshold, calls, cached_in_a_row: 0 })
     }
@@ -48,7 +53,7 @@ impl<'a> StepCache<'a> {
         self.calls.iter().flat_map(|call| call.parts.graphs()).collect()
     }
 
-    /// Each call's prediction, given its inputs.
+    /// Each call's prediction, given its inputs; and whether the deep layers were left out.
     ///
     /// The calls are cached together or not at all. Guidance would magnify the difference between a
     /// fresh prediction and a stale one.
@@ -58,7 +63,7 @@ impl<'a> StepCache<'a> {
         embedders: &[Embedder],
         store: &mut Store,
         monitor: &mut Monitor<'_>,
-    ) -> Result<Vec<Rows>> {
+    ) -> Result<(Vec<Rows>, bool)> {
         let (backend, may_cache) = (self.backend, self.cached_in_a_row < MOST_CACHED_IN_A_ROW);
         let mut device = Device { store, monitor };
         let (mut trend, mut early) = (Trend::default(), Vec::new());
@@ -90,8 +95,7 @@ impl<'a> StepCache<'a> {
             predictions.push(Rows::new(prediction.shape(), prediction.as_f32()?.to_vec())?);
         }
         self.cached_in_a_row = if is_cached { self.cached_in_a_row + 1 } else { 0 };
-        monitor.count_cached_steps(is_cached.into());
-        Ok(predictions)
+        Ok((predictions, is_cached))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::conditions::{Encoded, InitLatents};
 use super::pass::Pass;
 use crate::error::require_finite;
-use crate::sampler::Solver;
+use crate::sampler::{Solver, StartingNoise};
 use crate::{Noise, Result};
 
 pub(super) struct Trajectory<'a> {
@@ -11,24 +11,27 @@ pub(super) struct Trajectory<'a> {
     pass: &'a Pass,
     solver: Box<dyn Solver>,
     noise: Noise,
-    inpainting: Option<Inpainting<'a>>,
+    /// For a model with further input channels: the mask, and the masked image.
+    shown: Option<(&'a [u8], Vec<f32>)>,
+    held: Option<Held>,
 }
 
-/// How a model learns what to keep. `mask` says whether each position of the sample is repainted.
-enum Inpainting<'a> {
-    /// After each step, the rest is set to the original with that step's share of the first noise.
-    Restored { mask: &'a [bool], original: Vec<f32>, noise: Vec<f32> },
-    /// The model has further input channels, for the mask and for the masked image.
-    Shown { mask: &'a [bool], masked_image: Vec<f32> },
+/// After each step, positions that are not repainted yet are set to the original, with that step's
+/// share of the first noise. With a soft mask this is Differential Diffusion (Levin and Fried, 2023).
+struct Held {
+    /// For each position, the first model call that changes it.
+    until: Vec<usize>,
+    original: Vec<f32>,
+    noise: Vec<f32>,
 }
 
 impl<'a> Trajectory<'a> {
     /// The order of the draws is diffusers'.
-    pub(super) fn start(pass: &'a Pass, init: &'a InitLatents, seed: u64) -> Self {
-        let (solver, mut source) = (pass.sampling.solver.clone(), Noise::new(seed));
+    pub(super) fn start(pass: &'a Pass, init: &'a InitLatents, mut source: StartingNoise) -> Self {
+        let solver = pass.sampling.solver.clone();
         let original =
             init.original.as_ref().map(|encoded| draw(encoded, &mut source, pass.latent));
-        let noise = source.draw_channels_last(pass.latent);
+        let noise = source.draw(pass.latent);
         let sample = match original.as_ref().filter(|_| !pass.starts_from_noise()) {
             Some(original) => {
                 let mix = solver.mix(pass.sampling.calls.start);
@@ -36,31 +39,33 @@ impl<'a> Trajectory<'a> {
             }
             None => noise.iter().map(|noise| noise * solver.initial_scale()).collect(),
         };
-        let inpainting = init.mask.as_deref().and_then(|mask| match &init.masked_image {
-            Some(encoded) => Some(Inpainting::Shown {
-                mask,
-                masked_image: draw(encoded, &mut source, pass.latent),
-            }),
-            None => {
-                // diffusers encodes the masked image even here, which moves the generator on.
-                draw(init.original.as_ref()?, &mut source, pass.latent);
-                Some(Inpainting::Restored { mask, original: original?, noise })
-            }
+        let mask = init.mask.as_deref();
+        // diffusers encodes the masked image for any model, which moves the generator on.
+        let masked_image = mask.and(init.masked_image.as_ref().or(init.original.as_ref()));
+        let masked_image = masked_image.map(|encoded| draw(encoded, &mut source, pass.latent));
+        let shown = mask.zip(masked_image).filter(|_| init.masked_image.is_some());
+        let held = mask.zip(original).map(|(mask, original)| {
+            let until = |&share: &u8| match share {
+                // A model that is shown the mask keeps the rest by itself.
+                0 if shown.is_some() => 0,
+                _ => pass.first_call(share).unwrap_or(usize::MAX),
+            };
+            Held { until: mask.iter().map(until).collect(), original, noise }
         });
-        Self { sample, pass, solver, noise: source, inpainting }
+        Self { sample, pass, solver, noise: source.own, shown, held }
     }
 
     /// What the backbone reads in the solver's call `i`.
     pub(super) fn model_input(&self, i: usize) -> Vec<f32> {
         let divisor = self.solver.input_divisor(i);
         let scaled: Vec<f32> = self.sample.iter().map(|x| x / divisor).collect();
-        let Some(Inpainting::Shown { mask, masked_image }) = &self.inpainting else {
+        let Some((mask, masked_image)) = &self.shown else {
             return scaled;
         };
         let channels = self.pass.latent[2];
         let positions = scaled.chunks(channels).zip(*mask).zip(masked_image.chunks(channels));
         positions
-            .flat_map(|((own, &mask), masked)| [own, &[mask.into()], masked].concat())
+            .flat_map(|((own, &mask), masked)| [own, &[f32::from(mask > 0)], masked].concat())
             .collect()
     }
 
@@ -69,9 +74,9 @@ impl<'a> Trajectory<'a> {
         let Pass { latent, sampling, .. } = self.pass;
         let mut draw = || self.noise.draw_channels_last(*latent);
         self.solver.step(i, &mut self.sample, prediction, &mut draw);
-        if let Some(Inpainting::Restored { mask, original, noise }) = &self.inpainting {
+        if let Some(Held { until, original, noise }) = &self.held {
             let mix = sampling.calls.contains(&(i + 1)).then(|| self.solver.mix(i + 1));
-            for j in (0..self.sample.len()).filter(|j| !mask[j / latent[2]]) {
+            for j in (0..self.sample.len()).filter(|j| i < until[j / latent[2]]) {
                 self.sample[j] = mix.map_or(original[j], |mix| mix.of(original[j], noise[j]));
             }
         }
@@ -80,8 +85,12 @@ impl<'a> Trajectory<'a> {
     }
 }
 
-fn draw(Encoded { mean, deviation }: &Encoded, noise: &mut Noise, shape: [usize; 3]) -> Vec<f32> {
+fn draw(
+    Encoded { mean, deviation }: &Encoded,
+    noise: &mut StartingNoise,
+    shape: [usize; 3],
+) -> Vec<f32> {
     let Some(deviation) = deviation else { return mean.clone() };
-    let parts = mean.iter().zip(deviation).zip(noise.draw_channels_last(shape));
+    let parts = mean.iter().zip(deviation).zip(noise.draw(shape));
     parts.map(|((mean, deviation), noise)| mean + deviation * noise).collect()
 }

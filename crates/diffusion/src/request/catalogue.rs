@@ -59,7 +59,7 @@ choice! {
 }
 
 choice! {
-    /// What is done to a control picture, after it is fitted.
+    /// What makes a map of a control picture.
     Preprocess, "control-preprocess" {
         /// Nothing: it is a map already, such as depth, a pose, or white lines on black.
         None = "none",
@@ -73,6 +73,30 @@ choice! {
         Nedt = "nedt",
         /// Canny's edges.
         Canny = "canny",
+        /// The strokes of a scan or a phone's photo, white on black, without paper, shadow or desk.
+        Sketch = "sketch",
+    }
+}
+
+choice! {
+    /// What is done to a reference picture before an editing model reads it.
+    ReferencePreprocess, "reference-preprocess" {
+        /// Nothing.
+        None = "none",
+        /// The strokes of a scan or a phone's photo, black on clean white.
+        Sketch = "sketch",
+    }
+}
+
+choice! {
+    /// In which directions a pattern repeats.
+    Seamless, "seamless" {
+        /// Across: its right edge continues its left one.
+        X = "x",
+        /// Down: its bottom continues its top.
+        Y = "y",
+        /// Both.
+        Xy = "xy",
     }
 }
 

@@ -3,7 +3,7 @@
 use super::control::ALL_STEPS;
 use super::limits::{self, LONGEST_SIDE, require_few, require_range, require_scale, running_steps};
 use super::syntax::Prompt;
-use super::tags::take_tags;
+use super::tags::{LONGEST_PROMPT, take_tags};
 use crate::{Error, Request, Result};
 
 /// A request's prompts without their LoRA tags.
@@ -63,12 +63,17 @@ impl Request {
         texts.loras.iter().try_for_each(|(_, scale)| require_scale("prompt", *scale))?;
         require_few("embedding", self.embedding.len(), limits::MOST_EMBEDDINGS)?;
         self.check_editing()?;
+        self.check_passes()?;
+        self.check_tuning()?;
         Ok(texts)
     }
 
     fn texts(&self) -> Result<Texts> {
         let split = |name, text: &Option<String>| {
-            text.as_deref().map(take_tags).transpose().map_err(|why| Error::setting(name, why))
+            // Wildcards may stand anywhere, in a tag too, so such a prompt is checked once they are chosen.
+            let text =
+                text.as_deref().filter(|text| !self.wildcards || text.len() > LONGEST_PROMPT);
+            text.map(take_tags).transpose().map_err(|why| Error::setting(name, why))
         };
         let (negative, misplaced) = split("negative-prompt", &self.negative_prompt)?.unzip();
         if let Some((name, _)) = misplaced.iter().flatten().next() {
@@ -81,12 +86,24 @@ impl Request {
 
     fn check_editing(&self) -> Result<()> {
         let (init, mask) = (self.init_image.is_some(), self.mask.is_some());
-        let references = self.reference_image.len();
+        let (references, outpaints) = (self.reference_image.len(), self.outpaint.is_some());
+        let (hires, second) = (self.hires.is_some(), "a setting `hires`");
+        let preprocessed = self.reference_preprocess.len();
         for (name, given, needed, present) in [
             ("strength", self.strength.is_some(), "an init image", init),
             ("mask", mask, "an init image", init),
             ("mask-grow", self.mask_grow.is_some(), "a mask", mask),
             ("mask-feather", self.mask_feather.is_some(), "a mask", mask),
+            ("mask-invert", self.mask_invert, "a mask", mask),
+            ("mask-soft", self.mask_soft, "a mask", mask),
+            ("mask-only", self.mask_only, "a mask", mask || outpaints),
+            ("mask-padding", self.mask_padding.is_some(), "a setting `mask-only`", self.mask_only),
+            ("outpaint", outpaints, "an init image", init),
+            ("hires-steps", self.hires_steps.is_some(), second, hires),
+            ("hires-strength", self.hires_strength.is_some(), second, hires),
+            ("hires-upscaler", self.hires_upscaler.is_some(), second, hires),
+            ("tile-overlap", self.tile_overlap.is_some(), "a setting `tile`", self.tile.is_some()),
+            ("reference-preprocess", preprocessed > 0, "a reference image", references > 0),
             ("reference-size", self.reference_size.is_some(), "a reference image", references > 0),
         ] {
             if given && !present {
@@ -98,16 +115,46 @@ impl Request {
             require_range(name, pixels.unwrap_or(0.0), [0.0, LONGEST_SIDE as f32])?;
         }
         require_few("reference-image", references, limits::MOST_REFERENCES)?;
+        if ![0, references].contains(&preprocessed) {
+            let problem = format!(
+                "{preprocessed} given for {references} of the setting `reference-image`; give one for each, in order"
+            );
+            return Err(Error::setting("reference-preprocess", problem));
+        }
         if let Some(side) = self.reference_size {
             require_range("reference-size", side, limits::REFERENCE_SIZES)?;
         }
         require_range("strength", self.strength.unwrap_or(1.0), [0.0, 1.0])
     }
 
+    fn check_passes(&self) -> Result<()> {
+        require_range("mask-padding", self.mask_padding.unwrap_or(0), [0, LONGEST_SIDE])?;
+        for &pixels in self.outpaint.iter().flatten() {
+            require_range("outpaint", pixels, [0, LONGEST_SIDE])?;
+        }
+        if self.outpaint == Some([0; 4]) {
+            return Err(Error::setting("outpaint", "this adds nothing; give pixels for a side"));
+        }
+        require_range("hires", self.hires.unwrap_or(1.0), limits::HIRES_SCALES)?;
+        require_range("hires-steps", self.hires_steps.unwrap_or(1), [1, limits::MOST_STEPS])?;
+        require_range("hires-strength", self.hires_strength.unwrap_or(1.0), [0.01, 1.0])?;
+        if let Some([side, overlap]) = self.tiling() {
+            require_range("tile", side, [8, LONGEST_SIDE])?;
+            limits::require_multiple("tile", side, 8)?;
+            require_range("tile-overlap", overlap, [0, side / 4 * 3])?;
+        }
+        if self.mask_only && self.seamless.is_some() {
+            let problem = "with the setting `mask-only` it is the mask's box that would wrap \
+                around; leave one of them out";
+            return Err(Error::setting("seamless", problem));
+        }
+        require_range("variation-strength", self.variation_strength.unwrap_or(0.0), [0.0, 1.0])
+    }
+
     fn check_controls(&self) -> Result<()> {
         let nets = self.controlnet.len();
         for (name, given, optional) in [
-            ("control-image", self.control_image.len(), false),
+            ("control-image", self.control_image.len(), self.init_image.is_some()),
             ("control-preprocess", self.control_preprocess.len(), true),
             ("control-scale", self.control_scale.len(), true),
             ("control-start", self.control_start.len(), true),

@@ -15,7 +15,8 @@ impl Request {
             return Ok(self);
         }
         if self.prompt.is_some() {
-            if self.origin.is_none() && self.init_image.is_none() && self.control_image.is_empty() {
+            let has_picture = self.init_image.is_some() || !self.control_image.is_empty();
+            if self.origin.is_none() && (self.mask_only || !has_picture) {
                 self.width.get_or_insert(TEXT_MODEL_SIDE);
                 self.height.get_or_insert(TEXT_MODEL_SIDE);
             }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::PictureSource;
-use crate::{Precision, Prediction, Preprocess, Sampler, Schedule};
+use crate::{Precision, Prediction, Preprocess, ReferencePreprocess, Sampler, Schedule, Seamless};
 
 const DEFAULT_STRENGTH: f64 = 0.75;
 
@@ -33,6 +33,7 @@ pub struct Request {
     pub(crate) vae: Option<PathBuf>,
     pub(crate) prompt: Option<String>,
     pub(crate) negative_prompt: Option<String>,
+    pub(crate) wildcards: bool,
     pub(crate) width: Option<usize>,
     pub(crate) height: Option<usize>,
     pub(crate) steps: Option<usize>,
@@ -47,6 +48,8 @@ pub struct Request {
     pub(crate) step_cache: Option<f32>,
     pub(crate) fast: bool,
     pub(crate) seed: Option<u64>,
+    pub(crate) variation_seed: Option<u64>,
+    pub(crate) variation_strength: Option<f32>,
     pub(crate) count: Option<usize>,
     pub(crate) batch: Option<usize>,
     pub(crate) lora: Vec<ScaledLora>,
@@ -56,14 +59,39 @@ pub struct Request {
     pub(crate) mask: Option<PictureSource>,
     pub(crate) mask_grow: Option<f32>,
     pub(crate) mask_feather: Option<f32>,
+    pub(crate) mask_only: bool,
+    pub(crate) mask_padding: Option<usize>,
+    pub(crate) mask_invert: bool,
+    pub(crate) mask_soft: bool,
+    pub(crate) outpaint: Option<[usize; 4]>,
+    pub(crate) ink: Option<PictureSource>,
+    pub(crate) hires: Option<f64>,
+    pub(crate) hires_steps: Option<usize>,
+    pub(crate) hires_strength: Option<f64>,
+    pub(crate) hires_upscaler: Option<PathBuf>,
+    pub(crate) tile: Option<usize>,
+    pub(crate) tile_overlap: Option<usize>,
+    pub(crate) seamless: Option<Seamless>,
     pub(crate) reference_image: Vec<PictureSource>,
     pub(crate) reference_size: Option<usize>,
+    pub(crate) reference_preprocess: Vec<ReferencePreprocess>,
     pub(crate) controlnet: Vec<PathBuf>,
     pub(crate) control_image: Vec<PictureSource>,
     pub(crate) control_preprocess: Vec<Preprocess>,
     pub(crate) control_scale: Vec<f32>,
     pub(crate) control_start: Vec<f64>,
     pub(crate) control_end: Vec<f64>,
+    pub(crate) control_sigma: Option<f64>,
+    pub(crate) control_k: Option<f64>,
+    pub(crate) control_t: Option<f64>,
+    pub(crate) control_epsilon: Option<f64>,
+    pub(crate) control_factor: Option<f64>,
+    pub(crate) control_falloff: Option<f64>,
+    pub(crate) control_low: Option<f64>,
+    pub(crate) control_high: Option<f64>,
+    /// The prompt and the negative prompt before their wildcards were chosen, where they had any.
+    #[serde(skip)]
+    pub(crate) templates: [Option<String>; 2],
     /// The settings of the picture that this was taken from.
     pub(crate) origin: Option<Vec<(String, String)>>,
 }
@@ -84,13 +112,16 @@ impl Request {
     /// Takes from `other` each setting that this request leaves open. A list is taken whole or not
     /// at all.
     pub fn or(self, other: Self) -> Self {
+        let has_text = self.prompt.is_some() || self.negative_prompt.is_some();
         Self {
+            templates: if has_text { self.templates } else { other.templates },
             model: self.model.or(other.model),
             text_encoder: list_or(self.text_encoder, other.text_encoder),
             tokenizer: self.tokenizer.or(other.tokenizer),
             vae: self.vae.or(other.vae),
             prompt: self.prompt.or(other.prompt),
             negative_prompt: self.negative_prompt.or(other.negative_prompt),
+            wildcards: self.wildcards || other.wildcards,
             width: self.width.or(other.width),
             height: self.height.or(other.height),
             steps: self.steps.or(other.steps),
@@ -105,6 +136,8 @@ impl Request {
             step_cache: self.step_cache.or(other.step_cache),
             fast: self.fast || other.fast,
             seed: self.seed.or(other.seed),
+            variation_seed: self.variation_seed.or(other.variation_seed),
+            variation_strength: self.variation_strength.or(other.variation_strength),
             count: self.count.or(other.count),
             batch: self.batch.or(other.batch),
             lora: list_or(self.lora, other.lora),
@@ -114,14 +147,36 @@ impl Request {
             mask: self.mask.or(other.mask),
             mask_grow: self.mask_grow.or(other.mask_grow),
             mask_feather: self.mask_feather.or(other.mask_feather),
+            mask_only: self.mask_only || other.mask_only,
+            mask_padding: self.mask_padding.or(other.mask_padding),
+            mask_invert: self.mask_invert || other.mask_invert,
+            mask_soft: self.mask_soft || other.mask_soft,
+            outpaint: self.outpaint.or(other.outpaint),
+            ink: self.ink.or(other.ink),
+            hires: self.hires.or(other.hires),
+            hires_steps: self.hires_steps.or(other.hires_steps),
+            hires_strength: self.hires_strength.or(other.hires_strength),
+            hires_upscaler: self.hires_upscaler.or(other.hires_upscaler),
+            tile: self.tile.or(other.tile),
+            tile_overlap: self.tile_overlap.or(other.tile_overlap),
+            seamless: self.seamless.or(other.seamless),
             reference_image: list_or(self.reference_image, other.reference_image),
             reference_size: self.reference_size.or(other.reference_size),
+            reference_preprocess: list_or(self.reference_preprocess, other.reference_preprocess),
             controlnet: list_or(self.controlnet, other.controlnet),
             control_image: list_or(self.control_image, other.control_image),
             control_preprocess: list_or(self.control_preprocess, other.control_preprocess),
             control_scale: list_or(self.control_scale, other.control_scale),
             control_start: list_or(self.control_start, other.control_start),
             control_end: list_or(self.control_end, other.control_end),
+            control_sigma: self.control_sigma.or(other.control_sigma),
+            control_k: self.control_k.or(other.control_k),
+            control_t: self.control_t.or(other.control_t),
+            control_epsilon: self.control_epsilon.or(other.control_epsilon),
+            control_factor: self.control_factor.or(other.control_factor),
+            control_falloff: self.control_falloff.or(other.control_falloff),
+            control_low: self.control_low.or(other.control_low),
+            control_high: self.control_high.or(other.control_high),
             origin: self.origin.or(other.origin),
         }
     }
@@ -131,6 +186,7 @@ impl Request {
         let given = [
             ("prompt", self.prompt.as_ref().is_some_and(|prompt| !prompt.is_empty())),
             ("negative-prompt", self.negative_prompt.is_some()),
+            ("wildcards", self.wildcards),
             ("guidance", self.guidance.is_some()),
             ("true-guidance", self.true_guidance.is_some()),
             ("guidance-rescale", self.guidance_rescale.is_some()),
@@ -153,7 +209,8 @@ impl Request {
 
     /// `None` if, and only if, there is no init image.
     pub(crate) fn init_strength(&self) -> Option<f64> {
-        self.init_image.as_ref().map(|_| self.strength.unwrap_or(DEFAULT_STRENGTH))
+        let default = if self.outpaint.is_some() { 1.0 } else { DEFAULT_STRENGTH };
+        self.init_image.as_ref().map(|_| self.strength.unwrap_or(default))
     }
 }
 

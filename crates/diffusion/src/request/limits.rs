@@ -21,6 +21,10 @@ pub(crate) const MOST_THREADS: usize = 1024;
 pub(crate) const MOST_LORAS: usize = 100;
 pub(crate) const MOST_EMBEDDINGS: usize = 1000;
 pub(crate) const MOST_CONTROLS: usize = 16;
+/// The least and the most that a second pass enlarges by.
+pub(crate) const HIRES_SCALES: [f64; 2] = [1.0, 16.0];
+/// In one picture. The largest has 1,849 tiles of 512 pixels.
+pub(crate) const MOST_TILES: usize = 10_000;
 /// Makers support up to 10.
 pub(crate) const MOST_REFERENCES: usize = 16;
 /// Of all references together, once they are resized. Ten of the usual size have half as many.

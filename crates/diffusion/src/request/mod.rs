@@ -6,15 +6,22 @@ mod choice;
 mod control;
 mod default_model;
 mod fields;
+mod finishing;
 pub(crate) mod limits;
 mod pictures;
+mod seeds;
 mod setters;
 mod source;
 pub(crate) mod syntax;
 pub(crate) mod tags;
+mod tuning;
 
-pub use catalogue::{Precision, Prediction, Preprocess, Sampler, Schedule};
+pub use catalogue::{
+    Precision, Prediction, Preprocess, ReferencePreprocess, Sampler, Schedule, Seamless,
+};
 pub(crate) use check::Texts;
 pub use control::Control;
 pub use fields::Request;
+pub(crate) use finishing::Enlargement;
 pub(crate) use source::PictureSource;
+pub(crate) use tuning::TUNINGS;

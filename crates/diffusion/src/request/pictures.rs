@@ -7,18 +7,19 @@ use crate::{Control, InputPicture, Request, Result};
 
 impl Request {
     /// The pictures that are still to be read from a path, each with its setting: the init image,
-    /// the references, the control images and the mask.
+    /// the references, the control images, the mask and the ink.
     pub fn picture_files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
         let init = self.init_image.iter().map(|source| ("init-image", source));
         let controls = self.control_image.iter().map(|source| ("control-image", source));
         let mask = self.mask.iter().map(|source| ("mask", source));
         let references = self.reference_image.iter().map(|source| ("reference-image", source));
-        init.chain(references).chain(controls).chain(mask).filter_map(|(setting, source)| {
-            match source {
+        let ink = self.ink.iter().map(|source| ("ink", source));
+        init.chain(references).chain(controls).chain(mask).chain(ink).filter_map(
+            |(setting, source)| match source {
                 PictureSource::File(path) => Some((setting, path.as_path())),
                 PictureSource::Pixels(_) => None,
-            }
-        })
+            },
+        )
     }
 
     /// Reads the [`picture_files`](Self::picture_files) now, with `open`.
@@ -27,7 +28,9 @@ impl Request {
         mut open: impl FnMut(&Path) -> Result<InputPicture>,
     ) -> Result<Self> {
         let lists = self.reference_image.iter_mut().chain(&mut self.control_image);
-        for source in self.init_image.iter_mut().chain(&mut self.mask).chain(lists) {
+        for source in
+            self.init_image.iter_mut().chain(&mut self.mask).chain(&mut self.ink).chain(lists)
+        {
             if let PictureSource::File(path) = source {
                 *source = PictureSource::Pixels(open(path)?);
             }
@@ -35,8 +38,11 @@ impl Request {
         Ok(self)
     }
 
-    /// Joins the lists of a checked request, and reads their pictures.
-    pub(crate) fn controls(&self) -> Result<Vec<Control>> {
+    /// Joins the lists of a checked request, and reads their pictures. Where there are none, each
+    /// ControlNet follows the `init` image.
+    pub(crate) fn controls(&self, init: Option<&InputPicture>) -> Result<Vec<Control>> {
+        let init = init.cloned().map(PictureSource::Pixels);
+        let pictures = self.control_image.iter().chain(init.iter().cycle());
         let control = |(i, (model, picture)): (usize, (_, &PictureSource))| {
             let default = Control::new(model, picture.open()?);
             Ok(Control {
@@ -47,6 +53,6 @@ impl Request {
                 ..default
             })
         };
-        self.controlnet.iter().zip(&self.control_image).enumerate().map(control).collect()
+        self.controlnet.iter().zip(pictures).enumerate().map(control).collect()
     }
 }

@@ -157,7 +157,8 @@ impl Request {
         Self { fast, ..self }
     }
 
-    /// Picture `i`, from 0, gets PyTorch's noise for `seed + i`. Random by default.
+    /// Picture `i`, from 0, gets PyTorch's noise for `seed + i`, unless there is a
+    /// [`variation_strength`](Self::variation_strength). Random by default.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed: Some(seed), ..self }
     }
@@ -222,7 +223,7 @@ impl Request {
 }
 
 /// The parts of [`Control`]s one at a time, as flags and job files give them. Each method adds to a
-/// list. Every ControlNet needs a picture, and each other list is empty or has a value for each.
+/// list. Each list is empty or has a value for each ControlNet. With no pictures, all follow the init image.
 impl Request {
     /// Adds a ControlNet's model.
     pub fn controlnet(mut self, model: impl Into<PathBuf>) -> Self {

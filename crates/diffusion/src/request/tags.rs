@@ -3,7 +3,7 @@
 use inkwash_weights::excerpt;
 
 /// In bytes. Long prompts have some thousands.
-pub(super) const LONGEST_PROMPT: usize = 1 << 16;
+pub(crate) const LONGEST_PROMPT: usize = 1 << 16;
 /// Each is searched for, and mapped.
 pub(super) const MOST_TAGS: usize = 100;
 

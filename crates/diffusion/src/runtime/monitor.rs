@@ -1,6 +1,6 @@
 //! Sends a job's events to its caller, and measures its times.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -16,12 +16,14 @@ pub(crate) struct Monitor<'a> {
     timings: Option<Timings>,
     /// The `done` and the `total` of [`Event::Step`].
     steps: [u64; 2],
+    notes: HashSet<String>,
 }
 
 impl<'a> Monitor<'a> {
     pub(crate) fn new(watch: &'a mut dyn FnMut(Event) -> ControlFlow<()>, profile: bool) -> Self {
         let timings = profile.then(BTreeMap::new);
-        Self { watch, stage: Stage::Prompt, report: Report::default(), timings, steps: [0; 2] }
+        let (report, steps, notes) = Default::default();
+        Self { watch, stage: Stage::Prompt, report, timings, steps, notes }
     }
 
     /// Runs `work` with a monitor that nobody hears.
@@ -33,8 +35,9 @@ impl<'a> Monitor<'a> {
         (self.watch)(event).continue_value().ok_or(Error::Cancelled)
     }
 
+    /// Each text is sent once, however many passes and pictures it holds for.
     pub(crate) fn note(&mut self, text: String) -> Result<()> {
-        self.tell(Event::Note { text })
+        if self.notes.insert(text.clone()) { self.tell(Event::Note { text }) } else { Ok(()) }
     }
 
     pub(crate) fn start(&mut self, seed: u64, steps: u64, device: String) -> Result<()> {
@@ -73,9 +76,9 @@ impl<'a> Monitor<'a> {
         stage: Stage,
         work: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        self.stage = stage;
-        let start = Instant::now();
+        let (outer, start) = (std::mem::replace(&mut self.stage, stage), Instant::now());
         let result = work(self);
+        self.stage = outer;
         match stage {
             Stage::Encode => self.report.encode += start.elapsed(),
             Stage::Prompt => self.report.prompt += start.elapsed(),

@@ -28,5 +28,6 @@ mod unipc;
 
 pub(crate) use flow::{Flow, Mu};
 pub use noise::Noise;
+pub(crate) use noise::StartingNoise;
 pub(crate) use sampling::{Choices, NoiseSchedule, Sampling};
 pub(crate) use solver::Solver;

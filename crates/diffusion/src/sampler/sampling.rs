@@ -83,6 +83,24 @@ pub(crate) struct Sampling {
 }
 
 impl Sampling {
+    /// How many of the steps run at `strength`.
+    pub(crate) fn steps_at(&self, strength: f64) -> usize {
+        steps_at(self.steps, strength, self.prediction.is_none())
+    }
+
+    /// The first model call that runs at `strength`, if any does.
+    pub(crate) fn first_call(&self, strength: f64) -> Option<usize> {
+        let running = Some(self.steps_at(strength)).filter(|&running| running > 0)?;
+        Some((self.steps - running) * self.solver.calls_per_step())
+    }
+
+    /// How many steps a schedule of this model needs for so many to be `running` at `strength`.
+    pub(crate) fn steps_to_run(&self, running: usize, strength: f64) -> usize {
+        let near = (running as f64 / strength) as usize;
+        let runs = |&steps: &usize| steps_at(steps, strength, self.prediction.is_none()) == running;
+        [near, near + 1, near - 1].into_iter().find(runs).unwrap_or(near)
+    }
+
     /// The clean sample that the `output` of model call `i` implies.
     pub(crate) fn clean(&self, i: usize, sample: &[f32], output: &[f32]) -> Vec<f32> {
         let mix @ Mix { signal, noise } = self.solver.mix(i);
@@ -171,8 +189,7 @@ impl Sampling {
                 return Err(Error::setting("sampler", problem));
             }
         };
-        // diffusers' flow pipelines round the steps that run up, where its others round them down.
-        let skipped = (steps as f64 - steps as f64 * choices.strength.unwrap_or(1.0)) as usize;
+        let skipped = steps - steps_at(steps, choices.strength.unwrap_or(1.0), true);
         if skipped >= steps {
             return Err(Error::setting("strength", "this leaves no step to run; raise it"));
         }
@@ -186,6 +203,14 @@ impl Sampling {
         }
         let schedule = ramp.and_then(Ramp::schedule);
         Ok(Self { sampler, schedule, prediction: None, steps, solver, calls, notes })
+    }
+}
+
+/// diffusers' flow pipelines round the steps that run up, where its others round them down.
+fn steps_at(steps: usize, strength: f64, is_flow: bool) -> usize {
+    match is_flow {
+        true => steps - (steps as f64 - steps as f64 * strength) as usize,
+        false => running_steps(steps, strength).unwrap_or(0),
     }
 }
 

@@ -112,7 +112,6 @@ impl Upscaler {
     }
 
     /// Refuses a picture of `[width, height]` whose result is too large, or would not fit in memory.
-    #[allow(dead_code, reason = "for a job with a second pass")]
     pub(crate) fn check(&self, size: [usize; 2], stores: &Stores) -> Result<()> {
         self.plan(size, stores).map(drop)
     }

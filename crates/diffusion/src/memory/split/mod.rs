@@ -42,9 +42,11 @@ pub(crate) struct Needs {
 
 impl Split {
     /// The quickest split whose needs `fit`; or else the one that needs the least.
-    /// `scratch_of` says how much work space a graph takes.
+    /// `scratch_of` says how much work space a graph takes. If it `wraps`, convolutions read the
+    /// rows of the opposite edge in place of their padding.
     pub(crate) fn new(
         graph: &Graph,
+        wraps: bool,
         scratch_of: impl Fn(&Graph) -> Result<u64>,
         fits: impl Fn(Needs) -> bool,
     ) -> Result<Self> {
@@ -55,7 +57,7 @@ impl Split {
         allowances.dedup();
         let mut quickest: Option<(f64, Self)> = None;
         for host in allowances.into_iter().filter(|&host| fits(Needs { scratch: 0, host })) {
-            let sweeps = sweeps(graph, &cuts, host);
+            let sweeps = sweeps(graph, &cuts, host, wraps);
             let highest = sweeps.iter().map(|sweep| sweep.in_strips_of(HIGHEST_STRIP));
             // Keeping still less would only add to the work.
             if let Some((least, _)) = quickest
@@ -76,7 +78,7 @@ impl Split {
         }
         match quickest {
             Some((_, split)) => Ok(split),
-            None => Self::in_lowest_strips(graph, sweeps(graph, &cuts, 0), &scratch_of),
+            None => Self::in_lowest_strips(graph, sweeps(graph, &cuts, 0, wraps), &scratch_of),
         }
     }
 
@@ -139,8 +141,9 @@ impl Needs {
         let strip = Strip::middle(graph, sweep)?;
         let slots = strip.graph.inputs().iter().chain(strip.graph.outputs());
         let in_transit: u64 = slots.map(|slot| 4 * slot.ty().elements() as u64).sum();
-        // Rows that are no longer needed are freed as new ones come.
-        let kept = bytes(graph, &sweep.sources).max(bytes(graph, &sweep.kept));
+        // Rows that are no longer needed are freed as new ones come, unless the last strip reads the first.
+        let [before, after] = [&sweep.sources, &sweep.kept].map(|values| bytes(graph, values));
+        let kept = if sweep.wraps { before + after } else { before.max(after) };
         Ok(Self {
             scratch: self.scratch.max(scratch_of(&strip.graph)?),
             host: self.host.max(kept + (1 + COPIES_IN_TRANSIT) * in_transit),

@@ -89,10 +89,11 @@ impl<O: Observer> Runner<'_, O> {
             Feed::Statistics(norm) => Ok(self.statistics[norm].clone()),
             Feed::Rows(value, range) => {
                 let rows = self.kept.entry(*value).or_default();
-                if !sweep.kept.contains(value) {
+                if !sweep.kept.contains(value) && !sweep.wraps {
                     rows[..range.start].fill(Vec::new());
                 }
-                let tensor = Tensor::from_f32(slot.ty().shape(), &rows[range.clone()].concat())?;
+                let read = Vec::from_iter(range.clone().map(|row| &rows[row % rows.len()][..]));
+                let tensor = Tensor::from_f32(slot.ty().shape(), &read.concat())?;
                 Ok(self.backend.upload(&tensor)?)
             }
         };

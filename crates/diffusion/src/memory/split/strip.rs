@@ -9,6 +9,10 @@ use inkwash_ops::{Graph, GraphBuilder, Node, NodeKind, TensorType, Value};
 use super::sweep::{Sweep, height, is_picture};
 use crate::{Error, Result};
 
+/// A picture that wraps around is thought of as repeated downwards, and strips lie in this copy of
+/// it. So the rows above them have numbers too.
+const MIDDLE_COPY: usize = 1024;
+
 pub(super) struct Strip {
     pub graph: Graph,
     /// What each of its inputs is.
@@ -18,7 +22,7 @@ pub(super) struct Strip {
 }
 
 pub(super) enum Feed {
-    /// Rows of a value that is kept.
+    /// Rows of a value that is kept. Past its last row they go on with its first.
     Rows(Value, Range<usize>),
     /// For each channel, the mean and the reciprocal deviation of this group norm: `[2, channels]`.
     Statistics(Value),
@@ -33,8 +37,11 @@ impl Strip {
     }
 
     pub(super) fn new(whole: &Graph, sweep: &Sweep, rows: Range<usize>) -> Result<Self> {
+        let above = if sweep.wraps { MIDDLE_COPY * height(whole, sweep.targets[0]) } else { 0 };
+        let rows = above + rows.start..above + rows.end;
         let mut copier = Copier {
             whole,
+            wraps: sweep.wraps,
             builder: GraphBuilder::new(),
             copies: HashMap::new(),
             feeds: Vec::new(),
@@ -67,7 +74,7 @@ fn needed_rows(
         let Some(rows) = needed.get(&value).cloned() else { continue };
         for (i, &operand) in node.operands().iter().enumerate() {
             if is_picture(graph, operand) {
-                let read = rows_read(graph, node, i, &rows)?;
+                let read = rows_read(graph, node, i, &rows, sweep.wraps)?;
                 let all = needed.entry(operand).or_insert(read.clone());
                 *all = all.start.min(read.start)..all.end.max(read.end);
             }
@@ -77,11 +84,17 @@ fn needed_rows(
 }
 
 /// The rows of a node's operand `i` that make its `rows`.
-fn rows_read(graph: &Graph, node: &Node, i: usize, rows: &Range<usize>) -> Result<Range<usize>> {
+fn rows_read(
+    graph: &Graph,
+    node: &Node,
+    i: usize,
+    rows: &Range<usize>,
+    wraps: bool,
+) -> Result<Range<usize>> {
     let from = height(graph, node.operands()[i]);
     let &[1, to, _, _, ..] = node.ty().shape() else { return Err(unsplittable(node)) };
     Ok(match node.operation() {
-        Some(Operation::Conv(conv)) => reach(graph, node, conv, rows).0,
+        Some(Operation::Conv(conv)) => reach(graph, node, conv, rows, wraps).0,
         Some(Operation::Pool(pool)) => {
             rows.start * pool.stride[0]..(rows.end - 1) * pool.stride[0] + pool.window[0]
         }
@@ -92,7 +105,10 @@ fn rows_read(graph: &Graph, node: &Node, i: usize, rows: &Range<usize>) -> Resul
             rows.start * (from / to)..rows.end * (from / to)
         }
         Some(Operation::Permute(order)) if order.0.starts_with(&[0, 1]) => rows.clone(),
-        Some(Operation::Attention(attention)) if !attention.causal && i > 0 => 0..from,
+        Some(Operation::Attention(attention)) if !attention.causal && i > 0 => {
+            let top = rows.start / to * from;
+            top..top + from
+        }
         Some(
             Operation::Attention(_)
             | Operation::Binary(_)
@@ -109,13 +125,22 @@ fn rows_read(graph: &Graph, node: &Node, i: usize, rows: &Range<usize>) -> Resul
 }
 
 /// The rows that a convolution reads, and its padding there.
-fn reach(graph: &Graph, node: &Node, conv: &Conv, rows: &Range<usize>) -> (Range<usize>, Conv) {
+fn reach(
+    graph: &Graph,
+    node: &Node,
+    conv: &Conv,
+    rows: &Range<usize>,
+    wraps: bool,
+) -> (Range<usize>, Conv) {
     let (height, taps) =
         (height(graph, node.operands()[0]), graph[node.operands()[1]].ty().shape()[2]);
     let [top, left, _, right] = conv.padding;
     // Counted in the padded picture.
     let start = rows.start * conv.stride[0];
     let end = (rows.end - 1) * conv.stride[0] + (taps - 1) * conv.dilation[0] + 1;
+    if wraps {
+        return (start - top..end - top, Conv { padding: [0, left, 0, right], ..*conv });
+    }
     let padding = [top.saturating_sub(start), left, end.saturating_sub(top + height), right];
     (start.saturating_sub(top)..end.saturating_sub(top).min(height), Conv { padding, ..*conv })
 }
@@ -126,6 +151,7 @@ fn unsplittable(node: &Node) -> Error {
 
 struct Copier<'a> {
     whole: &'a Graph,
+    wraps: bool,
     builder: GraphBuilder,
     /// Each picture's copy, and the row that this starts with.
     copies: HashMap<Value, (Value, usize)>,
@@ -174,20 +200,20 @@ impl Copier<'_> {
         let node = &whole[value];
         for (i, &operand) in node.operands().iter().enumerate() {
             operands.push(match is_picture(whole, operand) {
-                true => self.read(operand, &rows_read(whole, node, i, rows)?),
+                true => self.read(operand, &rows_read(whole, node, i, rows, self.wraps)?),
                 false => self.copy_whole(operand)?,
             });
         }
         let copy = match node.operation().ok_or_else(|| unsplittable(node))? {
             Operation::Conv(conv) => {
-                let (_, conv) = reach(whole, node, conv, rows);
+                let (_, conv) = reach(whole, node, conv, rows, self.wraps);
                 self.geometry.extend(conv.padding);
                 self.builder.apply(conv, &operands)
             }
             operation @ (Operation::Reshape(_) | Operation::Resize(_)) => {
                 let (from, mut shape) =
                     (height(whole, node.operands()[0]), node.ty().shape().to_vec());
-                let read = rows_read(whole, node, 0, rows)?;
+                let read = rows_read(whole, node, 0, rows, self.wraps)?;
                 let [first, count] = [read.start, read.len()].map(|rows| rows * shape[1] / from);
                 shape[1] = count;
                 let copy = match operation {

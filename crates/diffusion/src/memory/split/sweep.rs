@@ -19,13 +19,11 @@ pub(super) struct Sweep {
     pub kept: Vec<Value>,
     /// In the targets' rows.
     pub strip_height: usize,
+    /// Whether the picture repeats above and below itself.
+    pub wraps: bool,
 }
 
 impl Sweep {
-    fn new(sources: Vec<Value>, targets: Vec<Value>, kept: &[Value]) -> Self {
-        Self { sources, targets, kept: kept.to_vec(), strip_height: LOWEST_STRIP }
-    }
-
     pub(super) fn in_strips_of(&self, strip_height: usize) -> Self {
         Self { strip_height, ..self.clone() }
     }
@@ -86,7 +84,14 @@ fn latent_height(graph: &Graph) -> usize {
 }
 
 /// The sweeps, if a cut's values are kept where they take at most `allowance` bytes.
-pub(super) fn sweeps(graph: &Graph, cuts: &[Cut], allowance: u64) -> Vec<Sweep> {
+pub(super) fn sweeps(graph: &Graph, cuts: &[Cut], allowance: u64, wraps: bool) -> Vec<Sweep> {
+    let sweep = |sources, targets, kept: &[Value]| Sweep {
+        sources,
+        targets,
+        kept: kept.to_vec(),
+        strip_height: LOWEST_STRIP,
+        wraps,
+    };
     let inputs: Vec<_> = graph.inputs().iter().map(|slot| slot.value()).collect();
     let outputs: Vec<_> = graph.outputs().iter().map(|slot| slot.value()).collect();
     let latent_height = latent_height(graph);
@@ -97,12 +102,12 @@ pub(super) fn sweeps(graph: &Graph, cuts: &[Cut], allowance: u64) -> Vec<Sweep> 
             kept.clone_from(live);
             let is_new = |value: &Value| value == last || !sources.contains(value);
             let targets = live.iter().copied().filter(is_new).collect();
-            sweeps.push(Sweep::new(sources, targets, &kept));
+            sweeps.push(sweep(sources, targets, &kept));
         } else if statistics::norms_of(graph, *last).next().is_some() {
-            sweeps.push(Sweep::new(sources, vec![*last], &kept));
+            sweeps.push(sweep(sources, vec![*last], &kept));
         }
     }
-    sweeps.push(Sweep::new(kept, outputs.clone(), &outputs));
+    sweeps.push(sweep(kept, outputs.clone(), &outputs));
     sweeps
 }
 

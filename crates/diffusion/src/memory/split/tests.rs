@@ -36,6 +36,10 @@ impl ParameterSource for Weights {
 /// Runs `graph` whole and within some budgets, on a picture that is far brighter at the bottom, so
 /// that no strip has the statistics of the whole.
 fn assert_splits_equally(graph: &Graph) {
+    assert_splits_as(graph, false, graph);
+}
+
+fn assert_splits_as(graph: &Graph, wraps: bool, unsplit: &Graph) {
     let (cpu, mut noise) = (inkwash_cpu::Cpu::new(None).unwrap(), Noise::new(1));
     let store = cpu.weight_store(Arc::new(Weights::of(graph, &mut noise))).unwrap();
     let mut compile =
@@ -44,13 +48,15 @@ fn assert_splits_equally(graph: &Graph) {
     let ramp = |(i, value)| value + 4.0 * i as f32 / ty.elements() as f32;
     let values: Vec<f32> = noise.draw(ty.elements()).into_iter().enumerate().map(ramp).collect();
     let input = [Tensor::from_f32(ty.shape(), &values).unwrap()];
-    let whole =
-        compile(graph, &mut ()).unwrap().run(&[&cpu.upload(&input[0]).unwrap()], &mut ()).unwrap();
+    let whole = compile(unsplit, &mut ())
+        .unwrap()
+        .run(&[&cpu.upload(&input[0]).unwrap()], &mut ())
+        .unwrap();
 
     let largest = graph.iter().map(|(value, _)| bytes(graph, &[value])).max().unwrap();
     let mut ways = Vec::new();
     for budget in [u64::MAX, 2 * largest, largest, largest / 2, 0] {
-        let split = Split::new(graph, |_| Ok(0), |needs| needs.host <= budget).unwrap();
+        let split = Split::new(graph, wraps, |_| Ok(0), |needs| needs.host <= budget).unwrap();
         let outputs = split.run(&cpu, &mut compile, &input, &mut ()).unwrap();
         for (found, expected) in outputs.iter().zip(&whole) {
             let (found, expected) = (found.to_f64(), cpu.download(expected).unwrap().to_f64());
@@ -79,6 +85,16 @@ fn a_split_vae_equals_the_whole_one() {
     let config = vae_config([8, 16, 16, 16], 4, 1);
     assert_splits_equally(&vae::decoder(&config, 35, 3).unwrap());
     assert_splits_equally(&vae::encoder(&config, 35 * 8, 24).unwrap());
+}
+
+#[test]
+fn strips_that_wrap_around_equal_a_whole_vae_that_does() {
+    let config = vae_config([8, 16, 16, 16], 4, 1);
+    for graph in [vae::decoder(&config, 35, 2), vae::encoder(&config, 35 * 8, 16)] {
+        let across = crate::model::wrapped(graph.unwrap(), [false, true]).unwrap();
+        let both = crate::model::wrapped(across.clone(), [true, false]).unwrap();
+        assert_splits_as(&across, true, &both);
+    }
 }
 
 fn assert_both_halves_split_equally(config: serde_json::Value, height: usize) {
@@ -137,7 +153,7 @@ fn assert_splits_within(graph: &Graph, limits: [(f64, f64); 3]) {
     let whole = scratch_of(graph).unwrap();
     for (share, most_work) in limits {
         let fits = |needs: Needs| (needs.scratch + needs.host) as f64 <= whole as f64 * share;
-        let split = Split::new(graph, scratch_of, fits).unwrap();
+        let split = Split::new(graph, false, scratch_of, fits).unwrap();
         let work = split.work_factor().unwrap();
         assert!(fits(split.needs) && work < most_work, "{work} times the work in {share} of it");
     }

@@ -40,6 +40,10 @@ pub struct Recipe {
     pub init_image: Option<NamedFile>,
     /// What was repainted.
     pub mask: Option<NamedFile>,
+    /// The drawing whose strokes lie on top.
+    pub ink: Option<NamedFile>,
+    /// The upscaler before the second pass.
+    pub hires_upscaler: Option<NamedFile>,
     /// The pictures that an editing model read.
     pub reference_images: Vec<NamedFile>,
     /// Its ControlNets.
@@ -48,6 +52,8 @@ pub struct Recipe {
     pub warnings: Vec<String>,
     /// All that needs no file.
     pub(super) request: Request,
+    /// Whether its ControlNets followed the init image, for want of pictures of their own.
+    pub(super) controls_follow_init: bool,
     pub(super) model_dirs: Vec<PathBuf>,
     /// The PNG's folder and the current one, whose subfolders are not searched.
     pub(super) nearby: Vec<PathBuf>,

@@ -89,6 +89,7 @@ impl Recipe {
             "text-encoder" => ("text encoder", Sought::Weights),
             "tokenizer" => ("tokenizer", Sought::Weights),
             "controlnet" => ("ControlNet", Sought::Weights),
+            "hires-upscaler" => ("upscaler", Sought::Weights),
             "lora" => ("LoRA", Sought::Weights),
             "embedding" => ("embedding", Sought::Weights),
             _ => ("picture", Sought::Picture),
@@ -150,9 +151,11 @@ impl Recipe {
                     && given.eq(self.reference_images.iter().map(NamedFile::name));
                 if is_own {
                     (request.reference_image, request.reference_size) = Default::default();
+                    request.reference_preprocess.clear();
                 }
                 is_own
             }
+            "seamless" => take_if_same(&mut request.seamless, &self.request.seamless),
             "clip-skip" => take_if_same(&mut request.clip_skip, &self.request.clip_skip),
             _ => false,
         }
@@ -182,7 +185,18 @@ impl Recipe {
         request.init_image =
             self.find_unless(request.init_image, &self.init_image, PictureSource::File)?;
         request.mask = self.find_unless(request.mask, &self.mask, PictureSource::File)?;
+        request.ink = self.find_unless(request.ink, &self.ink, PictureSource::File)?;
+        request.hires_upscaler =
+            self.find_unless(request.hires_upscaler, &self.hires_upscaler, |path| path)?;
         let mut own = self.request.clone();
+        if request.wildcards {
+            let [prompt, negative] = std::mem::take(&mut own.templates);
+            (own.prompt, own.negative_prompt) =
+                (prompt.or(own.prompt), negative.or(own.negative_prompt));
+        }
+        if ![0, self.reference_images.len()].contains(&request.reference_image.len()) {
+            own.reference_preprocess.clear();
+        }
         // The request's `fast` chooses a step cache, and so replaces the picture's.
         own.step_cache.take_if(|_| request.fast);
         let is_paired = [0, self.controls.len()].contains(&request.controlnet.len());
@@ -190,7 +204,7 @@ impl Recipe {
             if request.controlnet.is_empty() {
                 own = own.controlnet(self.find(&control.model)?);
             }
-            if request.control_image.is_empty() {
+            if request.control_image.is_empty() && !self.controls_follow_init {
                 own = own.control_image_file(self.find(&control.picture)?);
             }
             own = own.control_preprocess(control.preprocess).control_scale(control.scale);

@@ -52,6 +52,7 @@ impl NamedFile {
                 .map(|file| file.fingerprint())
                 .unwrap_or_default(),
             "controlnet" => of_part("")?,
+            "hires-upscaler" => Model::from_path(path)?.upscaler()?.1.fingerprint(),
             "lora" => Lora::open(path)?.fingerprint(),
             "embedding" => Embedding::open(path)?.fingerprint(),
             _ => InputPicture::open(path)?.fingerprint(),
@@ -67,7 +68,8 @@ impl NamedFile {
         let mut parts = self.name.split(['/', '@']);
         let is_pair = self.name.contains('/') && parts.by_ref().take(2).all(is_word);
         let stays_inside = parts.all(|part| !part.starts_with('.') && !part.contains(['\\', ':']));
-        let settings = ["model", "text-encoder", "tokenizer", "vae", "controlnet", "lora"];
+        let settings =
+            ["model", "text-encoder", "tokenizer", "vae", "controlnet", "lora", "hires-upscaler"];
         is_pair && stays_inside && self.hash.is_some() && settings.contains(&self.setting)
     }
 }

@@ -8,6 +8,7 @@ use inkwash_weights::excerpt;
 use super::fields::Recipe;
 use super::named::{NamedControl, NamedFile};
 use crate::metadata::settings::list;
+use crate::request::TUNINGS;
 use crate::{Precision, Request, Sampler, Schedule, Settings};
 
 /// Keys that do not shape a picture, or that are compared when the request is run.
@@ -40,7 +41,15 @@ pub(super) fn recipe(settings: &Settings) -> Recipe {
     let mut recipe = reader.files();
     recipe.request = reader.request(&recipe);
     recipe.precision = reader.parsed::<Precision>("Precision");
-    if settings.pairs().next().is_some() && reader.take("RNG", Some) != Some("CPU") {
+    let upscaler = reader.file("Postprocess upscaler", "upscaler");
+    if let Some(NamedFile { name, .. }) = upscaler {
+        reader.take("Postprocess upscale by", Some);
+        let name = excerpt(&name);
+        let warning =
+            format!("the picture was then enlarged with {name}; upscale the result to repeat that");
+        recipe.warnings.push(warning);
+    }
+    if reader.take("RNG", Some) != Some("CPU") && settings.get("Seed").is_some() {
         recipe
             .warnings
             .push("the picture's noise came from a GPU, so its seed gives another".into());
@@ -69,13 +78,17 @@ pub(super) fn files(settings: &Settings) -> Vec<NamedFile> {
         embeddings,
         init_image,
         mask,
+        ink,
+        hires_upscaler,
         reference_images,
         controls,
         ..
     } = reader.files();
     let controls = controls.into_iter().flat_map(|control| [control.model, control.picture]);
-    let single =
-        [model, vae, tokenizer, init_image, mask].into_iter().flatten().chain(text_encoders);
+    let single = [model, vae, tokenizer, init_image, mask, ink, hires_upscaler]
+        .into_iter()
+        .flatten()
+        .chain(text_encoders);
     single
         .chain(reference_images)
         .chain(embeddings)
@@ -116,7 +129,7 @@ impl<'a> Reader<'a> {
         request.step_cache = self.parsed("Step cache");
         request.seed = self.parsed("Seed");
         request.clip_skip = self.parsed("Clip skip");
-        if self.take("Size from", |from| (from == "picture").then_some(())).is_some() {
+        if self.says("Size from", "picture") {
             self.take("Size", Some);
         } else {
             let side = |side: &str| side.parse().ok().filter(|side: &usize| side.is_multiple_of(8));
@@ -127,12 +140,57 @@ impl<'a> Reader<'a> {
             request.strength = self.parsed("Denoising strength");
         }
         if !files.reference_images.is_empty() {
+            let names = |list: &str| list.split(' ').map(|name| name.parse().ok()).collect();
+            request.reference_preprocess =
+                self.take("Reference preprocess", names).unwrap_or_default();
             request.reference_size = self.parsed("Reference size");
         }
         if files.mask.is_some() {
             request.mask_grow = self.parsed("Mask grow");
             request.mask_feather = self.parsed("Mask blur");
+            request.mask_invert = self.says("Mask mode", "Inpaint not masked");
+            request.mask_soft = self.says("Mask soft", "True");
         }
+        for tuning in TUNINGS.iter().filter(|_| !files.controls.is_empty()) {
+            request = self.parsed(tuning.key).into_iter().fold(request, tuning.set);
+        }
+        request.templates = ["Template", "Negative Template"].map(|key| self.parsed(key));
+        request.variation_seed = self.parsed("Variation seed");
+        request.variation_strength = self.parsed("Variation seed strength");
+        self.passes(files, request)
+    }
+
+    fn says(&mut self, key: &str, value: &str) -> bool {
+        self.take(key, |found| (found == value).then_some(())).is_some()
+    }
+
+    fn passes(&mut self, files: &Recipe, mut request: Request) -> Request {
+        if files.init_image.is_some() {
+            let sides = |list: &str| {
+                let sides = list.split(' ').map(|side| side.parse().ok());
+                sides.collect::<Option<Vec<_>>>()?.try_into().ok()
+            };
+            request.outpaint = self.take("Outpaint", sides);
+            request.mask_only = self.says("Inpaint area", "Only masked");
+        }
+        if request.mask_only {
+            request.mask_padding = self.parsed("Masked area padding");
+        }
+        request.hires = self.parsed("Hires upscale");
+        if request.hires.is_some() {
+            request.hires_steps = self.parsed("Hires steps");
+            let key =
+                if files.init_image.is_some() { "Hires strength" } else { "Denoising strength" };
+            request.hires_strength = self.parsed(key);
+            // The web UI's other ways to resize get the nearest of ours, and are named as not honoured.
+            let name = self.settings.get("Hires upscaler").filter(|name| is_resizing(name));
+            request.hires_upscaler =
+                name.filter(|name| name.starts_with("Latent")).map(|_| "latent".into());
+            self.take("Hires upscaler", |name| ["Lanczos", "Latent"].contains(&name).then_some(()));
+        }
+        request.tile = self.parsed("Tile size");
+        request.tile_overlap = request.tile.and_then(|_| self.parsed("Tile overlap"));
+        request.seamless = self.take("Tiling", |axes| axes.replace("True", "xy").parse().ok());
         request
     }
 
@@ -162,6 +220,10 @@ impl<'a> Reader<'a> {
         let mut seen = HashSet::new();
         let numbered = self.settings.pairs().map(|(key, _)| key);
         let numbered = numbered.filter(|key| key.starts_with("ControlNet ") && seen.insert(*key));
+        let get = |key| self.settings.get(key);
+        let has_upscaler = get("Hires upscale").is_some()
+            && (get("Hires upscaler hash").is_some()
+                || !get("Hires upscaler").is_none_or(is_resizing));
         Recipe {
             model: self.file("Model", "model"),
             vae: self.file("VAE", "vae"),
@@ -171,6 +233,11 @@ impl<'a> Reader<'a> {
             embeddings: self.hashed("TI hashes", "embedding"),
             init_image: self.file("Init image", "init-image"),
             mask: self.file("Mask", "mask"),
+            ink: self.file("Ink", "ink"),
+            hires_upscaler: has_upscaler
+                .then(|| self.file("Hires upscaler", "hires-upscaler"))
+                .flatten(),
+            controls_follow_init: self.says("Control image from", "init image"),
             reference_images: (1..)
                 .map_while(|i| self.file(&format!("Reference image {i}"), "reference-image"))
                 .collect(),
@@ -205,6 +272,11 @@ impl<'a> Reader<'a> {
         let files = listed.map(|(name, hash)| named(&name, is_ours.then_some(&hash.0), setting));
         files.filter(|file| seen.insert(file.clone())).collect()
     }
+}
+
+/// Whether a value of `Hires upscaler` names no network.
+fn is_resizing(name: &str) -> bool {
+    ["Lanczos", "Latent", "Nearest", "None"].contains(&name) || name.starts_with("Latent (")
 }
 
 fn named(name: &str, hash: Option<&str>, setting: &'static str) -> NamedFile {

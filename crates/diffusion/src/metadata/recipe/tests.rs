@@ -11,7 +11,7 @@ fn recipe(line: &str) -> Recipe {
 fn automatic1111s_settings_are_honoured_or_named() {
     let read = recipe(
         "Sampler: DPM++ 2M Karras, CFG scale: 7, Model hash: 6ce0161689, Model: a/b, Clip skip: 2, \
-         VAE: ft.vae.pt, Denoising strength: 0.4, Hires upscale: 2, Version: v1.6.0, \
+         VAE: ft.vae.pt, Denoising strength: 0.4, Hires resize: 8x8, Version: v1.6.0, \
          TI hashes: \"bad, hands: aa76, bad, hands: aa76, easy: c74b\", Lora hashes: \"ink: 0a\", \
          ControlNet 0: \"Module: canny, Model: c [d14c], Weight: 1\"",
     );
@@ -23,11 +23,33 @@ fn automatic1111s_settings_are_honoured_or_named() {
     let names: Vec<_> = files.map(NamedFile::name).collect();
     assert_eq!(names, ["a/b", "ft.vae.pt", "bad, hands", "easy"]);
     let unused = "these of the picture's settings are not honoured: [\"Denoising strength: 0.4\", \
-        \"Hires upscale: 2\", \"ControlNet 0: Module: canny, Model: c [d14c], Weight: 1\"]";
+        \"Hires resize: 8x8\", \"ControlNet 0: Module: canny, Model: c [d14c], Weight: 1\"]";
     assert!(read.warnings[0].contains("GPU"));
     assert_eq!(read.warnings[1..], [unused]);
     let missing = read.find(read.model.as_ref().unwrap()).unwrap_err();
     assert!(missing.to_string().contains("`model-dir`"), "{missing}");
+}
+
+#[test]
+fn automatic1111s_second_pass_variation_and_tiling_are_honoured() {
+    let line = "RNG: CPU, Denoising strength: 0.4, Hires upscale: 1.5, Hires steps: 8, Tiling: True, \
+        Variation seed: 9, Variation seed strength: 0.2, Hires upscaler:";
+    for (name, built_in, file, warns) in [
+        ("Lanczos", None, None, false),
+        ("Latent", Some("latent"), None, false),
+        ("Latent (nearest)", Some("latent"), None, true),
+        ("4x-UltraSharp", None, Some("4x-UltraSharp"), false),
+    ] {
+        let Recipe { request, hires_upscaler, warnings, .. } = recipe(&format!("{line} {name}"));
+        let Request { hires, hires_steps, hires_strength, seamless, .. } = request;
+        assert_eq!((hires, hires_steps, hires_strength), (Some(1.5), Some(8), Some(0.4)));
+        assert_eq!((seamless, request.variation(0)), (Some(crate::Seamless::Xy), Some((9, 0.2))));
+        assert_eq!(request.hires_upscaler.as_deref(), built_in.map(Path::new));
+        assert_eq!(
+            (hires_upscaler.as_ref().map(NamedFile::name), !warnings.is_empty()),
+            (file, warns)
+        );
+    }
 }
 
 #[test]
