@@ -138,6 +138,15 @@ pub enum Error {
         /// The whole message, which names the folder.
         problem: String,
     },
+    /// A job file or `config.toml` cannot be read.
+    #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
+    TextFile {
+        /// The file.
+        path: PathBuf,
+        /// The row if there is one, the cause and the remedy.
+        problem: String,
+    },
     /// Another pipeline is using the [`Engine`](crate::Engine).
     #[error("the engine is running another job; wait for that to end")]
     Busy,
@@ -167,6 +176,7 @@ impl Error {
             | Self::NotFound { .. }
             | Self::Setting { .. }
             | Self::Tensor { .. }
+            | Self::TextFile { .. }
             | Self::Unavailable { .. }
             | Self::Weights(_) => true,
             Self::Compute(_)

@@ -6,6 +6,8 @@ mod device;
 mod error;
 mod family;
 mod image;
+mod installed;
+pub mod jobs;
 mod memory;
 mod metadata;
 mod model;
@@ -25,6 +27,7 @@ pub use inkwash_lineart as lineart;
 pub use inkwash_ops as ops;
 /// Finding and downloading checkpoints.
 pub use inkwash_weights as weights;
+pub use installed::InstalledModel;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
 pub use pipeline::{DryRun, Pipeline, PipelineBuilder};
 pub use request::{
@@ -38,8 +41,8 @@ pub use sampler::Noise;
 pub use upscaler::{Upscaler, UpscalerBuilder};
 
 pub use self::image::{
-    Companions, ContactSheet, FolderRun, FolderTask, InputPicture, OutputFile, OutputNames,
-    Picture, PictureFormat, PictureHeader,
+    Companions, ContactSheet, FolderRun, FolderTask, InputPicture, NameFields, OutputFile,
+    OutputNames, OutputPattern, Picture, PictureFormat, PictureHeader,
 };
 
 /// Property tests that try the same cases in every run.

@@ -5,17 +5,46 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::encode::Encoder;
-use crate::{Error, Picture, Result};
+use super::label::Label;
+use crate::{Error, InputPicture, Picture, PictureFormat, Result};
 
-/// Pictures in rows, as near a square as they fill, with the first one's settings.
+/// A line of a row's label has this many letters, and one of a column's at least this many.
+const LETTERS: usize = 20;
+/// Labels grow by their own size with each so many pixels of a picture's width.
+const WIDTH_OF_A_SCALE: usize = 256;
+
+/// Pictures in rows, with the first one's settings. The rows are as near a square as they fill,
+/// unless the sheet is [labelled](Self::labelled).
 ///
-/// Their pixels wait in a nameless file, so a sheet of any size takes the memory of one line.
+/// Their pixels wait in a nameless file, so a PNG of any size takes the memory of one line.
 #[derive(Debug)]
 pub struct ContactSheet {
     folder: PathBuf,
     pixels: File,
-    cells: Vec<Cell>,
+    /// How many bytes that holds.
+    stored: u64,
+    cells: Vec<Option<Cell>>,
     settings: String,
+    column_labels: Vec<String>,
+    row_labels: Vec<String>,
+}
+
+/// Where cells and labels are. Sizes are `[width, height]`.
+struct Layout {
+    /// How many columns and rows.
+    counts: [usize; 2],
+    cell: [usize; 2],
+    /// The labels' room, at the left and at the top.
+    margin: [usize; 2],
+    channels: usize,
+    column_labels: Vec<Label>,
+    row_labels: Vec<Label>,
+}
+
+impl Layout {
+    fn size(&self) -> [usize; 2] {
+        [0, 1].map(|axis| self.margin[axis] + self.counts[axis] * self.cell[axis])
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,54 +67,143 @@ impl ContactSheet {
     pub fn in_folder(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let pixels = tempfile::tempfile_in(folder).map_err(|cause| Error::write(folder, cause))?;
-        Ok(Self { folder: folder.into(), pixels, cells: Vec::new(), settings: String::new() })
+        let (stored, cells, settings, column_labels, row_labels) = Default::default();
+        let folder = folder.into();
+        Ok(Self { folder, pixels, stored, cells, settings, column_labels, row_labels })
+    }
+
+    /// Gives it a column for each of `columns`, with that text above it, and writes `rows` at the left.
+    #[must_use]
+    pub fn labelled(self, columns: Vec<String>, rows: Vec<String>) -> Self {
+        Self { column_labels: columns, row_labels: rows, ..self }
+    }
+
+    /// The number of the cell after the last that has a picture.
+    pub fn next_cell(&self) -> usize {
+        self.cells.len()
     }
 
     /// Puts `picture` in the next cell. Cells have the size of the largest, and are white.
     pub fn add(&mut self, picture: &Picture) -> Result<()> {
-        let start = self.cells.last().map_or(0, |last| last.start_of_line(last.height));
+        self.put(self.next_cell(), picture)
+    }
+
+    /// Puts `picture` in cell number `index`, counted from 0 row by row.
+    pub fn put(&mut self, index: usize, picture: &Picture) -> Result<()> {
+        let start = self.stored;
         (self.pixels.seek(SeekFrom::Start(start)))
             .and_then(|_| self.pixels.write_all(&picture.levels()))
             .map_err(|cause| Error::write(&self.folder, cause))?;
-        if self.cells.is_empty() {
+        if self.cells.iter().take(index).all(Option::is_none) {
             self.settings = picture.settings().into();
         }
         let (width, height) = (picture.width(), picture.height());
-        self.cells.push(Cell { start, width, height, channels: picture.channels() });
+        let cell = Cell { start, width, height, channels: picture.channels() };
+        self.cells.resize(self.cells.len().max(index + 1), None);
+        (self.cells[index], self.stored) = (Some(cell), cell.start_of_line(height));
         Ok(())
+    }
+
+    /// As [`put`](Self::put), for a picture that was read from its file.
+    pub fn put_input(&mut self, index: usize, input: &InputPicture, settings: &str) -> Result<()> {
+        let (width, height) = (input.width(), input.height());
+        let picture = match input.pixels.color().has_alpha() {
+            true => Picture::from_rgba(width, height, input.pixels.to_rgba8().into_raw())?,
+            false => Picture::from_rgb(width, height, input.pixels.to_rgb8().into_raw())?,
+        };
+        self.put(index, &picture.with_settings(settings))
     }
 
     /// Writes the sheet as a PNG, with alpha if any picture has it. One with no pictures is an error.
     pub fn write_png(&mut self, writer: impl Write) -> io::Result<()> {
-        let count = self.cells.len();
-        if count == 0 {
+        self.write(writer, PictureFormat::Png)
+    }
+
+    /// As [`write_png`](Self::write_png), in any format. All but a PNG hold the sheet in memory.
+    pub fn write(&mut self, writer: impl Write, format: PictureFormat) -> io::Result<()> {
+        if self.cells.is_empty() {
             return Err(io::Error::other("the contact sheet has no pictures"));
         }
-        let largest = |side: fn(&Cell) -> usize| self.cells.iter().map(side).fold(0, usize::max);
+        let (layout, settings) = (self.layout(), self.settings.clone());
+        let (size, channels) = (layout.size(), layout.channels);
+        let encoder = Encoder { size, channels, settings: &settings, dpi: None };
+        if format == PictureFormat::Png {
+            let mut png = encoder.start_png(writer)?;
+            let mut stream = png.stream_writer()?;
+            self.write_lines(&layout, &mut stream)?;
+            stream.finish()?;
+            return Ok(png.finish()?);
+        }
+        encoder.sides(format)?;
+        let mut levels = Vec::new();
+        levels.try_reserve_exact(size[0] * size[1] * channels)?;
+        self.write_lines(&layout, &mut levels)?;
+        encoder.write(writer, format, &levels)
+    }
+
+    fn layout(&self) -> Layout {
+        let largest =
+            |side: fn(&Cell) -> usize| self.cells.iter().flatten().map(side).fold(0, usize::max);
         let (width, height) = (largest(|cell| cell.width), largest(|cell| cell.height));
-        let (columns, channels) = (count.div_ceil(count.isqrt()), largest(|cell| cell.channels));
-        let size = [columns * width, count.div_ceil(columns) * height];
-        let encoder = Encoder { size, channels, settings: &self.settings, dpi: None };
-        let mut png = encoder.start_png(writer)?;
-        let mut stream = png.stream_writer()?;
-        let (mut line, mut stored) = (vec![0; columns * width * channels], Vec::new());
-        for (row, y) in
-            self.cells.chunks(columns).flat_map(|row| (0..height).map(move |y| (row, y)))
-        {
+        let scale = (width / WIDTH_OF_A_SCALE).max(1);
+        let labels = |texts: &[String], letters| {
+            Vec::from_iter(texts.iter().map(|text| Label::new(text, letters, scale)))
+        };
+        let column_labels =
+            labels(&self.column_labels, Label::letters_in(width, scale).max(LETTERS));
+        let row_labels = labels(&self.row_labels, LETTERS);
+        let room = |labels: &[Label], axis: usize| {
+            labels.iter().map(|label| label.extent()[axis]).fold(0, usize::max)
+        };
+        let count = self.cells.len();
+        let columns = match column_labels.len() {
+            0 => count.div_ceil(count.isqrt()),
+            labels => labels,
+        };
+        Layout {
+            counts: [columns, count.div_ceil(columns).max(row_labels.len())],
+            cell: [width.max(room(&column_labels, 0)), height.max(room(&row_labels, 1))],
+            margin: [room(&row_labels, 0), room(&column_labels, 1)],
+            channels: largest(|cell| cell.channels),
+            column_labels,
+            row_labels,
+        }
+    }
+
+    fn write_lines(&mut self, layout: &Layout, writer: &mut impl Write) -> io::Result<()> {
+        let Layout { counts: [columns, rows], cell: [width, height], margin, channels, .. } =
+            *layout;
+        let (mut line, mut stored) = (vec![0; layout.size()[0] * channels], Vec::new());
+        for y in 0..margin[1] {
             line.fill(u8::MAX);
-            let places = row.iter().zip(line.chunks_mut(width * channels));
-            for (cell, place) in places.filter(|(cell, _)| y < cell.height) {
+            let places = line[margin[0] * channels..].chunks_mut(width * channels);
+            for (label, place) in layout.column_labels.iter().zip(places) {
+                label.draw(place, channels, y, margin[1]);
+            }
+            writer.write_all(&line)?;
+        }
+        for (row, y) in (0..rows).flat_map(|row| (0..height).map(move |y| (row, y))) {
+            line.fill(u8::MAX);
+            let (left, places) = line.split_at_mut(margin[0] * channels);
+            if let Some(label) = layout.row_labels.get(row) {
+                label.draw(left, channels, y, height);
+            }
+            let cells = self.cells.iter().skip(row * columns);
+            for (cell, place) in cells.zip(places.chunks_mut(width * channels)) {
+                let Some(cell) = cell.filter(|cell| y < cell.height) else { continue };
                 self.pixels.seek(SeekFrom::Start(cell.start_of_line(y)))?;
                 stored.resize(cell.width * cell.channels, 0);
                 self.pixels.read_exact(&mut stored)?;
-                for (place, pixel) in place.chunks_mut(channels).zip(stored.chunks(cell.channels)) {
+                // A picture stands in the middle under its label.
+                let indent = if margin[1] > 0 { (width - cell.width) / 2 } else { 0 };
+                let places = place.chunks_mut(channels).skip(indent);
+                for (place, pixel) in places.zip(stored.chunks(cell.channels)) {
                     place[..cell.channels].copy_from_slice(pixel);
                 }
             }
-            stream.write_all(&line)?;
+            writer.write_all(&line)?;
         }
-        stream.finish()?;
-        Ok(png.finish()?)
+        Ok(())
     }
 }
 

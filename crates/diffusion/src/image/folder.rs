@@ -5,11 +5,15 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::header::starts_as_a_picture;
 use super::output_names::same_file;
-use crate::{Error, InputPicture, Result};
+use crate::{Error, InputPicture, PictureFormat, Result};
 
 /// What desktops leave in folders, besides hidden files.
 const LITTER: [&str; 2] = ["thumbs.db", "desktop.ini"];
+/// The extensions of captions, and of what else programs keep beside a picture.
+const SIDECARS: &str =
+    "txt caption captions tags json jsonl csv tsv md xmp xml yaml yml toml npz aae";
 
 /// One input, and the file that is made from it.
 #[derive(Clone, Debug)]
@@ -45,8 +49,8 @@ impl FolderRun {
         let refuse = |problem: &str| Error::setting("output", problem);
         let output =
             output.ok_or_else(|| refuse("a folder of inputs needs a folder for the results"))?;
-        let names_a_file =
-            output.extension().is_some_and(|end| end.eq_ignore_ascii_case(extension));
+        let names_a_file = PictureFormat::of_path(output).is_some()
+            || output.extension().is_some_and(|end| end.eq_ignore_ascii_case(extension));
         if !output.is_dir() && (output.exists() || names_a_file) {
             return Err(refuse("a folder of inputs needs a folder here, not a file"));
         }
@@ -178,7 +182,7 @@ impl Companions {
     }
 }
 
-/// The files in `folder`, by name. Hidden files and subfolders are not inputs.
+/// The files in `folder`, by name. Hidden files, captions and subfolders are not inputs.
 fn files_in(
     setting: &'static str,
     folder: &Path,
@@ -204,11 +208,25 @@ fn files_in(
             _ => files.push(path),
         }
     }
+    let is_sidecar = |path: &mut PathBuf| {
+        let extension = folded(path.extension().unwrap_or_default());
+        SIDECARS.split(' ').any(|known| known == extension) && !starts_as_a_picture(path)
+    };
+    files.sort();
+    match &Vec::from_iter(files.extract_if(.., is_sidecar))[..] {
+        [] => {}
+        [only] => note(format!("{} is no picture, and is left out", only.display())),
+        [first, rest @ ..] => note(format!(
+            "{} and {} more are no pictures, and are left out",
+            first.display(),
+            rest.len()
+        )),
+    }
     if files.is_empty() {
-        let problem = format!("{} holds no files; give a folder of pictures", folder.display());
+        let problem =
+            format!("{} holds no files to work on; give a folder of pictures", folder.display());
         return Err(Error::setting(setting, problem));
     }
-    files.sort();
     Ok(files)
 }
 

@@ -93,7 +93,7 @@ impl PictureHeader {
     }
 }
 
-pub(super) fn starts_as_a_picture(path: &Path) -> bool {
+pub(crate) fn starts_as_a_picture(path: &Path) -> bool {
     let mut start = Vec::new();
     // Opening a named pipe would wait for a writer.
     path.is_file()

@@ -7,13 +7,17 @@ use super::OutputFile;
 use crate::{ContactSheet, Error, Picture, PictureFormat, Result};
 
 /// The files of one request: `NAME.png`, or `NAME-1.png`, `NAME-2.png` and so on for several
-/// pictures, and `NAME-grid.png` for their contact sheet.
+/// pictures, and `NAME-grid.png` for their contact sheet. The extension may also be `jpg` or `webp`,
+/// and folders that are missing are made. [`OutputPattern`](crate::OutputPattern) gives other names.
 #[derive(Clone, Debug)]
 pub struct OutputNames {
     path: PathBuf,
     count: usize,
+    format: PictureFormat,
     /// Whether we chose the name, and so must not overwrite.
     fresh: bool,
+    /// Each picture's own path, and the sheet's, in place of those that `path` gives.
+    listed: Option<(Vec<PathBuf>, PathBuf)>,
 }
 
 impl OutputNames {
@@ -22,35 +26,62 @@ impl OutputNames {
     /// It checks that every file could be written, and that none is among the `inputs`, which are
     /// files or folders.
     pub fn new(path: &Path, count: usize, grid: bool, inputs: &[&Path]) -> Result<Self> {
-        Self { path: path.into(), count, fresh: false }.checked(grid, inputs)
+        let format = PictureFormat::of_path(path).unwrap_or(PictureFormat::Png);
+        let is_folder = path.to_string_lossy().ends_with(std::path::is_separator)
+            || (PictureFormat::of_path(path).is_none() && path.is_dir());
+        match is_folder {
+            true => Self::fresh(path, count, grid, inputs),
+            false => Self::replacing(path.into(), count, format)?.checked(grid, inputs),
+        }
     }
 
     /// As [`new`](Self::new), with the first free name of `inkwash-0001.png`, `inkwash-0002.png`
     /// and so on in `folder`. An empty path is the current folder. Nothing is ever replaced.
     pub fn fresh(folder: &Path, count: usize, grid: bool, inputs: &[&Path]) -> Result<Self> {
-        Self { path: fresh_name(folder), count, fresh: true }.checked(grid, inputs)
+        Self::fresh_in(folder, count, PictureFormat::Png).checked(grid, inputs)
     }
 
-    fn checked(self, grid: bool, inputs: &[&Path]) -> Result<Self> {
-        let (path, last) = (&self.path, self.count.saturating_sub(1));
-        if PictureFormat::of_path(path).is_none()
-            || path.to_string_lossy().ends_with(std::path::is_separator)
-        {
-            let problem = format!("give a name that ends in .png, .jpg or .webp, not {path:?}");
+    pub(super) fn replacing(path: PathBuf, count: usize, format: PictureFormat) -> Result<Self> {
+        if PictureFormat::of_path(&path).is_none() {
+            let problem = format!(
+                "give a name that ends in .png, .jpg or .webp, or in / for a folder, not {path:?}"
+            );
             return Err(Error::setting("output", problem));
         }
-        let folder = self.folder();
+        Ok(Self { path, count, format, fresh: false, listed: None })
+    }
+
+    pub(super) fn fresh_in(folder: &Path, count: usize, format: PictureFormat) -> Self {
+        Self { path: fresh_name(folder, format), count, format, fresh: true, listed: None }
+    }
+
+    pub(super) fn listed(self, pictures: Vec<PathBuf>, grid: PathBuf) -> Self {
+        Self { listed: Some((pictures, grid)), ..self }
+    }
+
+    /// Checks that every picture, and the contact sheet if `grid`, could be written, and that none
+    /// is among the `inputs`, which are files or folders. It leaves nothing on the disk.
+    pub fn checked(self, grid: bool, inputs: &[&Path]) -> Result<Self> {
         let check = |path: PathBuf| {
-            if inputs.iter().any(|input| same_file(input, &path) || same_file(input, &folder)) {
+            let folder = folder_of(&path);
+            if inputs.iter().any(|input| same_file(input, &path) || same_file(input, folder)) {
                 let problem = format!("{} is among the inputs; give another name", path.display());
                 return Err(Error::setting("output", problem));
             }
-            self.file(path).check()
+            if folder.exists() {
+                return self.file(path).check();
+            }
+            // Where a file can be written, so can a folder.
+            match OutputFile::fresh(nearest_existing(folder).join("new")).check() {
+                Err(Error::Write { cause, .. }) => Err(Error::write(&path, cause)),
+                checked => checked,
+            }
         };
         // The last name is the longest. Others can fail only through a file that is in their way.
-        check(self.picture(last))?;
+        let last = self.count.saturating_sub(1);
+        check(self.path(last))?;
         if !self.fresh {
-            let others = (0..last).map(|index| self.picture(index));
+            let others = (0..last).map(|index| self.path(index));
             others.filter(|path| path.symlink_metadata().is_ok()).try_for_each(check)?;
         }
         grid.then(|| check(self.grid())).transpose()?;
@@ -59,26 +90,61 @@ impl OutputNames {
 
     /// The folder that the files are in.
     pub fn folder(&self) -> PathBuf {
-        self.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref()).into()
+        folder_of(&self.path).into()
     }
 
-    fn picture(&self, index: usize) -> PathBuf {
-        if self.count == 1 { self.path.clone() } else { self.with_suffix(index + 1) }
+    /// What the files are written as.
+    pub fn format(&self) -> PictureFormat {
+        self.format
     }
 
-    fn grid(&self) -> PathBuf {
-        self.with_suffix("grid").with_extension("png")
+    /// Whether the names are the next free ones, and so differ from run to run.
+    pub fn is_fresh(&self) -> bool {
+        self.fresh
+    }
+
+    /// Where picture number `index`, counted from 0, goes.
+    pub fn path(&self, index: usize) -> PathBuf {
+        match self.listed.as_ref().and_then(|(pictures, _)| pictures.get(index)) {
+            Some(path) => path.clone(),
+            None if self.count == 1 => self.path.clone(),
+            None => with_suffix(&self.path, index + 1),
+        }
+    }
+
+    /// Where the contact sheet goes.
+    pub fn grid(&self) -> PathBuf {
+        self.listed
+            .as_ref()
+            .map_or_else(|| with_suffix(&self.path, "grid"), |(_, grid)| grid.clone())
+    }
+
+    /// The path of a PNG that goes with picture number `index`: `NAME-SUFFIX.png`.
+    pub fn beside(&self, index: usize, suffix: &str) -> PathBuf {
+        with_suffix(&self.path(index), suffix).with_extension("png")
+    }
+
+    /// Whether picture number `index` is there. A file appears whole or not at all, so it is finished.
+    pub fn is_finished(&self, index: usize) -> bool {
+        !self.fresh
+            && self.path(index).metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+    }
+
+    /// An empty sheet, whose pixels wait on the disk that it will be written to.
+    pub fn new_sheet(&self) -> Result<ContactSheet> {
+        ContactSheet::in_folder(nearest_existing(folder_of(&self.grid())))
     }
 
     /// Writes picture number `index`, counted from 0, and returns where.
     pub fn save(&mut self, index: usize, picture: &Picture) -> Result<PathBuf> {
-        let format = PictureFormat::of_path(&self.path).unwrap_or(PictureFormat::Png);
-        self.write(|names| names.picture(index), |file| picture.write(file, format))
+        let format = self.format;
+        self.write(|names| names.path(index), |file| picture.write(file, format))
     }
 
     /// Writes the contact sheet, and returns where.
     pub fn save_grid(&mut self, sheet: &mut ContactSheet) -> Result<PathBuf> {
-        self.write(Self::grid, |file| sheet.write_png(file))
+        let format = self.format;
+        self.write(Self::grid, |file| sheet.write(file, format))
     }
 
     /// If another process has taken our fresh name meanwhile, this file and later ones get the next.
@@ -89,11 +155,13 @@ impl OutputNames {
     ) -> Result<PathBuf> {
         loop {
             let path = name(self);
+            std::fs::create_dir_all(folder_of(&path))
+                .map_err(|cause| Error::write(&path, cause))?;
             let error = match self.file(path.clone()).write(&mut contents) {
                 Err(error) if self.fresh && error.is_name_taken() => error,
                 saved => return saved.map(|()| path),
             };
-            let next = fresh_name(self.path.parent().unwrap_or(Path::new("")));
+            let next = fresh_name(self.path.parent().unwrap_or(Path::new("")), self.format);
             if std::mem::replace(&mut self.path, next) == self.path {
                 return Err(error);
             }
@@ -103,13 +171,21 @@ impl OutputNames {
     fn file(&self, path: PathBuf) -> OutputFile {
         if self.fresh { OutputFile::fresh(path) } else { OutputFile::replacing(path) }
     }
+}
 
-    fn with_suffix(&self, suffix: impl std::fmt::Display) -> PathBuf {
-        let mut name = self.path.file_stem().unwrap_or_default().to_owned();
-        name.push(format!("-{suffix}."));
-        name.push(self.path.extension().unwrap_or_default());
-        self.path.with_file_name(name)
-    }
+pub(super) fn with_suffix(path: &Path, suffix: impl std::fmt::Display) -> PathBuf {
+    let mut name = path.file_stem().unwrap_or_default().to_owned();
+    name.push(format!("-{suffix}."));
+    name.push(path.extension().unwrap_or_default());
+    path.with_file_name(name)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(".".as_ref())
+}
+
+fn nearest_existing(folder: &Path) -> &Path {
+    folder.ancestors().find(|folder| folder.symlink_metadata().is_ok()).unwrap_or(".".as_ref())
 }
 
 /// Whether both paths exist and lead to one place.
@@ -118,7 +194,7 @@ pub(super) fn same_file(a: &Path, b: &Path) -> bool {
 }
 
 /// `inkwash-0001.png`, or the number after the highest that is in `folder`.
-fn fresh_name(folder: &Path) -> PathBuf {
+fn fresh_name(folder: &Path, format: PictureFormat) -> PathBuf {
     let number =
         |name: String| name.strip_prefix("inkwash-")?.split(['-', '.']).next()?.parse::<u32>().ok();
     // If the folder cannot be listed, trying to write there says why.
@@ -128,5 +204,5 @@ fn fresh_name(folder: &Path) -> PathBuf {
         .filter_map(number)
         .max()
         .unwrap_or(0);
-    folder.join(format!("inkwash-{:04}.png", u64::from(highest) + 1))
+    folder.join(format!("inkwash-{:04}.{}", u64::from(highest) + 1, format.extension()))
 }

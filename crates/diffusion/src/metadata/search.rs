@@ -13,6 +13,19 @@ const WEIGHT_EXTENSIONS: [&str; 7] = ["safetensors", "sft", "gguf", "ckpt", "pt"
 /// A folder with one of these is a model or a tokenizer.
 const FOLDER_MARKS: [&str; 4] =
     ["model_index.json", "modular_model_index.json", "tokenizer.json", "vocab.json"];
+/// A web UI's or ComfyUI's tree has these, with many thousands of files and no model.
+const PROGRAM_FOLDERS: [&str; 6] =
+    [".git", ".venv", "venv", "site-packages", "node_modules", "__pycache__"];
+/// What those programs call the folders for each setting's files, in lower case.
+const KIND_FOLDERS: [(&str, &[&str]); 7] = [
+    ("model", &["stable-diffusion", "checkpoints", "diffusers", "diffusion_models", "unet"]),
+    ("text-encoder", &["text_encoder", "text_encoders", "clip"]),
+    ("vae", &["vae", "vae-taesd", "vae_approx"]),
+    ("lora", &["lora", "loras", "lycoris"]),
+    ("embedding", &["embeddings"]),
+    ("controlnet", &["controlnet"]),
+    ("upscaler", &["esrgan", "realesrgan", "upscale_models"]),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sought {
@@ -40,6 +53,43 @@ pub(crate) fn matches(
     })
 }
 
+/// As [`matches`], for the weights that `setting` takes, by a name as a web UI shows it. Files in
+/// another kind's folder come last, after those whose names differ in letter case.
+pub(crate) fn weights_for(
+    setting: &str,
+    name: &str,
+    trees: &[PathBuf],
+    folders: &[PathBuf],
+) -> impl Iterator<Item = PathBuf> {
+    let is_in_place = move |path: &PathBuf| {
+        let own = trees.iter().find_map(|tree| path.strip_prefix(tree.parent()?).ok());
+        let folders = own.and_then(Path::parent).into_iter().flat_map(Path::iter);
+        let mut kinds = folders.filter_map(|folder| {
+            let is_its =
+                |names: &[&str]| names.iter().any(|name| folder.eq_ignore_ascii_case(name));
+            KIND_FOLDERS.iter().find(|(_, names)| is_its(names))
+        });
+        kinds.next_back().is_none_or(|(kind, _)| setting.ends_with(kind))
+    };
+    let exact = move || matches(name, Sought::Weights, trees, folders);
+    // The web UI shows a checkpoint as `name.safetensors [0123abcd]`.
+    let title = name.strip_suffix(']').and_then(|name| name.rsplit_once(" ["));
+    let folded = |name: &str| PathBuf::from(name.replace('\\', "/").to_lowercase());
+    let sought = folded(title.map_or(name, |(name, _)| name));
+    let similar = levels(trees).flatten().filter(move |path| {
+        let own = folded(&path.to_string_lossy());
+        is_weight_file(path)
+            && sought.file_name().is_some()
+            && (own.ends_with(&sought) || own.with_extension("").ends_with(&sought))
+    });
+    let misplaced = exact().filter(move |path| !is_in_place(path));
+    exact().chain(similar).filter(is_in_place).chain(misplaced)
+}
+
+pub(crate) fn is_weight_file(path: &Path) -> bool {
+    extension_rank(path).is_some() && path.is_file()
+}
+
 /// The files in `trees` that may hold a whole network, nearer ones first. Pickles are left out,
 /// since they are slow to open, and so are shards.
 pub(crate) fn weight_files(trees: &[PathBuf]) -> Vec<PathBuf> {
@@ -52,20 +102,21 @@ pub(crate) fn weight_files(trees: &[PathBuf]) -> Vec<PathBuf> {
 }
 
 /// What `trees` hold, then what their subfolders hold, and so on.
-fn levels(trees: &[PathBuf]) -> impl Iterator<Item = Vec<PathBuf>> + use<> {
+pub(crate) fn levels(trees: &[PathBuf]) -> impl Iterator<Item = Vec<PathBuf>> + use<> {
     let (mut level, mut seen) = (trees.to_vec(), HashSet::new());
     let levels = iter::repeat_with(move || {
         level.retain(|path| {
             path.is_dir() && path.canonicalize().is_ok_and(|real| seen.insert(real))
         });
         level = entries(&level);
+        level.retain(|path| !PROGRAM_FOLDERS.iter().any(|name| path.ends_with(name)));
         level.clone()
     });
     levels.take(DEEPEST + 1)
 }
 
 /// In the order of the folders, and in each by name. One that cannot be listed has none.
-fn entries(folders: &[PathBuf]) -> Vec<PathBuf> {
+pub(crate) fn entries(folders: &[PathBuf]) -> Vec<PathBuf> {
     let listed = |folder: &PathBuf| {
         let entries = folder.read_dir().into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).collect();
@@ -105,6 +156,30 @@ mod tests {
 
     fn find(name: &str, sought: Sought, trees: &[PathBuf], folders: &[PathBuf]) -> Option<PathBuf> {
         matches(name, sought, trees, folders).next()
+    }
+
+    #[test]
+    fn in_a_web_uis_tree_each_kind_comes_from_its_own_folder() {
+        let root = tempfile::tempdir().unwrap();
+        let files = "embeddings/ink.pt models/Lora/styles/ink.safetensors models/VAE/ink.pt \
+            models/Stable-diffusion/Ink.safetensors models/Lora/stray.pt venv/hidden.pt";
+        for file in files.split(' ').map(|file| root.path().join(file)) {
+            std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+            std::fs::write(file, "").unwrap();
+        }
+        let trees = [root.path().to_owned()];
+        for (setting, name, expected) in [
+            ("embedding", "ink", Some("embeddings/ink.pt")),
+            ("lora", "ink", Some("models/Lora/styles/ink.safetensors")),
+            ("vae", "ink", Some("models/VAE/ink.pt")),
+            ("model", "ink", Some("models/Stable-diffusion/Ink.safetensors")),
+            ("model", "Ink.safetensors [0a1b]", Some("models/Stable-diffusion/Ink.safetensors")),
+            ("vae", "stray", Some("models/Lora/stray.pt")),
+            ("vae", "hidden", None),
+        ] {
+            let found = weights_for(setting, name, &trees, &[]).next();
+            assert_eq!(found, expected.map(|file| root.path().join(file)), "{setting} {name}");
+        }
     }
 
     #[test]

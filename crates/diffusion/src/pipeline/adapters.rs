@@ -7,8 +7,7 @@ use std::sync::Arc;
 use inkwash_weights::{Kind, Lora, LoraStack};
 
 use super::loaded::Loaded;
-use crate::metadata::Finder;
-use crate::metadata::search::{self, Sought};
+use crate::metadata::{Finder, search};
 use crate::model::Coverage;
 use crate::model::controlnet::ControlNetConfig;
 use crate::runtime::Adapted;
@@ -72,7 +71,7 @@ impl Adapters {
         }
         let model_dirs = &self.finder.model_dirs;
         for (name, scale) in tags {
-            let path = search::matches(name, Sought::Weights, model_dirs, &[]).next();
+            let path = search::weights_for("lora", name, model_dirs, &[]).next();
             let missing = || Error::not_found("LoRA", name, model_dirs, "lora");
             named.push((name.clone(), path.ok_or_else(missing)?, *scale));
         }

@@ -8,12 +8,14 @@ mod default_model;
 mod fields;
 mod finishing;
 pub(crate) mod limits;
+mod naming;
 mod pictures;
 mod seeds;
 mod setters;
 mod source;
 pub(crate) mod syntax;
 pub(crate) mod tags;
+pub(crate) mod text_file;
 mod tuning;
 
 pub use catalogue::{

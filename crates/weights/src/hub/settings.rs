@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::fmt;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::progress::{Download, ProgressCallback};
@@ -62,6 +62,11 @@ impl Hub {
         }
         .endpoint(text("HF_ENDPOINT").as_deref().unwrap_or(DEFAULT_ENDPOINT))
         .token(&text("HF_TOKEN").or_else(saved_token).unwrap_or_default())
+    }
+
+    /// The cache's folder. `None` if the environment names no home.
+    pub fn cache(&self) -> Option<&Path> {
+        self.cache.as_deref()
     }
 
     /// Uses a mirror, such as `https://hub.example.org`.

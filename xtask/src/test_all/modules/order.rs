@@ -6,6 +6,7 @@ use super::tree::{Tree, Use};
 
 /// A module may use only those on lower lines.
 const LINES: &[&[&str]] = &[
+    &["jobs", "installed"],
     &["pipeline"],
     &["family", "upscaler"],
     &["text", "sampler", "metadata"],

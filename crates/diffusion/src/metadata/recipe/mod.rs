@@ -96,9 +96,14 @@ impl Recipe {
         };
         let is_own =
             |path: &PathBuf| self.own_path.is_some() && path.canonicalize().ok() == self.own_path;
-        let mut matches = search::matches(&file.name, sought, &self.model_dirs, &self.nearby)
-            .filter(|path| !is_own(path))
-            .peekable();
+        let (trees, nearby) = (&self.model_dirs, &self.nearby);
+        let matches: Box<dyn Iterator<Item = PathBuf>> = match sought {
+            Sought::Weights => {
+                Box::new(search::weights_for(file.setting, &file.name, trees, nearby))
+            }
+            Sought::Picture => Box::new(search::matches(&file.name, sought, trees, nearby)),
+        };
+        let mut matches = matches.filter(|path| !is_own(path)).peekable();
         let nearest = matches.peek().cloned();
         let same = file.hash.as_ref().and_then(|hash| {
             matches.find(|path| file.hash_at(path).is_ok_and(|found| found == *hash))

@@ -1,0 +1,35 @@
+//! Settings that people write as text: job files, the axes of a comparison, and `config.toml`.
+//!
+//! A program lists the settings that it takes as [`Columns`]. Each reader here gives back
+//! [`Values`] under those names, spelt as a command line would spell them.
+//!
+//! ```
+//! use inkwash_diffusion::jobs::{Column, Columns, JobFile, ValueKind};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("jobs.csv");
+//! std::fs::write(&path, "Foxes\n\nPrompt;Guidance\na fox, in snow;7,5\n")?;
+//! let columns = [("prompt", ValueKind::Text), ("guidance", ValueKind::Decimal)];
+//! let columns = Columns::from_iter(columns.map(|(name, kind)| Column::new(name, kind)));
+//! let jobs = JobFile::open(&path, &columns)?;
+//! let row = &jobs.rows()[0];
+//! assert_eq!((row.number, row.values.get("guidance")), (4, Some("7.5".as_ref())));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod check;
+mod columns;
+mod config;
+mod file;
+mod order;
+mod row;
+mod sheet;
+mod variations;
+
+pub use check::BatchCheck;
+pub use columns::{Column, Columns, ValueKind, Values};
+pub use config::Config;
+pub use file::{JobFile, read_prompt};
+pub use order::LoadOrder;
+pub use row::Row;
+pub use variations::{Variation, Variations};
