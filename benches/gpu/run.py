@@ -41,6 +41,7 @@ def find_libraries() -> None:
     for variable, file in DRIVERS.items():
         if file.exists():
             os.environ.setdefault(variable, str(file))
+    os.environ["INKWASH_CONFIG"] = ""
     os.environ.setdefault("INKWASH_CUDA_PATH", os.pathsep.join(site.getsitepackages()))
 
 

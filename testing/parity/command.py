@@ -1,6 +1,7 @@
 """Runs inkwash on a case, and judges what it writes."""
 
 import argparse
+import os
 import subprocess
 from pathlib import Path
 
@@ -23,7 +24,10 @@ def judge(options: argparse.Namespace, case: Case, workspace: Workspace, expecte
     command += ["--output", case.output(found), "--device", options.device]
     if case.arguments[0] == "generate":
         command += ["--precision", options.precision]
-    run = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
+    no_defaults = {**os.environ, "INKWASH_CONFIG": ""}
+    run = subprocess.run(
+        command, capture_output=True, encoding="utf-8", check=False, env=no_defaults
+    )
     if run.returncode:
         return Verdict(False, f"exit status {run.returncode}\n{run.stderr.rstrip()}")
     return compare(case.files(found), case.files(expected), options.precision)

@@ -31,7 +31,7 @@ def generate(options: argparse.Namespace, mode: str) -> Run:
         command = [options.binary.resolve(), "generate", "--model", MODEL, "--json"]
         command += ["--device", options.device, "--sampler", options.sampler]
         command += ["--steps", str(options.steps), "--seed", "0", "--count", str(options.seeds)]
-        command += ["--output", Path(folder) / "picture.png", *shlex.split(mode)]
+        command += ["--output", Path(folder) / "picture.png", "--no-config", *shlex.split(mode)]
         report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
         pictures = np.stack([np.asarray(Image.open(path)) for path in report["images"]])
     return Run(pictures, report["cached_steps"] / len(report["seconds"]["steps"]))

@@ -23,7 +23,7 @@ from workspace import synthetic_beside
 
 PEERS = ["pytorch", "openvino", "onnxruntime"]
 # These turn off the usage reports of OpenVINO and ONNX Runtime.
-ENVIRONMENT = {**os.environ, "CI": "true", "ORT_DISABLE_TELEMETRY": "1"}
+ENVIRONMENT = {**os.environ, "CI": "true", "ORT_DISABLE_TELEMETRY": "1", "INKWASH_CONFIG": ""}
 
 
 @dataclass

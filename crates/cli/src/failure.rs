@@ -17,12 +17,20 @@ pub(crate) enum Failure {
         name: &'static str,
         problem: String,
     },
+    /// The whole message, for a mistake that is no single flag's.
+    Usage(String),
     /// The whole message, which names the file.
     File(String),
     /// Each of a folder's files that failed has had its own message.
     Partly {
         failed: usize,
         total: usize,
+    },
+    /// Each of the rows or variations that failed has had its own message.
+    Jobs {
+        failed: usize,
+        total: usize,
+        noun: &'static str,
     },
     /// So many lines of `devices --check` tell of a failure.
     Checks(usize),
@@ -37,7 +45,11 @@ impl Failure {
     }
 
     pub(crate) fn status(&self) -> ExitCode {
-        if matches!(self, Self::Flag { .. }) { WRONG_USE.into() } else { ExitCode::FAILURE }
+        if matches!(self, Self::Flag { .. } | Self::Usage(_)) {
+            WRONG_USE.into()
+        } else {
+            ExitCode::FAILURE
+        }
     }
 }
 
@@ -48,8 +60,9 @@ impl fmt::Display for Failure {
                 write!(f, "the {name}: {}", with_flags(problem))
             }
             Self::Flag { name, problem } => write!(f, "--{name}: {}", with_flags(problem)),
-            Self::File(message) => f.write_str(message),
+            Self::Usage(message) | Self::File(message) => f.write_str(message),
             Self::Partly { failed, total } => write!(f, "{failed} of {total} files failed"),
+            Self::Jobs { failed, total, noun } => write!(f, "{failed} of {total} {noun} failed"),
             Self::Checks(failed) => write!(f, "{failed} of the checks failed; please report them"),
             Self::Interrupted => f.write_str("interrupted; finished pictures are kept"),
             Self::Printing(cause) => {

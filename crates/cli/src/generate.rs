@@ -1,222 +1,247 @@
-//! `inkwash generate`.
+//! `inkwash generate`: one job or its variations, once or for each picture of a folder.
 
 mod adapters;
 mod editing;
 mod finishing;
-mod flags;
+pub(crate) mod flags;
+pub(crate) mod given;
+pub(crate) mod job;
+mod outcome;
 mod profile;
 pub(crate) mod progress;
+pub(crate) mod runner;
 pub(crate) mod size;
+mod spellings;
+pub(crate) mod target;
 
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::io::{self, Read};
+use std::path::Path;
 
-pub(crate) use flags::Generate;
-use inkwash_diffusion::weights::Hub;
+use flags::{Generate, WHOLE_RUN};
+use given::Given;
+use inkwash_diffusion::jobs::{LoadOrder, Variation, Variations};
 use inkwash_diffusion::{
-    Companions, ContactSheet, Engine, EngineBuilder, Event, FolderRun, InputPicture, OutputFile,
-    OutputNames, Picture, Pipeline, PipelineBuilder, Precision, Recipe, Report, Request,
+    Companions, ContactSheet, FolderRun, InputPicture, OutputFile, OutputNames, OutputPattern,
 };
-use progress::Steps;
+use job::{Defaults, Job, STANDARD, random_seeds};
+use runner::{Open, Runner};
+use target::{Files, Target, require_room_on_a_sheet};
 
-use crate::failure::{Failure, Result, with_flags};
-use crate::folders;
-use crate::parsers::set;
-use crate::signals::Interrupt;
-use crate::terminal::{print_json, print_path, say, warn};
+use crate::failure::{Failure, Result};
+use crate::terminal::{self, warn};
 
-/// A hundred pictures by a hundred.
-const MOST_IN_A_GRID: usize = 10_000;
+/// These say how many files there are, and where.
+const SAME_FOR_ALL_VARIATIONS: [&str; 8] = [
+    "count",
+    "batch-count",
+    "output",
+    "format",
+    "quality",
+    "grid",
+    "skip-existing",
+    "save-control",
+];
 
-pub(crate) fn run(flags: &Generate) -> Result<()> {
-    let start = Instant::now();
-    let mut request = flags.request();
-    let mut precision = request.precision_for(flags.precision);
-    if let Some(picture) = &flags.from {
-        let recipe =
-            flags.adapters.model_dir.iter().fold(Recipe::from_png(picture)?, Recipe::model_dir);
-        recipe.warnings_for(&request).iter().for_each(warn);
-        (request, precision) = (recipe.fill_in(request)?, recipe.precision_for(precision));
-    }
-    request.check()?;
-    let request = &request.with_default_model()?;
-    let mut run = Run {
-        flags,
-        request,
-        precision,
-        inputs: request
-            .picture_files()
-            .map(|(_, path)| path)
-            .chain(flags.from.as_deref())
-            .collect(),
-        interrupt: Interrupt::listen(),
-        pipeline: None,
-        report: Report::default(),
-    };
-    let result = match request.picture_files().find(|(_, path)| path.is_dir()) {
-        Some((flag, folder)) => run.folder(flag, folder),
-        None => run.single(),
-    };
-    result.and(run.finish(start))
+pub(crate) fn run(prompt: Option<String>, mut typed: Given) -> Result<()> {
+    prompt.iter().for_each(|prompt| typed.add("prompt", prompt.as_ref()));
+    let mut defaults = Defaults::new(typed)?;
+    let flags = &defaults.flags()?;
+    terminal::set_quiet(flags.quiet);
+    let columns = Given::columns(&[&WHOLE_RUN[..], &SAME_FOR_ALL_VARIATIONS].concat());
+    let variations = Variations::parse(&flags.vary, &columns)?;
+    variations.names().for_each(|name| defaults.remove(name));
+    Run::new(flags, &defaults, variations)
+        .and_then(|run| run.all())
+        .map_err(|failure| defaults.explain(failure))
 }
 
-/// One command's requests, which share a model.
+/// The jobs of one command.
 struct Run<'a> {
     flags: &'a Generate,
-    /// Its pictures are not read yet, and may be folders.
-    request: &'a Request,
-    precision: Precision,
-    inputs: Vec<&'a Path>,
-    interrupt: Interrupt,
-    /// Loaded once the first request's pictures have been read.
-    pipeline: Option<Pipeline>,
-    /// Of all requests together.
-    report: Report,
+    variations: Variations,
+    /// In the order of the sheet's cells. Without `--vary` there is one.
+    jobs: Vec<(Variation, Job)>,
+    order: Vec<usize>,
 }
 
-impl Run<'_> {
-    fn single(&mut self) -> Result<()> {
-        let Generate { count, grid, .. } = *self.flags;
-        let mut names = match &self.flags.output {
-            Some(path) => OutputNames::new(path, count, grid, &self.inputs)?,
-            None => OutputNames::fresh(Path::new(""), count, grid, &self.inputs)?,
-        };
-        let mut sheet = self.sheet(&names.folder(), count)?;
-        let request = self.request.clone().open_pictures(|path| InputPicture::open(path))?;
-        self.generate(&request, &mut names, &mut sheet, true)?;
-        match sheet {
-            Some(mut sheet) => self.add_grid(names.save_grid(&mut sheet)?),
-            None => Ok(()),
+impl<'a> Run<'a> {
+    fn new(flags: &'a Generate, defaults: &Defaults, variations: Variations) -> Result<Self> {
+        // Every variation and every file gets the same seed, a random one too.
+        let (seeds, mut order, mut jobs) =
+            (random_seeds(), LoadOrder::default(), Vec::new());
+        for variation in variations.combinations() {
+            let job = match defaults.job(Given::of(&variation.values), seeds) {
+                Err(failure @ (Failure::Flag { .. } | Failure::Usage(_)))
+                    if !flags.vary.is_empty() =>
+                {
+                    Err(Failure::Usage(format!("{}: {failure}", variation.label)))
+                }
+                job => job,
+            }?;
+            order.add(jobs.len(), &job.request, job.engine());
+            jobs.push((variation, job));
         }
+        Ok(Self { flags, variations, jobs, order: order.finish() })
     }
 
-    fn folder(&mut self, flag: &'static str, folder: &Path) -> Result<()> {
+    fn varies(&self) -> bool {
+        !self.flags.vary.is_empty()
+    }
+
+    fn first(&self) -> &Job {
+        &self.jobs[0].1
+    }
+
+    fn inputs(&self) -> Vec<&Path> {
+        self.jobs.iter().flat_map(|(_, job)| job.inputs()).collect()
+    }
+
+    fn picture_files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        self.jobs.iter().flat_map(|(_, job)| job.request.picture_files())
+    }
+
+    /// For one input.
+    fn pictures(&self) -> usize {
+        self.jobs.len() * self.flags.count()
+    }
+
+    fn all(&self) -> Result<()> {
+        if self.varies() {
+            require_room_on_a_sheet(self.pictures())?;
+        }
+        let pattern = OutputPattern::new(self.flags.output.clone().unwrap_or_default())?;
+        let pattern = self.first().encoded(pattern);
+        self.jobs.iter().try_for_each(|(_, job)| job.check_resumable(&pattern))?;
+        let mut runner = Runner::new(self.flags, &self.inputs())?;
+        let result = match self.picture_files().find(|(_, path)| path.is_dir()) {
+            Some((flag, folder)) => self.folder(&mut runner, &pattern, flag, folder),
+            None => self.single(&mut runner, &pattern),
+        };
+        result.and(runner.finish())
+    }
+
+    fn single(&self, runner: &mut Runner, pattern: &OutputPattern) -> Result<()> {
+        let has_sheet = self.flags.grid || self.varies();
+        let mut files = match self.flags.output.as_deref() == Some(STANDARD.as_ref()) {
+            true => Files::standard_output(self.flags, pattern.picture_format())?,
+            false => self.files(pattern, has_sheet)?,
+        };
+        let mut sheet = files.sheet(has_sheet, self.pictures())?;
+        let is_piped = |path: &Path| path == STANDARD && !path.exists();
+        let piped =
+            self.picture_files().any(|(_, path)| is_piped(path)).then(piped_picture).transpose()?;
+        let open = |path: &Path| match &piped {
+            Some(picture) if is_piped(path) => Ok(picture.clone()),
+            _ => InputPicture::open(path),
+        };
+        runner.progress.expect(self.jobs.len(), self.pictures());
+        if self.varies() {
+            return self.compare(runner, &open, files, sheet);
+        }
+        self.plain(runner, &open, &mut files, sheet.as_mut())?;
+        runner.save_grid(&mut files, sheet, runner.outcome.made > 0)
+    }
+
+    fn folder(
+        &self,
+        runner: &mut Runner,
+        pattern: &OutputPattern,
+        flag: &'static str,
+        folder: &Path,
+    ) -> Result<()> {
         let flags = self.flags;
-        let companions = Companions::new(self.request.picture_files(), folder, warn)?;
-        let run = FolderRun::new(flag, folder, flags.output.as_deref(), "png", warn)?;
-        // This checks that the sheet can be written, and is none of the inputs.
-        flags.grid.then(|| OutputNames::new(&run.grid(), 1, false, &self.inputs)).transpose()?;
-        let mut sheet = self.sheet(run.folder(), run.tasks().len().saturating_mul(flags.count))?;
-        let result = folders::each(&run, |task| {
-            let mut names = OutputNames::new(&task.output, flags.count, false, &self.inputs)?;
-            let request =
-                self.request.clone().open_pictures(|path| companions.open(path, &task.input))?;
-            // Every file gets the same seed, a random one too.
-            let request = set(request, self.report.seed, Request::seed);
-            self.generate(&request, &mut names, &mut sheet, run.tasks().len() == 1)
+        if pattern.has("index") || flags.output.as_deref() == Some(STANDARD.as_ref()) {
+            let problem =
+                "the results of a folder of inputs get their names; give a folder for them";
+            return Err(Failure::flag("output", problem));
+        }
+        let companions = Companions::new(self.picture_files(), folder, warn)?;
+        let output =
+            flags.output.as_ref().map(|_| pattern.fill(0, &self.first().request.name_fields(0)));
+        let extension = pattern.picture_format().extension();
+        let run = FolderRun::new(flag, folder, output.as_deref(), extension, warn)?;
+        let (inputs, tasks) = (self.inputs(), run.tasks().len());
+        // With `--vary`, each file has a sheet of its own.
+        let mut sheet = None;
+        if flags.grid && !self.varies() {
+            // This checks that the sheet can be written, and is none of the inputs.
+            let names = OutputNames::new(&run.grid(), 1, false, &inputs)?;
+            sheet = Files::Named(names).sheet(true, tasks.saturating_mul(flags.count()))?;
+        }
+        runner.progress.expect(tasks * self.jobs.len(), tasks.saturating_mul(self.pictures()));
+        let result = crate::folders::each(&run, |task| {
+            let pattern = self.first().encoded(OutputPattern::literal(&task.output));
+            let mut files = self.files(&pattern, self.varies())?;
+            let open = |path: &Path| companions.open(path, &task.input);
+            match files.sheet(self.varies(), self.pictures())? {
+                None => self.plain(runner, &open, &mut files, sheet.as_mut()),
+                own_sheet => self.compare(runner, &open, files, own_sheet),
+            }
         });
-        let has_pictures = !self.report.images.is_empty();
-        if let (Some(mut sheet), true, Ok(()) | Err(Failure::Partly { .. })) =
-            (sheet, has_pictures, &result)
+        if let (Some(mut sheet), Ok(()) | Err(Failure::Partly { .. })) = (sheet, &result)
+            && sheet.next_cell() > 0
+            && (runner.outcome.made > 0 || !run.grid().exists())
         {
             OutputFile::replacing(run.grid()).write(|file| sheet.write_png(file))?;
-            self.add_grid(run.grid())?;
+            runner.outcome.add_grid(run.grid())?;
         }
         result
     }
 
-    /// With `--grid`, an empty sheet for so many pictures.
-    fn sheet(&self, folder: &Path, pictures: usize) -> Result<Option<ContactSheet>> {
-        if self.flags.grid && pictures > MOST_IN_A_GRID {
-            let problem = format!(
-                "{pictures} pictures are too many for one sheet; make at most {MOST_IN_A_GRID}"
-            );
-            return Err(Failure::flag("grid", problem));
-        }
-        Ok(self.flags.grid.then(|| ContactSheet::in_folder(folder)).transpose()?)
+    /// For all the pictures of one input, in the order of the sheet's cells.
+    fn files(&self, pattern: &OutputPattern, has_sheet: bool) -> Result<Files> {
+        let count = self.flags.count();
+        let names = pattern.names(self.pictures(), |cell| {
+            let (variation, index) = self.variations.at_cell(cell, count);
+            self.jobs[variation].1.request.name_fields(index)
+        })?;
+        Files::named(names, self.flags, has_sheet, &self.inputs())
     }
 
-    fn load(&self, request: &Request, one_shot: bool) -> Result<Pipeline> {
-        let flags = self.flags;
-        let mut engine = Engine::builder().device(flags.device).precision(self.precision);
-        engine = set(engine, flags.threads, EngineBuilder::threads);
-        engine = set(engine, flags.max_memory, EngineBuilder::max_memory);
-        engine = set(engine, flags.max_device_memory, EngineBuilder::max_device_memory);
-        engine = set(engine, flags.max_host_memory, EngineBuilder::max_host_memory);
-        let builder = PipelineBuilder::for_request(request)?
-            .engine(&engine.build()?)
-            .hub(Hub::from_env().on_progress(progress::downloads(self.interrupt.clone())))
-            .profile(flags.profile)
-            .one_shot(one_shot);
-        Ok(flags.adapters.model_dir.iter().fold(builder, PipelineBuilder::model_dir).build()?)
-    }
-
-    fn generate(
-        &mut self,
-        request: &Request,
-        names: &mut OutputNames,
-        sheet: &mut Option<ContactSheet>,
-        is_alone: bool,
+    fn plain(
+        &self,
+        runner: &mut Runner,
+        open: Open,
+        files: &mut Files,
+        sheet: Option<&mut ContactSheet>,
     ) -> Result<()> {
-        let start = Instant::now();
-        let mut pipeline = self.pipeline.take().map_or_else(|| self.load(request, is_alone), Ok)?;
-        self.report.load += start.elapsed();
-        let (bar, device, mut saved) = (Steps::new(), pipeline.device(), Ok(()));
-        let result = pipeline.generate_with(request, |event| {
-            match event {
-                Event::Note { text, .. } => bar.aside(|| warn(with_flags(&text))),
-                Event::Started { seed, .. } if self.report.seed.is_none() => {
-                    say(format_args!("seed {seed}, on {device}"))
-                }
-                Event::Loading { .. } => bar.loading(),
-                Event::Step { done, total, .. } => bar.step(done, total),
-                Event::Busy { stage, .. } => bar.busy(stage),
-                Event::Picture { index, picture, .. } => {
-                    saved = bar.aside(|| self.add_picture(&picture, index, names, sheet))
-                }
-                _ => {}
+        runner.run(
+            self.first(),
+            "",
+            open,
+            Target { files, sheet, variation: None, flags: self.flags },
+        )
+    }
+
+    /// Runs each variation. One that fails leaves its cells white.
+    fn compare(
+        &self,
+        runner: &mut Runner,
+        open: Open,
+        mut files: Files,
+        sheet: Option<ContactSheet>,
+    ) -> Result<()> {
+        let [columns, rows] = self.variations.labels(self.flags.count());
+        let mut sheet = sheet.map(|sheet| sheet.labelled(columns, rows));
+        let (made, failed) = (runner.outcome.made, runner.outcome.failed);
+        for (variation, job) in self.order.iter().map(|&index| &self.jobs[index]) {
+            let (files, sheet, flags) = (&mut files, sheet.as_mut(), self.flags);
+            let target = Target { files, sheet, variation: Some(variation), flags };
+            if let Err(failure) = runner.run(job, &variation.label, open, target) {
+                runner.outcome.add_failure(&variation.label, failure)?;
             }
-            if saved.is_err() { ControlFlow::Break(()) } else { self.interrupt.flow() }
-        });
-        self.report += pipeline.report().clone();
-        self.pipeline = Some(pipeline);
-        saved.and(result.map_err(Failure::from))
-    }
-
-    fn add_picture(
-        &mut self,
-        picture: &Picture,
-        index: usize,
-        names: &mut OutputNames,
-        sheet: &mut Option<ContactSheet>,
-    ) -> Result<()> {
-        let path = names.save(index, picture)?;
-        self.announce(&path)?;
-        self.report.images.push(path);
-        Ok(sheet.iter_mut().try_for_each(|sheet| sheet.add(picture))?)
-    }
-
-    fn add_grid(&mut self, path: PathBuf) -> Result<()> {
-        self.announce(&path)?;
-        self.report.grid = Some(path);
-        Ok(())
-    }
-
-    /// With `--json`, paths wait for the report.
-    fn announce(&self, path: &Path) -> Result<()> {
-        if self.flags.json { Ok(()) } else { print_path(path) }
-    }
-
-    /// Reports whatever was done, if the work began, however it ended.
-    fn finish(mut self, start: Instant) -> Result<()> {
-        if self.report.seed.is_none() {
-            return Ok(());
         }
-        profile::tables(&self.report).lines().for_each(say);
-        if !self.flags.json {
-            return Ok(());
+        runner.save_grid(&mut files, sheet, runner.outcome.made > made)?;
+        match runner.outcome.failed - failed {
+            0 => Ok(()),
+            failed => Err(Failure::Jobs { failed, total: self.jobs.len(), noun: "variations" }),
         }
-        if self.report.images.iter().any(|path| path.to_str().is_none()) {
-            warn(
-                "JSON cannot hold a path that is not UTF-8; for the exact bytes, leave out --json",
-            );
-        }
-        self.report.total = start.elapsed();
-        let mut json = serde_json::json!(self.report);
-        if self.flags.profile && self.report.profile.is_empty() {
-            json["profile"] = serde_json::json!([]);
-        }
-        print_json(&json)
     }
+}
+
+fn piped_picture() -> Result<InputPicture> {
+    let mut file = Vec::new();
+    let read = io::stdin().take(InputPicture::MOST_PIXELS * 9).read_to_end(&mut file);
+    read.map_err(|cause| Failure::File(format!("cannot read standard input: {cause}")))?;
+    Ok(InputPicture::from_bytes(&file)?.named("standard input"))
 }

@@ -21,7 +21,10 @@ A failure, or an interruption. Finished pictures are kept.
 .TP
 2
 The command line is wrong, or does not suit the model.
+.SH FILES
+inkwash/config.toml, in the folder for configuration, holds defaults for the flags of generate.
 .SH ENVIRONMENT
+INKWASH_CONFIG names another config.toml, or none if it is empty.
 Downloads honour HF_HOME, HF_HUB_CACHE, HF_TOKEN, HF_ENDPOINT and HF_HUB_OFFLINE.
 ";
 

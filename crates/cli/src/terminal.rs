@@ -4,18 +4,41 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use indicatif::{MultiProgress, ProgressDrawTarget};
 use serde_json::Value;
 
 use crate::failure::{Failure, Result};
 
+/// The progress bars, which show only on a terminal, and step aside for all other text.
+pub(crate) static BARS: LazyLock<MultiProgress> =
+    LazyLock::new(|| MultiProgress::with_draw_target(ProgressDrawTarget::stderr_with_hz(5)));
+static IS_QUIET: AtomicBool = AtomicBool::new(false);
+
+/// A quiet command prints only paths and errors.
+pub(crate) fn set_quiet(is_quiet: bool) {
+    IS_QUIET.store(is_quiet, Ordering::Relaxed);
+    if is_quiet {
+        BARS.set_draw_target(ProgressDrawTarget::hidden());
+    }
+}
+
 /// Writes a line to standard error. If that fails there is nobody left to tell.
 pub(crate) fn say(line: impl Display) {
-    _ = writeln!(io::stderr(), "{}", printable(&line.to_string()));
+    _ = BARS.suspend(|| writeln!(io::stderr(), "{}", printable(&line.to_string())));
+}
+
+/// As [`say`], unless the command is quiet.
+pub(crate) fn inform(line: impl Display) {
+    if !IS_QUIET.load(Ordering::Relaxed) {
+        say(line);
+    }
 }
 
 pub(crate) fn warn(line: impl Display) {
-    say(format_args!("warning: {line}"));
+    inform(format_args!("warning: {line}"));
 }
 
 /// Writes a line to standard output.
@@ -44,7 +67,7 @@ pub(crate) fn print_json(value: &Value) -> Result<()> {
 /// Writes to standard output as it is. A reader that has left, as `head` does, is no failure.
 pub(crate) fn print_own_text(text: &[u8]) -> Result<()> {
     let mut output = io::stdout().lock();
-    match output.write_all(text).and_then(|()| output.flush()) {
+    match BARS.suspend(|| output.write_all(text).and_then(|()| output.flush())) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Failure::Printing(cause)),
         _ => Ok(()),
     }

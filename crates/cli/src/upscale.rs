@@ -14,7 +14,7 @@ use serde_json::json;
 
 use crate::failure::Result;
 use crate::folders;
-use crate::generate::progress::{self, Steps};
+use crate::generate::progress::{self, Progress};
 use crate::generate::size;
 use crate::parsers::{named, set};
 use crate::signals::Interrupt;
@@ -92,10 +92,10 @@ fn enlarge(
     mut names: OutputNames,
     interrupt: &Interrupt,
 ) -> Result<()> {
-    let (bar, start) = (Steps::new(), Instant::now());
+    let (mut bar, start) = (Progress::new(), Instant::now());
     let picture = upscaler.upscale_file(input, |event| {
         match event {
-            Event::Note { text, .. } => bar.aside(|| warn(text)),
+            Event::Note { text, .. } => warn(text),
             Event::Upscaling { done, total, .. } => bar.step(100 * done / total, 100),
             _ => {}
         }

@@ -2,21 +2,21 @@
 
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use inkwash_diffusion::Stage;
 use inkwash_diffusion::weights::Download;
 
 use crate::signals::Interrupt;
-use crate::terminal::say;
+use crate::terminal::{BARS, inform};
 
 /// A bar that shows only on a terminal, and leaves no trace. It shows no text but our own.
-fn bar(template: &str) -> ProgressBar {
+fn bar(template: &str, length: u64) -> ProgressBar {
     let style =
         ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr_with_hz(5));
-    bar.with_style(style).with_finish(ProgressFinish::AndClear)
+    let bar = ProgressBar::with_draw_target(Some(length), ProgressDrawTarget::hidden());
+    BARS.add(bar.with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
 /// A callback that shows each file's download in turn.
@@ -29,13 +29,15 @@ pub(crate) fn downloads(interrupt: Interrupt) -> impl Fn(Download<'_>) -> Contro
         current.take_if(|(file, _)| file != download.file);
         if download.total >= LEAST_BYTES {
             let (_, bar) = current.get_or_insert_with(|| {
-                say(format_args!(
+                inform(format_args!(
                     "downloading {} ({} MB)",
                     download.file,
                     download.total / 1_000_000
                 ));
-                let bar = bar("{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left");
-                bar.set_length(download.total);
+                let bar = bar(
+                    "{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
+                    download.total,
+                );
                 bar.set_position(download.done);
                 bar.reset_eta();
                 (download.file.into(), bar)
@@ -49,43 +51,75 @@ pub(crate) fn downloads(interrupt: Interrupt) -> impl Fn(Download<'_>) -> Contro
     }
 }
 
-/// The bar of a request's steps.
-pub(crate) struct Steps(ProgressBar);
+/// The one bar of a command. It counts the steps of a single job, or else the pictures of all.
+pub(crate) struct Progress {
+    bar: ProgressBar,
+    has_one_job: bool,
+    /// All that are to be made. Those that fail or are left alone are taken off.
+    pictures: usize,
+    /// By the jobs that have ended.
+    made: usize,
+    /// By the job that is running.
+    making: usize,
+    first_step: Option<Instant>,
+}
 
-impl Steps {
+impl Progress {
+    const LENGTH: u64 = 10_000;
+
     pub(crate) fn new() -> Self {
-        Self(bar("{msg:9} {wide_bar} {pos}/{len}{prefix}"))
+        let bar = bar("{msg:9} {wide_bar} {prefix}", Self::LENGTH);
+        Self { bar, has_one_job: true, pictures: 0, made: 0, making: 0, first_step: None }
     }
 
-    pub(crate) fn step(&self, done: u64, total: u64) {
-        if done == 0 {
-            self.0.set_length(total);
-            self.0.reset_elapsed();
-        }
+    /// Says how much the whole command has to do.
+    pub(crate) fn expect(&mut self, jobs: usize, pictures: usize) {
+        (self.has_one_job, self.pictures) = (jobs == 1, pictures);
+    }
+
+    pub(super) fn has_one_job(&self) -> bool {
+        self.has_one_job
+    }
+
+    pub(super) fn start_job(&mut self, pictures: usize) {
+        self.making = pictures;
+    }
+
+    pub(super) fn end_job(&mut self, expected: usize, made: usize) {
+        self.pictures = self.pictures.saturating_sub(expected - made);
+        self.made += made;
+    }
+
+    pub(crate) fn step(&mut self, done: u64, total: u64) {
+        let elapsed = self.first_step.get_or_insert_with(Instant::now).elapsed();
+        let of_job = done as f64 / total.max(1) as f64;
+        let pictures = self.made as f64 + of_job * self.making as f64;
+        let (share, count) = match self.has_one_job {
+            true => (of_job, format!("{done}/{total}")),
+            false => (
+                pictures / self.pictures as f64,
+                format!("{}/{} pictures", pictures as u64, self.pictures),
+            ),
+        };
         // The bar's own estimate says zero until the first step is done, and swells during slow ones.
-        let left = self.0.elapsed().as_secs_f64() * (total - done) as f64 / done as f64;
-        let left = Duration::try_from_secs_f64(left).ok().filter(|_| done < total);
-        self.0.set_prefix(
-            left.map_or(String::new(), |left| format!(", {:#} left", HumanDuration(left))),
-        );
-        self.0.set_position(done);
+        let left = Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - share) / share);
+        self.bar.set_prefix(match left.ok().filter(|_| share < 1.0) {
+            Some(left) => format!("{count}, {:#} left", HumanDuration(left)),
+            None => count,
+        });
+        self.bar.set_position((share * Self::LENGTH as f64) as u64);
     }
 
-    pub(crate) fn loading(&self) {
-        self.0.set_message("loading");
+    pub(super) fn loading(&self) {
+        self.bar.set_message("loading");
     }
 
-    pub(crate) fn busy(&self, stage: Stage) {
+    pub(super) fn busy(&self, stage: Stage) {
         match stage {
-            Stage::Encode => self.0.set_message("encoding"),
-            Stage::Steps => self.0.set_message("sampling"),
-            Stage::Decode => self.0.set_message("decoding"),
+            Stage::Encode => self.bar.set_message("encoding"),
+            Stage::Steps => self.bar.set_message("sampling"),
+            Stage::Decode => self.bar.set_message("decoding"),
             _ => {}
         }
-    }
-
-    /// Runs `write` with the bar out of the way.
-    pub(crate) fn aside<T>(&self, write: impl FnOnce() -> T) -> T {
-        self.0.suspend(write)
     }
 }

@@ -12,7 +12,7 @@ const SMALL: &str = "fox -W 16 -H 16 --steps 1";
 
 /// Returns whether the work had begun.
 #[track_caller]
-fn fails(desk: &Desk, mut command: Command, status: i32, mentions: &[&str]) -> bool {
+pub(crate) fn fails(desk: &Desk, mut command: Command, status: i32, mentions: &[&str]) -> bool {
     let before = desk.files();
     let output = command.output().unwrap();
     assert_eq!(output.status.code(), Some(status), "{output:?}");
@@ -174,7 +174,8 @@ fn a_job_larger_than_memory() {
 #[test]
 fn an_output_that_cannot_be_written() {
     let desk = Desk::with(Checkpoint::tiny_ddpm());
-    refused(&desk, "-o absent/a.png", 1, &["cannot write", "a.png"]);
+    desk.write("file", "");
+    refused(&desk, "-o file/new/a.png", 1, &["cannot write", "a.png"]);
     fs::create_dir(desk.path("a-2.png")).unwrap();
     refused(&desk, "-o a.png --count 3", 1, &["cannot write a-2.png"]);
     refused(&desk, &format!("-o {}.png", "a".repeat(300)), 1, &["cannot write"]);

@@ -24,13 +24,20 @@ fn a_folder_gives_a_picture_for_each_file_and_reports_the_ones_that_fail() {
     draw(&desk, "scans/a.png", [24, 16], 0);
     draw(&desk, "scans/speck.png", [40, 3], 0);
     draw(&desk, "scans/z.webp", [24, 16], 0);
-    fs::write(desk.path("scans/notes.txt"), "no picture").unwrap();
+    desk.write("scans/a.txt", "a caption");
+    desk.write("scans/notes.png", "no picture");
     fs::write(desk.path("scans/.DS_Store"), "").unwrap();
     let flags = "fox --steps 1 --controlnet net --control-image";
     let output = desk.generate(&format!("{flags} scans -o out --json --grid")).output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     let [report, said] = texts(output);
-    for expected in ["notes.txt: it is no PNG", "speck.png", "2 of 5", "cropped to 16×24"] {
+    for expected in [
+        "a.txt is no picture, and is left out",
+        "notes.png: it is no PNG",
+        "speck.png",
+        "2 of 5",
+        "cropped to 16×24",
+    ] {
         assert!(said.contains(expected), "{said}");
     }
     let report: serde_json::Value = serde_json::from_str(&report).unwrap();

@@ -27,6 +27,17 @@ fn a_folder_and_its_picture_are_described() {
     let facts =
         ["kind: a PNG picture of 24×16", "prompt: fox\\u{1b}c", "negative prompt: blur", "Seed: 5"];
     assert_has(&inspect(&desk, "fox.png"), &facts);
+
+    let json = |path| {
+        let [report, _] = succeed(desk.command(&format!("inspect {path} --json")));
+        serde_json::from_str::<serde_json::Value>(&report).unwrap()
+    };
+    let picture = json("fox.png");
+    assert_eq!(
+        [&picture["prompt"], &picture["width"], &picture["settings"]["Seed"]],
+        [&json!("fox\x1bc"), &json!(24), &json!("5")]
+    );
+    assert_eq!(json("../model/vae")["flag"], "--vae");
 }
 
 #[test]

@@ -1,16 +1,20 @@
 //! The command, run as a user runs it, on tiny checkpoints that the tests write.
 
 mod bad_input;
+mod batch;
 mod editing;
 mod files;
+mod habits;
 mod inspect;
 mod lineart;
 mod manuals;
+mod outputs;
 mod recall;
 mod released;
 #[cfg(unix)]
 mod unix;
 mod upscale;
+mod vary;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -42,12 +46,13 @@ impl Desk {
         self.0.path().join("work").join(name)
     }
 
-    /// The command with `line` split at spaces. It is offline, with an empty cache.
+    /// The command with `line` split at spaces. It is offline, with an empty cache and no defaults.
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_inkwash"));
         command.args(line.split_whitespace()).current_dir(self.path(""));
         command.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.0.path().join("cache"));
         command.env("HF_HOME", self.0.path()).env_remove("HF_TOKEN").env_remove("HF_TOKEN_PATH");
+        command.env("INKWASH_CONFIG", "");
         // With no GPU in sight, `auto` is the same on every machine.
         command.envs(["VK_DRIVER_FILES", "VK_ICD_FILENAMES"].map(|name| (name, "absent.json")));
         command.env("CUDA_VISIBLE_DEVICES", "-1").env_remove("INKWASH_CUDA_PATH");
@@ -58,8 +63,21 @@ impl Desk {
         self.command(&format!("generate --model ../model {flags}"))
     }
 
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
     fn files(&self) -> Vec<String> {
-        let entries = self.path("").read_dir().unwrap();
+        self.files_in("")
+    }
+
+    fn files_in(&self, folder: &str) -> Vec<String> {
+        let entries = self.path(folder).read_dir().unwrap();
         let mut names: Vec<_> =
             entries.map(|e| e.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();

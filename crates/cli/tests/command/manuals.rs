@@ -2,8 +2,17 @@
 
 use crate::{Desk, succeed};
 
-const SUBCOMMANDS: [&str; 7] =
-    ["generate", "lineart", "lineart-distance", "inspect", "devices", "completions", "man"];
+const SUBCOMMANDS: [&str; 9] = [
+    "generate",
+    "batch",
+    "models",
+    "lineart",
+    "lineart-distance",
+    "inspect",
+    "devices",
+    "completions",
+    "man",
+];
 
 #[test]
 fn the_manual_page_has_every_flag_of_every_subcommand() {

@@ -33,13 +33,30 @@ impl Request {
         self.variation_strength.is_some_and(|share| share > 0.0)
     }
 
+    /// A seed such as a request with none gets. It has 32 bits, since the generator reads no more.
+    pub fn random_seed() -> u64 {
+        // The standard hasher's keys come from the system.
+        RandomState::new().hash_one(()) >> 32
+    }
+
     /// With a random value for each seed that it needs and lacks.
-    pub(crate) fn seeded(mut self) -> Self {
-        self.seed.get_or_insert_with(random_seed);
+    pub(crate) fn seeded(self) -> Self {
+        self.with_spare_seeds([Self::random_seed(), Self::random_seed()])
+    }
+
+    /// Takes these for its seed and its variation seed, where it needs and lacks them. Requests that
+    /// are to be compared so get the same noise.
+    pub fn with_spare_seeds(mut self, [seed, variation_seed]: [u64; 2]) -> Self {
+        self.seed.get_or_insert(seed);
         if self.varies() {
-            self.variation_seed.get_or_insert_with(random_seed);
+            self.variation_seed.get_or_insert(variation_seed);
         }
         self
+    }
+
+    /// The request for all of its pictures but the first so many, which are finished.
+    pub fn without_first(&self, pictures: usize) -> Self {
+        self.for_pictures(pictures, self.picture_count().saturating_sub(pictures))
     }
 
     /// For `count` of a seeded request's pictures, from the one with the index `first`.
@@ -47,9 +64,4 @@ impl Request {
         let variation_seed = self.variation(first).map(|(seed, _)| seed).or(self.variation_seed);
         Self { seed: self.picture_seed(first), variation_seed, count: Some(count), ..self.clone() }
     }
-}
-
-/// 32 bits, since the generator reads no more. The standard hasher's keys come from the system.
-fn random_seed() -> u64 {
-    RandomState::new().hash_one(()) >> 32
 }
