@@ -109,7 +109,8 @@ impl Batch<'_> {
         if let Some(first) = self.rows.iter().find(has_none)
             && (flags.prompt.is_none() && flags.from.is_none() && count < self.rows.len())
         {
-            let others = if count > 1 { format!(", nor have {} more", count - 1) } else { "".into() };
+            let others =
+                if count > 1 { format!(", nor have {} more", count - 1) } else { "".into() };
             warn(format_args!("row {} has no prompt{others}", first.number));
         }
         Ok(())

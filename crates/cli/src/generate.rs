@@ -67,8 +67,7 @@ struct Run<'a> {
 impl<'a> Run<'a> {
     fn new(flags: &'a Generate, defaults: &Defaults, variations: Variations) -> Result<Self> {
         // Every variation and every file gets the same seed, a random one too.
-        let (seeds, mut order, mut jobs) =
-            (random_seeds(), LoadOrder::default(), Vec::new());
+        let (seeds, mut order, mut jobs) = (random_seeds(), LoadOrder::default(), Vec::new());
         for variation in variations.combinations() {
             let job = match defaults.job(Given::of(&variation.values), seeds) {
                 Err(failure @ (Failure::Flag { .. } | Failure::Usage(_)))

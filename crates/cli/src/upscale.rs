@@ -7,18 +7,19 @@ use std::time::Instant;
 use clap::Args;
 use inkwash_diffusion::weights::Hub;
 use inkwash_diffusion::{
-    Device, Engine, EngineBuilder, Event, FolderRun, OutputNames, Precision, Upscaler,
-    UpscalerBuilder,
+    Device, Engine, EngineBuilder, Event, FolderRun, OutputNames, OutputPattern, PictureFormat,
+    Precision, Upscaler, UpscalerBuilder,
 };
 use serde_json::json;
 
 use crate::failure::Result;
 use crate::folders;
+use crate::generate::flags::formats;
 use crate::generate::progress::{self, Progress};
 use crate::generate::size;
 use crate::parsers::{named, set};
 use crate::signals::Interrupt;
-use crate::terminal::{print_json, print_path, warn};
+use crate::terminal::{print_json, print_path, set_quiet, warn};
 
 #[derive(Args)]
 pub(crate) struct Upscale {
@@ -30,6 +31,15 @@ pub(crate) struct Upscale {
     /// A .png, .jpg or .webp file, or a folder for a folder [default: inkwash-0001.png, never overwriting]
     #[arg(short, long)]
     output: Option<PathBuf>,
+    /// The kind of file, where --output names none [default: png]
+    #[arg(long, value_parser = formats())]
+    format: Option<PictureFormat>,
+    /// A JPEG's quality, from 1 to 100 [default: 95]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=100))]
+    quality: Option<u8>,
+    /// Print only paths and errors
+    #[arg(short, long)]
+    quiet: bool,
     /// Leave a result alone if it is already there
     #[arg(long, requires = "output")]
     skip_existing: bool,
@@ -62,23 +72,32 @@ pub(crate) struct Upscale {
 }
 
 pub(crate) fn run(flags: &Upscale) -> Result<()> {
+    set_quiet(flags.quiet);
     let (interrupt, inputs) = (Interrupt::listen(), [flags.picture.as_path()]);
     let is_done = |output: &Path| flags.skip_existing && output.is_file();
+    let pattern = |path: &Path| {
+        let pattern = set(OutputPattern::literal(path), flags.format, OutputPattern::format);
+        set(pattern, flags.quality, OutputPattern::quality)
+    };
+    let names =
+        |path: &Path| pattern(path).names(1, |_| Default::default())?.checked(false, &inputs);
+    let output = flags.output.as_deref().unwrap_or(Path::new(""));
+    let format = pattern(output).picture_format();
+    if flags.quality.is_some() && !matches!(format, PictureFormat::Jpeg { .. }) {
+        warn(format_args!("--quality has no effect on {format}, which is lossless"));
+    }
     if flags.picture.is_dir() {
-        let run = FolderRun::new("picture", &flags.picture, flags.output.as_deref(), "png", warn)?;
+        let (output, extension) = (flags.output.as_deref(), format.extension());
+        let run = FolderRun::new("picture", &flags.picture, output, extension, warn)?;
         let upscaler = flags.open(&interrupt)?;
         return folders::each(&run, |task| {
             if is_done(&task.output) {
                 return Ok(());
             }
-            let names = OutputNames::new(&task.output, 1, false, &inputs)?;
-            enlarge(flags, &upscaler, &task.input, names, &interrupt)
+            enlarge(flags, &upscaler, &task.input, names(&task.output)?, &interrupt)
         });
     }
-    let names = match &flags.output {
-        Some(path) => OutputNames::new(path, 1, false, &inputs)?,
-        None => OutputNames::fresh(Path::new(""), 1, false, &inputs)?,
-    };
+    let names = names(output)?;
     if flags.output.as_deref().is_some_and(is_done) {
         return Ok(());
     }

@@ -113,8 +113,7 @@ impl Job {
             request = recipe.fill_in(request)?;
             request = request.or(set(Request::default(), flags.model.clone(), Request::model));
         }
-        let has_random_seed =
-            flags.asks_for_a_random_seed() || request.picture_seed(0).is_none();
+        let has_random_seed = flags.asks_for_a_random_seed() || request.picture_seed(0).is_none();
         let request = set(request, has_random_seed.then_some(spare_seeds[0]), Request::seed);
         request.check()?;
         let request = request.with_default_model()?.with_spare_seeds(spare_seeds);

@@ -60,7 +60,7 @@ fn other_tools_spellings_and_repeated_flags_give_the_plain_commands_pictures() {
     let edit = "--steps 2 --seed 1 --init-image a.png --mask a.png";
     let plain = "fox -W 16 -H 24 --guidance 3 --strength 0.5 --mask-feather 2 --sampler dpm++2m --schedule karras --count 2";
     succeed(desk.generate(&format!("{plain} {edit} -o b.png")));
-    let theirs = "--prompt hare --prompt fox -H 8 --size 8x24 -W 16 --cfg 9 --cfg-scale 3 --denoise 0.5 \
+    let theirs = "lynx --prompt hare --prompt fox -H 8 --size 8x24 -W 16 --cfg 9 --cfg-scale 3 --denoise 0.5 \
         --mask-blur 2 --sampler dpmpp_2m_karras --batch-size 2 --steps 9 -q -q";
     succeed(desk.generate(&format!("{theirs} {edit} -o unused.png -o c.png")));
     assert_eq!(desk.bytes("b-2.png"), desk.bytes("c-2.png"));

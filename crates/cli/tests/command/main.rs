@@ -4,6 +4,8 @@ mod bad_input;
 mod batch;
 mod editing;
 mod files;
+#[cfg(unix)]
+mod guide;
 mod habits;
 mod inspect;
 mod lineart;
@@ -48,8 +50,15 @@ impl Desk {
 
     /// The command with `line` split at spaces. It is offline, with an empty cache and no defaults.
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_inkwash"));
-        command.args(line.split_whitespace()).current_dir(self.path(""));
+        let mut command = self.program(env!("CARGO_BIN_EXE_inkwash"));
+        command.args(line.split_whitespace());
+        command
+    }
+
+    /// Any program, in the command's folder and environment.
+    fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path(""));
         command.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.0.path().join("cache"));
         command.env("HF_HOME", self.0.path()).env_remove("HF_TOKEN").env_remove("HF_TOKEN_PATH");
         command.env("INKWASH_CONFIG", "");

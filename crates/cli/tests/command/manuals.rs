@@ -2,9 +2,10 @@
 
 use crate::{Desk, succeed};
 
-const SUBCOMMANDS: [&str; 9] = [
+const SUBCOMMANDS: [&str; 10] = [
     "generate",
     "batch",
+    "upscale",
     "models",
     "lineart",
     "lineart-distance",

@@ -81,6 +81,18 @@ fn only_the_missing_pictures_of_a_count_or_a_folder_are_made() {
 }
 
 #[test]
+fn a_resumed_set_of_variations_keeps_its_seeds() {
+    let desk = Desk::with(Checkpoint::tiny_ddpm());
+    let flags = "--steps 1 --seed 7 --variation-seed 3 --variation-strength 0.5 --count 2 --batch 1 \
+        -o {seed}.png --skip-existing";
+    succeed(desk.generate(flags));
+    let before = desk.bytes("7-2.png");
+    std::fs::remove_file(desk.path("7-2.png")).unwrap();
+    succeed(desk.generate(flags));
+    assert_eq!(desk.bytes("7-2.png"), before);
+}
+
+#[test]
 fn a_dry_run_makes_nothing_and_a_real_one_leaves_its_preview_and_its_map() {
     let desk = Desk::with(Checkpoint::tiny_sd1());
     Checkpoint::tiny_sd1().write_controlnet(&desk.path("../net"), |_| {}).unwrap();

@@ -66,7 +66,9 @@ impl BatchCheck {
         }
         let tags = request.check_for_any_model()?.loras;
         let loras = request.lora.iter().map(|lora| lora.file.clone());
-        let is_file = |name: &PathBuf| !["lanczos", "latent"].iter().any(|how| name.as_os_str().eq_ignore_ascii_case(how));
+        let is_file = |name: &PathBuf| {
+            !["lanczos", "latent"].iter().any(|how| name.as_os_str().eq_ignore_ascii_case(how))
+        };
         for (kind, setting, names) in [
             ("model", "model", Vec::from_iter(request.model.clone())),
             ("text encoder", "text-encoder", request.text_encoder.clone()),
@@ -74,7 +76,11 @@ impl BatchCheck {
             ("LoRA", "lora", loras.chain(tags.iter().map(|(name, _)| name.into())).collect()),
             ("embedding", "embedding", request.embedding.clone()),
             ("ControlNet", "controlnet", request.controlnet.clone()),
-            ("upscaler", "hires-upscaler", Vec::from_iter(request.hires_upscaler.clone().filter(is_file))),
+            (
+                "upscaler",
+                "hires-upscaler",
+                Vec::from_iter(request.hires_upscaler.clone().filter(is_file)),
+            ),
         ] {
             for name in names {
                 let (key, text) =

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use inkwash_weights::{Kind, Model};
 
-use crate::error::setting_for;
 use super::search;
+use crate::error::setting_for;
 use crate::{Request, Result};
 
 #[derive(Clone, Default)]
