@@ -54,8 +54,21 @@ fn page() -> io::Result<String> {
     for subcommand in command.get_subcommands() {
         page += &format!(".SH \"INKWASH {}\"\n", subcommand.get_name().to_uppercase());
         page += &sections(subcommand, &own[2..])?.replace("\n.SH ", "\n.SS ");
+        page += &aliases(subcommand);
     }
     Ok(page + CLOSING_SECTIONS)
+}
+
+/// The generator leaves these out.
+fn aliases(command: &clap::Command) -> String {
+    let entry = |arg: &clap::Arg| {
+        let aliases = arg.get_visible_aliases().filter(|aliases| !aliases.is_empty())?;
+        let entry =
+            format!(".TP\n--{}\nThe same as --{}.\n", aliases.join(", --"), arg.get_long()?);
+        Some(entry.replace('-', "\\-"))
+    };
+    let entries: String = command.get_arguments().filter_map(entry).collect();
+    if entries.is_empty() { entries } else { format!(".SS \"OTHER SPELLINGS\"\n{entries}") }
 }
 
 type Section = fn(&Man, &mut dyn io::Write) -> io::Result<()>;

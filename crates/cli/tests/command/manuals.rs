@@ -25,7 +25,7 @@ fn the_manual_page_has_every_flag_of_every_subcommand() {
             page.split_once(&format!(".SH \"INKWASH {}\"", name.to_uppercase())).unwrap();
         let section = rest.split(".SH ").next().unwrap();
         let [help, _] = succeed(desk.command(&format!("{name} -h")));
-        for flag in help.split([' ', ',', '\n']).filter(|word| word.starts_with("--")) {
+        for flag in help.split([' ', ',', ']', '\n']).filter(|word| word.starts_with("--")) {
             assert!(section.contains(flag), "{name} {flag}");
         }
     }

@@ -53,7 +53,7 @@ pub(crate) fn matches(
     })
 }
 
-/// As [`matches`], for the weights that `setting` takes, by a name as a web UI shows it. Files in
+/// As [`matches()`], for the weights that `setting` takes, by a name as a web UI shows it. Files in
 /// another kind's folder come last, after those whose names differ in letter case.
 pub(crate) fn weights_for(
     setting: &str,
