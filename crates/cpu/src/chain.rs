@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use inkwash_linalg::elementwise::{self, Kernel};
 use inkwash_linalg::{self as linalg, Context, Error, Result};
 use inkwash_ops::fusion::{Chain, View};
-use inkwash_ops::op::{Operation, Pairing};
+use inkwash_ops::op::{Operation, Pairing, Unary};
 
 use crate::frame::Frame;
 use crate::unary::kernel;
@@ -90,14 +90,24 @@ impl Links<'_> {
                 target,
             );
         }
+        // Adding -0 changes no number, not even a zero's sign.
+        let increment = if increment == 0.0 { -0.0 } else { increment };
+        // PReLU's rows are so short that a pass for each link would cost more than the arithmetic.
+        if let (None, Some(Unary::Relu), Some(factor), Some(addend)) =
+            (self.norm, self.chain.function, self.factor, self.addend)
+        {
+            let terms = factor.get(row, channels).iter().zip(addend.get(row, channels));
+            for ((value, &x), (factor, addend)) in target.iter_mut().zip(source).zip(terms) {
+                *value = if x < 0.0 { 0.0 } else { x } * (factor + increment) + addend;
+            }
+            return Ok(());
+        }
         self.normalise(context, source, target)?;
         if let Some(function) = &self.function {
             elementwise::apply(&**function, target)?;
         }
         if let Some(factor) = self.factor {
             let pairs = target.iter_mut().zip(factor.get(row, channels));
-            // Adding -0 changes no number, not even a zero's sign.
-            let increment = if increment == 0.0 { -0.0 } else { increment };
             pairs.for_each(|(value, factor)| *value *= factor + increment);
         }
         if let Some(addend) = self.addend {
