@@ -83,6 +83,8 @@ fn plan(
         pictures: job.count,
         scratch: stores.scratch,
     };
+    // The last pass is the largest, so a refusal should name what that one needs.
+    passes[1..].last().map(|last| Planner { pictures: 1, ..planner }.plan(last)).transpose()?;
     let mut plans = Vec::new();
     for pass in passes {
         let plan = planner.plan(pass)?;

@@ -1,5 +1,6 @@
 //! A second pass, tiles and patterns. `testing/parity` compares a pattern with diffusers'.
 
+use image::imageops::{FilterType, resize};
 use inkwash_diffusion::denoiser::Rows;
 use inkwash_diffusion::{Control, Event, Noise, Sampler, Seamless, Upscaler};
 use inkwash_synthetic::Checkpoint;
@@ -75,6 +76,28 @@ fn a_latent_upscaler_skips_the_vae() {
 }
 
 #[test]
+fn a_latent_upscaler_is_bilinear() {
+    // This model's latents are its pixels, and one step of a hundred changes them little.
+    let mut pipeline = Folder::of(Checkpoint::tiny_ddpm()).pipeline();
+    let first = inkwash_diffusion::Request::default().width(16).height(16).steps(2).seed(1);
+    let first = first.sampler(Sampler::Ddim);
+    let small = image::RgbImage::from_raw(16, 16, one(&mut pipeline, first.clone()).rgb().into());
+    let expected = resize(&small.unwrap(), 32, 32, FilterType::Triangle);
+    let second = first.hires(2.0).hires_upscaler("latent").hires_steps(1).hires_strength(0.01);
+    assert!(is_within(10, one(&mut pipeline, second).rgb(), &expected));
+}
+
+#[test]
+fn two_passes_run_in_the_memory_that_their_refusal_names() {
+    let folder = unet();
+    let request = fox().width(32).height(64).steps(1).hires(2.0).count(2).batch(1);
+    let frugal = folder.builder().max_memory(least_memory(&folder, &request));
+    let found = frugal.build().unwrap().generate(&request).unwrap();
+    let expected = folder.pipeline().generate(&request).unwrap();
+    assert!(is_within(2, found[1].rgb(), expected[1].rgb()));
+}
+
+#[test]
 fn a_tile_that_covers_the_picture_changes_nothing() {
     on_both(|pipeline| {
         let request = fox().init_image(photo(48, 32)).guidance(2.0);
@@ -146,7 +169,7 @@ fn each_tile_gets_its_own_hint_in_any_batch_and_with_the_step_cache() {
 }
 
 #[test]
-fn with_tiles_no_network_sees_more_than_a_tile() {
+fn with_tiles_memory_grows_only_by_the_picture_itself() {
     let mut pipeline = unet().pipeline();
     let mut planned = |side| {
         let request = fox().width(side).height(side).tile(256);

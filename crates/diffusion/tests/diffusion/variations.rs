@@ -63,6 +63,10 @@ fn wildcards_equal_the_prompts_that_the_pictures_record() {
     let longhand = request.prompt(last.prompt()).negative_prompt(last.negative_prompt().unwrap());
     assert_eq!(one(&mut pipeline, longhand.seed(5)).rgb(), pictures[4].rgb());
     assert_eq!(one(&mut pipeline, Recipe::new(&last).request().unwrap()), pictures[4]);
+    let mut recipe = Recipe::new(&last);
+    recipe.model = None;
+    let anew = recipe.fill_in(inkwash_diffusion::Request::default().wildcards(true).seed(1));
+    assert_eq!(one(&mut pipeline, anew.unwrap()), pictures[0]);
 }
 
 #[test]
