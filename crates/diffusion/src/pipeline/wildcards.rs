@@ -1,16 +1,14 @@
 //! Prompts with choices in them: `{red|blue}`, and `__name__` for a line of `name.txt`.
 
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use inkwash_weights::excerpt;
 use rand_mt::Mt;
 
 use crate::metadata::search::{self, Sought};
 use crate::request::tags::LONGEST_PROMPT;
+use crate::request::text_file;
 use crate::{Error, Request, Result};
 
 /// Of braces and word lists inside each other.
@@ -18,7 +16,7 @@ const DEEPEST: usize = 32;
 /// For one prompt.
 const MOST_CHOICES: usize = 10_000;
 /// Of a word list, in bytes.
-const LARGEST_LIST: u64 = 16 << 20;
+const LARGEST_LIST: usize = 16 << 20;
 const SETTINGS: [&str; 2] = ["prompt", "negative-prompt"];
 
 type Template = Vec<Piece>;
@@ -167,9 +165,13 @@ impl Parser<'_> {
             let name = excerpt(name);
             format!("no model folder has {name}.txt; give its folder to the setting `model-dir`")
         })?;
-        let text = read(&path).map_err(|why| format!("cannot read {}: {why}", path.display()))?;
+        let text = text_file::read(&path)
+            .map_err(|why| format!("cannot read {}: {why}", path.display()))?;
+        if text.len() > LARGEST_LIST {
+            return Err(format!("{} is over {} MiB; split it", path.display(), LARGEST_LIST >> 20));
+        }
         let mut options = Vec::new();
-        for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(['\n', '\r'])) {
+        for (number, line) in (1..).zip(text.lines()) {
             let line = line.trim();
             if !line.is_empty() && !line.starts_with('#') {
                 let placed = |why| format!("{name}.txt, line {number}: {why}");
@@ -191,18 +193,4 @@ fn list_name(text: &str) -> Option<&str> {
     let name = &text[..text.find("__")?];
     let is_allowed = |c: char| c.is_alphanumeric() || "-_./ ".contains(c);
     (name.chars().all(is_allowed) && !name.ends_with(' ')).then_some(name)
-}
-
-fn read(path: &Path) -> io::Result<String> {
-    let (file, mut text) = (File::open(path)?, String::new());
-    if file.metadata()?.len() > LARGEST_LIST {
-        return Err(io::Error::other(format!("it is over {} MiB; split it", LARGEST_LIST >> 20)));
-    }
-    let mut decoder =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    match decoder.read_to_string(&mut text) {
-        Err(error) if error.kind() != io::ErrorKind::InvalidData => Err(error),
-        Ok(_) if !text.contains('\0') => Ok(text),
-        _ => Err(io::Error::other("it is not Unicode text; save it as UTF-8")),
-    }
 }
