@@ -130,7 +130,7 @@ impl PipelineBuilder {
         Self { options: Options { one_shot, ..self.options }, ..self }
     }
 
-    /// Times every launch, for [`Report::profile`].
+    /// Times every launch, for [`Report::profile`](crate::Report::profile).
     pub fn profile(self, profile: bool) -> Self {
         Self { options: Options { profile, ..self.options }, ..self }
     }
