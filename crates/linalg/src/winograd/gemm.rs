@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::round::{Round, Task};
 use super::transform::{FINITE_POINTS, Transform};
-use crate::simd::{Simd, Vector, prefetch, vectorized};
-use crate::tile::{Ahead, LINE, Rows, TALLEST_TILE, for_tiles, multiply};
+use crate::simd::{Exact, Simd, Vector, prefetch, vectorized};
+use crate::tile::{Ahead, LINE, Rows, TALLEST_TILE, accumulate, for_tiles};
 use crate::weights::for_encoding;
 
 /// One block of input channels at one point.
@@ -25,7 +25,10 @@ struct Pass {
     sums: *mut f32,
     sums_stride: usize,
     scale: f32,
-    first: bool,
+    /// Whether the products go on from the stored sums, which are not scaled yet.
+    resumes: bool,
+    /// Whether the scaled products are added to the stored sums.
+    adds: bool,
 }
 
 impl<T: Transform> Round<'_, T> {
@@ -71,6 +74,8 @@ impl<T: Transform> Round<'_, T> {
         filters: *const f32,
         sums: &mut [f32],
     ) {
+        // Small blocks continue one sum, so that they round as one large block does.
+        let is_scaled = !self.holds_one_block() || block + 1 == self.channels.count();
         let point = i * T::POINTS + j;
         let filter_stride = Self::filter_stride(self.channels.size, task.width);
         let pass = Pass {
@@ -84,8 +89,9 @@ impl<T: Transform> Round<'_, T> {
             filters,
             sums: sums[point * task.width..].as_mut_ptr(),
             sums_stride: Self::sums_stride(task.width),
-            scale: (T::SCALES[i] * T::SCALES[j]) as f32,
-            first: block == 0,
+            scale: if is_scaled { (T::SCALES[i] * T::SCALES[j]) as f32 } else { 1.0 },
+            resumes: block > 0 && self.holds_one_block(),
+            adds: block > 0 && !self.holds_one_block(),
         };
         vectorized!(
             s,
@@ -180,14 +186,21 @@ impl Pass {
                     }
                 }
                 let filters = self.filters.add(panel * self.depth * 2 * S::LANES);
-                let sums = multiply::<S, R, 2>(s, rows, filters, self.depth, Some(ahead));
-                let (first, sums_stride) = (self.first, self.sums_stride);
+                let (mut sums, sums_stride) = ([[s.splat(0.0); 2]; R], self.sums_stride);
+                if self.resumes {
+                    for (row, sums) in sums.iter_mut().enumerate() {
+                        let stored = target.add(row * sums_stride);
+                        *sums = [s.load(stored), s.load(stored.add(S::LANES))];
+                    }
+                }
+                let sums = accumulate(Exact(s), sums, rows, filters, self.depth, Some(ahead));
+                let adds = self.adds;
                 for (row, sums) in sums.iter().enumerate() {
                     for (half, &sum) in sums.iter().enumerate() {
                         let target = target.add(row * sums_stride + half * S::LANES);
                         s.store(
                             target,
-                            if first { sum * scale } else { sum.mul_add(scale, s.load(target)) },
+                            if adds { sum.mul_add(scale, s.load(target)) } else { sum * scale },
                         );
                     }
                 }
