@@ -102,6 +102,7 @@ fn check_apart(device: Device, precision: Precision) -> Result<Vec<String>> {
 
 /// Goes on after a failure, since the other checks help to find its cause.
 fn check(device: Device, precision: Precision) -> Result<()> {
+    device.driver().into_iter().try_for_each(print)?;
     let backend = match device.open(precision, None) {
         Ok(backend) => backend,
         Err(error) => return print(unavailable(error)),

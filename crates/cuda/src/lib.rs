@@ -30,9 +30,11 @@ mod threads;
 mod transfer;
 mod trial;
 mod values;
+mod versions;
 mod weights;
 
 pub use device::Cuda;
 /// The op layer, whose graphs this runs.
 pub use inkwash_ops as ops;
 pub use outline::outline;
+pub use versions::versions;

@@ -48,6 +48,11 @@ impl Device {
         Ok(Self { index, name, architecture: 10 * major + minor, shared_memory })
     }
 
+    /// The newest CUDA release that the driver supports, such as 13.
+    pub fn driver_release() -> Result<u32> {
+        release()
+    }
+
     /// Its product name.
     pub fn name(&self) -> &str {
         &self.name

@@ -54,6 +54,11 @@ impl Device {
         self.found().is_some_and(|found| found.is_software)
     }
 
+    /// A GPU's driver and its version, for a bug report.
+    pub fn driver(self) -> Option<String> {
+        self.found().map(|found| found.driver)
+    }
+
     fn found(self) -> Option<Found> {
         let is_own = |(first, _): &(Self, Find)| discriminant(first) == discriminant(&self);
         let (_, find) = GPU_BACK_ENDS.into_iter().find(is_own)?;

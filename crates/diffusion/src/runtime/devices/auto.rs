@@ -19,7 +19,9 @@ pub(super) fn choose(
     cache: Option<&Path>,
 ) -> Result<(Device, Arc<dyn Backend>)> {
     let mut reasons = Vec::new();
-    for Found { device, is_integrated, .. } in found.into_iter().filter(|gpu| !gpu.is_software) {
+    for Found { device, is_integrated, driver, .. } in
+        found.into_iter().filter(|gpu| !gpu.is_software)
+    {
         let gpu = match open(device).and_then(|backend| tested(device, backend)) {
             Ok(gpu) => gpu,
             Err(why) => {
@@ -29,7 +31,7 @@ pub(super) fn choose(
         };
         // The CPU does not take every precision.
         let rival = is_integrated.then(|| open(Device::Cpu).ok()).flatten();
-        match rival.map_or(Ok(true), |cpu| beats(&*gpu, &*cpu, cache)) {
+        match rival.map_or(Ok(true), |cpu| beats(&*gpu, &driver, &*cpu, cache)) {
             Ok(true) => return Ok((device, explained(gpu, reasons))),
             Ok(false) => reasons.push(format!("{device} is slower than the processor")),
             Err(why) => reasons.push(format!("{device} could not be timed: {why}")),
@@ -48,8 +50,8 @@ pub(super) fn tested(device: Device, backend: Arc<dyn Backend>) -> Result<Arc<dy
 }
 
 /// The answer is kept, so that a close race does not give a seed two pictures.
-fn beats(gpu: &dyn Backend, cpu: &dyn Backend, cache: Option<&Path>) -> Result<bool> {
-    let key = (env!("CARGO_PKG_VERSION"), gpu.description(), cpu.description());
+fn beats(gpu: &dyn Backend, driver: &str, cpu: &dyn Backend, cache: Option<&Path>) -> Result<bool> {
+    let key = (env!("CARGO_PKG_VERSION"), gpu.description(), driver, cpu.description());
     let mut file = cache.map(|folder| CacheFile::in_folder(folder, "race", key));
     if let Some(known) = file.as_mut().and_then(CacheFile::read) {
         return Ok(known == [1]);

@@ -11,8 +11,12 @@ use super::substitute::explained;
 use crate::{Device, Error, Precision, Result};
 
 pub(super) fn find() -> Vec<Found> {
-    let found =
-        |index| Found { device: Device::Cuda(index), is_software: false, is_integrated: false };
+    let found = |index| Found {
+        device: Device::Cuda(index),
+        is_software: false,
+        is_integrated: false,
+        driver: inkwash_cuda::versions(index),
+    };
     (0..Cuda::count().unwrap_or(0)).map(found).collect()
 }
 

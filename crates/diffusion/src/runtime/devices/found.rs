@@ -9,4 +9,6 @@ pub(super) struct Found {
     pub is_software: bool,
     /// It shares the host's memory, and may be slower than the processor.
     pub is_integrated: bool,
+    /// The driver and its version.
+    pub driver: String,
 }

@@ -24,6 +24,7 @@ pub(super) fn find() -> Vec<Found> {
         device: Device::Vulkan(index),
         is_software: info.kind == DeviceKind::Software,
         is_integrated: info.kind == DeviceKind::Integrated,
+        driver: format!("{}, Vulkan {}.{}", info.driver, info.version[0], info.version[1]),
     };
     instance.devices().iter().enumerate().map(found).collect()
 }

@@ -90,7 +90,7 @@ impl Observer for Timed<&mut dyn Observer> {
 }
 
 fn gpu(device: Device, is_integrated: bool) -> Found {
-    Found { device, is_software: false, is_integrated }
+    Found { device, is_software: false, is_integrated, driver: String::new() }
 }
 
 #[test]
