@@ -92,6 +92,11 @@ impl Gpu {
 
     /// How the real values of a graph with these options are stored and multiplied.
     pub(crate) fn arithmetic(&self, options: CompileOptions) -> (Kind, Factors) {
+        if options.allows_tf32() && self.wanted != Kind::F32 && self.tiler.matrix_shape().is_some()
+        {
+            // Scaled f16 has the digits of TF32.
+            return (Kind::F32, Factors::Scaled);
+        }
         self.tiler.arithmetic(match self.wanted {
             _ if !options.allows_bf16() => Kind::F32,
             Kind::F16 if !options.allows_half() => Kind::Bf16,

@@ -112,8 +112,8 @@ choice! {
         F16 = "f16" | "fp16" | "float16",
         /// 16 bits with the range of f32. A device that has none uses f32.
         Bf16 = "bf16" | "bfloat16",
-        /// The factors of large products have 8 bits. The CPU has it, and CUDA for transformers. Any
-        /// other case takes the device's `auto`.
+        /// The factors of large products have 8 bits. The CPU has it, and GPUs with matrix units for
+        /// it. Any other case takes the device's `auto`.
         Int8 = "int8",
         /// The quickest on the device: int8 where there is that, and else its `auto`.
         Fastest = "fastest",

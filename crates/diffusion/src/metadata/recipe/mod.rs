@@ -166,11 +166,21 @@ impl Recipe {
         }
     }
 
-    /// The [`warnings`](Self::warnings), and one more if neither this nor `request` names a model.
+    /// The [`warnings`](Self::warnings), and more if neither this nor `request` names a model, or if
+    /// another program's upscaler is not found.
     pub fn warnings_for(&self, request: &Request) -> Vec<String> {
         let no_model = (self.model.is_none() && request.model.is_none())
             .then(|| "the picture names no model, so the default one is used".into());
-        self.warnings.iter().cloned().chain(no_model).collect()
+        let no_upscaler = self.absent_upscaler(request).map(|file| {
+            format!("the upscaler {:?} was not found, so Lanczos is used", excerpt(&file.name))
+        });
+        self.warnings.iter().cloned().chain(no_model).chain(no_upscaler).collect()
+    }
+
+    /// Another program's picture may name an upscaler that is built into it, and so is no file.
+    fn absent_upscaler(&self, request: &Request) -> Option<&NamedFile> {
+        let file = self.hires_upscaler.as_ref().filter(|_| request.hires_upscaler.is_none())?;
+        (file.hash.is_none() && self.find(file).is_err()).then_some(file)
     }
 
     /// The precision to open the device with, given the one that is `asked` for. A picture that was
@@ -191,8 +201,10 @@ impl Recipe {
             self.find_unless(request.init_image, &self.init_image, PictureSource::File)?;
         request.mask = self.find_unless(request.mask, &self.mask, PictureSource::File)?;
         request.ink = self.find_unless(request.ink, &self.ink, PictureSource::File)?;
-        request.hires_upscaler =
-            self.find_unless(request.hires_upscaler, &self.hires_upscaler, |path| path)?;
+        if self.absent_upscaler(&request).is_none() {
+            request.hires_upscaler =
+                self.find_unless(request.hires_upscaler, &self.hires_upscaler, |path| path)?;
+        }
         let mut own = self.request.clone();
         if request.wildcards {
             let [prompt, negative] = std::mem::take(&mut own.templates);

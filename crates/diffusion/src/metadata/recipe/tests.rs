@@ -53,6 +53,15 @@ fn automatic1111s_second_pass_variation_and_tiling_are_honoured() {
 }
 
 #[test]
+fn another_programs_upscaler_that_is_not_found_gives_way_to_lanczos() {
+    let (recipe, own) =
+        (recipe("Hires upscale: 2, Hires upscaler: R-ESRGAN 4x+"), Request::default().model("m"));
+    assert!(recipe.warnings_for(&own).last().unwrap().contains("so Lanczos is used"));
+    let request = recipe.fill_in(own).unwrap();
+    assert_eq!((request.hires, request.hires_upscaler), (Some(2.0), None));
+}
+
+#[test]
 fn samplers_are_read_under_old_and_new_names() {
     use {Sampler::*, Schedule::*};
     for (line, sampler, schedule, warns) in [
