@@ -108,7 +108,12 @@ impl<'a> Run<'a> {
         if self.varies() {
             require_room_on_a_sheet(self.pictures())?;
         }
-        let pattern = OutputPattern::new(self.flags.output.clone().unwrap_or_default())?;
+        let output = self.flags.output.clone().unwrap_or_default();
+        // A file's name may have other words in braces.
+        let pattern = OutputPattern::new(&output).unwrap_or_else(|unknown| {
+            warn(format_args!("{}; the name is kept as it is written", Failure::from(unknown)));
+            OutputPattern::literal(&output)
+        });
         let pattern = self.first().encoded(pattern);
         self.jobs.iter().try_for_each(|(_, job)| job.check_resumable(&pattern))?;
         let mut runner = Runner::new(self.flags, &self.inputs())?;

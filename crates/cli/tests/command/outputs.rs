@@ -36,8 +36,12 @@ fn fields_name_the_files_and_the_report_has_every_seed() {
     let [date] = &desk.files()[..] else { panic!("{:?}", desk.files()) };
     assert_eq!(Vec::from_iter(date.split('-').map(str::len)), [4, 2, 2]);
     assert_eq!(desk.files_in(date), ["model_fox-seed_7_1.png", "model_fox-seed_8_2.png"]);
-    refused(&desk, "-o {sed}.png", 2, &["{sed} is no field", "{seed}"]);
     refused(&desk, "-o {seed}.png --skip-existing", 2, &["--skip-existing", "give --seed"]);
+
+    let [path, warning] = succeed(desk.generate(&format!("fox {SMALL} -o {{sed}}.png")));
+    assert!(
+        path.trim() == "{sed}.png" && warning.contains("{sed} is no field; choose from {seed}")
+    );
 }
 
 #[test]
