@@ -38,6 +38,7 @@ impl Choice {
 /// It must not depend on the picture's size, or a new size would pack the weights again.
 pub(crate) fn rounding(
     arithmetic: Arithmetic,
+    isa: Isa,
     graph: &Graph,
     gemm: &Product,
     node: Value,
@@ -57,8 +58,9 @@ pub(crate) fn rounding(
     }
     let is_dense = gemm.conv.is_some_and(|conv| conv.stride == [1; 2] && conv.dilation == [1; 2]);
     if is_dense && shape.kernel == [3, 3] {
-        // Winograd's method in `f32` is quicker than any convolution in bf16.
-        return (arithmetic == Arithmetic::Int8).then_some(Rounding::Winograd);
+        // Winograd's method in `f32` is quicker than any convolution in bf16, or in AVX2's 8 bits.
+        return (arithmetic == Arithmetic::Int8 && isa.has_int8_dot())
+            .then_some(Rounding::Winograd);
     }
     Some(Rounding::Direct(arithmetic))
 }

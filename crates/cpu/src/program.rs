@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use inkwash_linalg::simd::Isa;
 use inkwash_linalg::{Arithmetic, Rounding, WeightShape};
 use inkwash_ops::fusion::{self, Epilogue, Fusion, Layer, Product, Step, StepKind};
 use inkwash_ops::op::Operation;
@@ -56,6 +57,7 @@ impl Program {
         graph: &Graph,
         options: CompileOptions,
         arithmetic: Option<Arithmetic>,
+        isa: Isa,
     ) -> Result<Self> {
         let steps = fusion::fuse(graph, if options.fuses() { FUSIONS } else { &[] });
         let steps = if options.fuses() { fusion::join_chains(graph, steps, true) } else { steps };
@@ -83,7 +85,7 @@ impl Program {
             narrow.extend(Self::weights(graph, step).filter_map(|(value, _, shape)| {
                 Some((
                     (value, Form::Packed(shape)),
-                    narrow::rounding(arithmetic, graph, gemm, step.nodes[0], shape)?,
+                    narrow::rounding(arithmetic, isa, graph, gemm, step.nodes[0], shape)?,
                 ))
             }));
         }

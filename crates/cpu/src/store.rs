@@ -39,7 +39,7 @@ impl Store {
         options: CompileOptions,
     ) -> Result<(Program, Vec<WeightKey<Layout>>)> {
         graph.check_parameters(self.cache.read().source())?;
-        let program = Program::new(graph, options, self.choice.arithmetic(options))?;
+        let program = Program::new(graph, options, self.choice.arithmetic(options), self.isa)?;
         let uses = program.parameters(graph).into_iter();
         let keys = uses.map(|used| self.key(graph, &program, used)).collect();
         Ok((program, keys))

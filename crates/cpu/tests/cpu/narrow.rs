@@ -126,7 +126,9 @@ fn layers_that_carry_the_residual_stream_stay_exact() -> Result<()> {
         let y = b.linear(x, matrix, None);
         b.add(addend, y)
     }
-    assert!(is_rounded(|b, x| conv(b, x, 1))? && is_rounded(|b, x| plus_linear(b, x, x))?);
+    assert!(is_rounded(|b, x| plus_linear(b, x, x))?);
+    let has_dot = inkwash_linalg::simd::Isa::best().is_ok_and(|isa| isa.has_int8_dot());
+    assert_eq!(is_rounded(|b, x| conv(b, x, 1))?, has_dot);
     assert!(!is_rounded(|b, x| conv(b, x, 2))?);
     assert!(!is_rounded(|b, x| {
         let doubled = b.resize(x, 8, 8);

@@ -110,4 +110,15 @@ impl Isa {
     pub fn accelerates(self, arithmetic: Arithmetic) -> bool {
         Narrow::new(self, arithmetic).is_some_and(|narrow| !matches!(narrow, Narrow::Portable(_)))
     }
+
+    /// Whether one instruction multiplies and sums 8-bit values, as in VNNI. AVX2 takes three.
+    pub fn has_int8_dot(self) -> bool {
+        match Narrow::new(self, Arithmetic::Int8) {
+            None | Some(Narrow::Portable(_)) => false,
+            #[cfg(target_arch = "x86_64")]
+            Some(Narrow::Avx2(_)) => false,
+            #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+            Some(_) => true,
+        }
+    }
 }
