@@ -10,11 +10,28 @@ use crate::encoded::Encoded;
 use crate::error::device_error;
 use crate::gpu::Gpu;
 use crate::layout::Layout;
+use crate::program::{Origin, Program};
 use crate::storage::{Kind, Storage};
+use crate::weights::Weights;
 
 /// The decodes of so many uploaded bytes are submitted together. Those of two batches are alive
 /// at a time.
 const BATCH_BYTES: u64 = 32 << 20;
+
+/// The most that the uploads of a program's weights hold while they await their decodes.
+pub(crate) fn waiting_bytes(weights: &Weights, program: &Program) -> Result<u64> {
+    let mut bytes = 0;
+    for slot in &program.slots {
+        let Origin::Parameter(key) = &slot.origin else { continue };
+        let encoded = weights.encoded(key)?;
+        bytes += if is_decoded(key.layout(), &encoded) { encoded.bytes() } else { 0 };
+    }
+    Ok(bytes.min(2 * BATCH_BYTES))
+}
+
+fn is_decoded(layout: &Layout, encoded: &Encoded) -> bool {
+    !layout.reads(encoded) && !layout.keeps(encoded)
+}
 
 pub(crate) struct Loader<'a> {
     gpu: &'a Gpu,
@@ -37,7 +54,7 @@ impl<'a> Loader<'a> {
         let encoded = Encoded::new(weight.stored(), weight.patch());
         let uploaded = self.storage(encoded.room())?;
         encoded.upload(weight, &uploaded, &self.gpu.device, 0)?;
-        if layout.reads(&encoded) || layout.keeps(&encoded) {
+        if !is_decoded(layout, &encoded) {
             return Ok(uploaded);
         }
         let target =

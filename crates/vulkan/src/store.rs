@@ -8,7 +8,7 @@ use inkwash_ops::{
 
 use crate::executable::Compiled;
 use crate::gpu::Gpu;
-use crate::loader::Loader;
+use crate::loader::{Loader, waiting_bytes};
 use crate::lower::lower;
 use crate::program::{Origin, Slot};
 use crate::scratch::Scratch;
@@ -38,8 +38,9 @@ impl WeightStore for Store {
         let outputs: u64 = program.outputs.iter().map(|id| program.slots[id.0].bytes()).sum();
         let constants = program.slots.iter().filter(|s| matches!(s.origin, Origin::Constant(_)));
         let constants: u64 = constants.map(Slot::bytes).sum();
+        let waiting = waiting_bytes(&weights, &program)?;
         let weights = weights.cache.estimate(&program.parameters().1)?.new_bytes();
-        Ok(Footprint { weights, scratch: program.scratch_bytes() + outputs + constants })
+        Ok(Footprint { weights, scratch: program.scratch_bytes() + outputs + constants + waiting })
     }
 
     fn compile(&self, graph: &Graph, options: CompileOptions) -> Result<Box<dyn Executable>> {

@@ -128,7 +128,7 @@ fn a_model_that_is_larger_than_the_limit_gives_the_same_picture_within_it() {
 fn a_model_that_overflows_f16_is_run_again_in_a_wider_type() {
     let folder = tempfile::tempdir().unwrap();
     let overflow = |weight: &mut Weight| {
-        if weight.name.starts_with("decoder.conv_in") {
+        if weight.name.starts_with("conv_in") {
             weight.half_width *= 1e5;
         }
     };
