@@ -11,7 +11,7 @@ use crate::{process, tools};
 
 const PROGRAMS: [&str; 3] = ["inkwash", "gpu-check", "inkwash-synthetic"];
 /// With a checkout beside it, that is within 64 MiB.
-const MAX_BYTES: u64 = 50 << 20;
+const MAX_BYTES: u64 = 55 << 20;
 const KIT: &str = "../shared/reference";
 /// For containers that have a GPU's driver but no loader: Vulkan's, and the one for EGL that
 /// NVIDIA's driver asks for. Each comes with its Debian package's licence.
