@@ -19,7 +19,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("weights", &["ops"]),
     ("lineart", &["ops", "cpu"]),
     ("diffusion", &["ops", "disk-cache", "weights", "lineart", "cpu", "vulkan", "cuda"]),
-    ("cli", &["conformance", "diffusion"]),
+    ("server", &["diffusion"]),
+    ("cli", &["conformance", "diffusion", "server"]),
 ];
 
 /// Outside crates that only these may use, so that nobody else's users have to build them.
@@ -32,6 +33,8 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("ash", &["vulkan-compute"]),
     ("gpu-allocator", &["vulkan-compute"]),
     ("cudarc", &["cuda-sys", "cuda"]),
+    ("axum", &["server"]),
+    ("tokio", &["server"]),
     ("clap", &["cli"]),
     ("indicatif", &["cli"]),
 ];
