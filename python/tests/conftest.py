@@ -1,0 +1,39 @@
+"""What the tests share. `cargo xtask test-all --only python` builds what they need and runs them."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(os.environ.get("INKWASH_PROGRAMS", Path(__file__).parents[2] / "target/debug"))
+
+# The user's own defaults and the hub are out of reach.
+os.environ.update(INKWASH_CONFIG="", HF_HUB_OFFLINE="1")
+
+
+@pytest.fixture(scope="session")
+def synthetic(tmp_path_factory):
+    """Gives the folder of a model of `inkwash-synthetic`. Its `extras` go beside that."""
+
+    @functools.cache
+    def write(name, extras=False):
+        folder = tmp_path_factory.mktemp(name) / name
+        folders = [folder, folder.with_name("extras")] if extras else [folder]
+        subprocess.run([PROGRAMS / "inkwash-synthetic", name, *folders], check=True)
+        return folder
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Runs the command on the CPU, and gives the paths that it prints."""
+
+    def run(*arguments):
+        line = [PROGRAMS / "inkwash", *map(str, arguments), "--device", "cpu"]
+        done = subprocess.run(line, check=True, stdout=subprocess.PIPE, text=True)
+        return [Path(path) for path in done.stdout.splitlines()]
+
+    return run
