@@ -107,7 +107,9 @@ impl Batch<'_> {
         };
         let count = self.rows.iter().filter(has_none).count();
         if let Some(first) = self.rows.iter().find(has_none)
-            && (flags.prompt.is_none() && flags.from.is_none() && count < self.rows.len())
+            && (flags.settings.request.get("prompt").is_empty()
+                && flags.from.is_none()
+                && count < self.rows.len())
         {
             let others =
                 if count > 1 { format!(", nor have {} more", count - 1) } else { "".into() };
@@ -123,7 +125,7 @@ impl Batch<'_> {
             (0..count).map(|index| names.path(index)).chain(flags.grid.then(|| names.grid()));
         plan.files.claim(self.rows[index].number, job.inputs(), outputs)?;
         if !(flags.skip_existing && (0..count).all(|index| names.is_finished(index))) {
-            plan.files.find_files(&job.request, &flags.adapters.model_dir)?;
+            plan.files.find_files(&job.request, &flags.model_dir)?;
         }
         plan.order.add(index, &job.request, job.engine());
         plan.pictures += count;

@@ -1,8 +1,5 @@
 //! `inkwash generate`: one job or its variations, once or for each picture of a folder.
 
-mod adapters;
-mod editing;
-mod finishing;
 pub(crate) mod flags;
 pub(crate) mod given;
 pub(crate) mod job;
@@ -10,8 +7,8 @@ mod outcome;
 mod profile;
 pub(crate) mod progress;
 pub(crate) mod runner;
+mod settings;
 pub(crate) mod size;
-mod spellings;
 pub(crate) mod target;
 
 use std::io::{self, Read};

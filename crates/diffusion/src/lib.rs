@@ -29,10 +29,10 @@ pub use inkwash_ops as ops;
 pub use inkwash_weights as weights;
 pub use installed::InstalledModel;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
-pub use pipeline::{DryRun, Pipeline, PipelineBuilder};
+pub use pipeline::{DryRun, Pipeline, PipelineBuilder, PipelineCache};
 pub use request::{
     Control, Precision, Prediction, Preprocess, ReferencePreprocess, Request, Sampler, Schedule,
-    Seamless,
+    Seamless, Setting, SettingKind,
 };
 pub use runtime::{
     Engine, EngineBuilder, Event, Report, Stage, Timing, layer_speeds, run_self_test,

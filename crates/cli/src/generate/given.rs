@@ -14,7 +14,6 @@ use inkwash_diffusion::Request;
 use inkwash_diffusion::jobs::{Column, Columns, ValueKind, Values};
 
 use super::flags::Generate;
-use super::spellings::{self, Seed};
 use crate::failure::{Failure, Result};
 
 static FLAGS: LazyLock<Command> = LazyLock::new(|| {
@@ -33,6 +32,9 @@ impl Given {
     pub(crate) fn columns(left_out: &[&str]) -> Columns {
         let column = |arg: &Arg| {
             let name = arg.get_long().filter(|name| !left_out.contains(name))?;
+            if let Some(setting) = Request::settings().iter().find(|it| it.name() == name) {
+                return Some(setting.into());
+            }
             let column = Column::new(name, kind(arg)).repeatable(repeats(arg));
             Some(arg.get_all_aliases().into_iter().flatten().fold(column, Column::alias))
         };
@@ -47,24 +49,21 @@ impl Given {
 
     /// Replaces the flag's value, or adds one to a repeatable flag's.
     pub(crate) fn add(&mut self, name: &str, value: &OsStr) {
-        match (name, value.to_str()) {
-            ("size", Some(text)) if spellings::size(text).is_ok() => {
-                let sides = spellings::size(text).into_iter().flatten();
-                for (name, side) in ["width", "height"].into_iter().zip(sides) {
-                    self.add(name, side.to_string().as_ref());
-                }
-            }
-            ("variation-seed", Some("-1")) => {
-                self.add(name, Request::random_seed().to_string().as_ref())
-            }
-            _ => {
-                let values = self.0.entry(name.into()).or_default();
-                if !flag(name).is_some_and(repeats) {
-                    values.clear();
-                }
-                values.push(value.into());
-            }
+        // These are settled at once: a size so that either side can be overridden, and a random
+        // variation seed so that all jobs get the same.
+        let parts: &[_] = match name {
+            "size" => &["width", "height"],
+            "variation-seed" => &[name],
+            _ => &[],
+        };
+        if let Some(Ok(request)) = parts.first().map(|_| Request::default().set(name, value)) {
+            return self.0.extend(parts.iter().map(|&part| (part.into(), request.get(part))));
         }
+        let values = self.0.entry(name.into()).or_default();
+        if !flag(name).is_some_and(repeats) {
+            values.clear();
+        }
+        values.push(value.into());
     }
 
     pub(crate) fn get(&self, name: &str) -> &[OsString] {
@@ -129,21 +128,18 @@ fn is_switch(arg: &Arg) -> bool {
 
 fn kind(arg: &Arg) -> ValueKind {
     let is = |types: &[TypeId]| types.iter().any(|&of| arg.get_value_parser().type_id() == of);
-    let whole =
-        [TypeId::of::<u8>(), TypeId::of::<usize>(), TypeId::of::<u64>(), TypeId::of::<Seed>()];
     match arg.get_long() {
         _ if is_switch(arg) => ValueKind::Switch,
         Some("output" | "preview") => ValueKind::Output,
         _ if is(&[TypeId::of::<PathBuf>()]) => ValueKind::Path,
-        _ if is(&[TypeId::of::<f32>(), TypeId::of::<f64>()]) => ValueKind::Decimal,
-        _ if is(&whole) => ValueKind::Whole,
+        _ if is(&[TypeId::of::<u8>(), TypeId::of::<usize>()]) => ValueKind::Whole,
         _ => ValueKind::Text,
     }
 }
 
 impl Args for Given {
     fn augment_args(command: Command) -> Command {
-        spellings::add_to(Generate::augment_args(command))
+        Generate::augment_args(command)
     }
 
     fn augment_args_for_update(command: Command) -> Command {

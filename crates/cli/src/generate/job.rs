@@ -104,16 +104,18 @@ impl Job {
         let (mut precision, mut warnings) = (request.precision_for(flags.precision), Vec::new());
         if let Some(picture) = &flags.from {
             // What a picture lacks, such as a LoRA, is a setting of it too, so defaults add nothing.
-            let (typed, folders) = (typed.parse()?, &flags.adapters.model_dir);
+            let (typed, folders) = (typed.parse()?, &flags.model_dir);
             let recipe = folders.iter().fold(Recipe::from_png(picture)?, Recipe::model_dir);
             request = typed.request().count(flags.count());
             let asked = recipe.precision_for(request.precision_for(typed.precision));
             precision = if asked == Precision::Auto { flags.precision } else { asked };
             warnings = recipe.warnings_for(&request);
             request = recipe.fill_in(request)?;
-            request = request.or(set(Request::default(), flags.model.clone(), Request::model));
+            let model = flags.settings.request.get("model").pop();
+            request = request.or(set(Request::default(), model, Request::model));
         }
-        let has_random_seed = flags.asks_for_a_random_seed() || request.picture_seed(0).is_none();
+        let has_random_seed =
+            flags.settings.asks_for_a_random_seed || request.picture_seed(0).is_none();
         let request = set(request, has_random_seed.then_some(spare_seeds[0]), Request::seed);
         request.check()?;
         let request = request.with_default_model()?.with_spare_seeds(spare_seeds);
@@ -131,7 +133,7 @@ impl Job {
         let Generate { device, threads, max_memory, max_device_memory, max_host_memory, .. } =
             self.flags;
         let limits = (threads, max_memory, max_device_memory, max_host_memory);
-        format!("{device} {} {limits:?} {:?}", self.precision, self.flags.adapters.model_dir)
+        format!("{device} {} {limits:?} {:?}", self.precision, self.flags.model_dir)
     }
 
     /// Gives `pattern` this job's format and quality.

@@ -7,7 +7,7 @@ use std::time::Instant;
 use inkwash_diffusion::weights::Hub;
 use inkwash_diffusion::{
     ContactSheet, Engine, EngineBuilder, Event, InputPicture, OutputNames, Picture, PictureFormat,
-    Pipeline, PipelineBuilder, Report, Request,
+    Pipeline, PipelineBuilder, PipelineCache, Report, Request,
 };
 
 use super::flags::Generate;
@@ -28,8 +28,8 @@ pub(crate) struct Runner {
     pub progress: Progress,
     interrupt: Interrupt,
     preview: Option<OutputNames>,
-    /// The latest pipeline, with its job's [`engine`](Job::engine) and request.
-    loaded: Option<(Pipeline, (String, Request))>,
+    /// The latest pipeline, with its job's [`engine`](Job::engine).
+    loaded: Option<(PipelineCache, String)>,
 }
 
 impl Runner {
@@ -87,7 +87,12 @@ impl Runner {
                 .note(label, &format!("--quality has no effect on {format}, which is lossless"));
         }
         let request = job.request.without_first(first).open_pictures(open)?;
-        let (mut pipeline, owner) = self.pipeline_for(job, &request)?;
+        // A run never returns to a model, so another one's memory is freed before this one is loaded.
+        let loaded = self.loaded.take();
+        let loaded =
+            loaded.filter(|(cache, engine)| *engine == job.engine() && cache.holds(&request));
+        let mut cache = loaded.map_or_else(|| PipelineCache::new(engine(job)), |(cache, _)| cache);
+        let pipeline = self.load(&mut cache, job, &request)?;
         let result = if job.flags.dry_run {
             let plan = pipeline.dry_run(&request).map_err(Failure::from);
             plan.and_then(|plan| self.outcome.add_dry_run(label, &plan))
@@ -101,40 +106,29 @@ impl Runner {
             self.outcome.add_report(pipeline.report().clone());
             handled.and(result.map_err(Failure::from))
         };
-        self.loaded = Some((pipeline, owner));
+        self.loaded = Some((cache, job.engine()));
         result
     }
 
-    fn pipeline_for(
+    fn load<'a>(
         &mut self,
+        cache: &'a mut PipelineCache,
         job: &Job,
         request: &Request,
-    ) -> Result<(Pipeline, (String, Request))> {
-        let suits = |(_, (engine, its_request)): &(_, (String, Request))| {
-            *engine == job.engine() && its_request.has_model_of(request)
-        };
-        // Another model's memory is freed before this one is loaded.
-        if let Some(loaded) = self.loaded.take().filter(suits) {
-            return Ok(loaded);
-        }
-        let (start, flags) = (Instant::now(), &job.flags);
-        let mut engine = Engine::builder().device(flags.device).precision(job.precision);
-        engine = set(engine, flags.threads, EngineBuilder::threads);
-        engine = set(engine, flags.max_memory, EngineBuilder::max_memory);
-        engine = set(engine, flags.max_device_memory, EngineBuilder::max_device_memory);
-        engine = set(engine, flags.max_host_memory, EngineBuilder::max_host_memory);
-        let builder = PipelineBuilder::for_request(request)?
-            .engine(&engine.build()?)
-            .hub(Hub::from_env().on_progress(progress::downloads(self.interrupt.clone())))
-            .profile(flags.profile)
-            .previews(self.preview.is_some())
-            .one_shot(self.progress.has_one_job());
-        let pipeline =
-            flags.adapters.model_dir.iter().fold(builder, PipelineBuilder::model_dir).build()?;
+    ) -> Result<&'a mut Pipeline> {
+        let start = Instant::now();
+        let pipeline = cache.load(request, |builder| {
+            let builder = builder
+                .hub(Hub::from_env().on_progress(progress::downloads(self.interrupt.clone())))
+                .profile(job.flags.profile)
+                .previews(self.preview.is_some())
+                .one_shot(self.progress.has_one_job());
+            job.flags.model_dir.iter().fold(builder, PipelineBuilder::model_dir)
+        })?;
         let mut report = Report::default();
         (report.load, report.device) = (start.elapsed(), pipeline.device());
         self.outcome.add_report(report);
-        Ok((pipeline, (job.engine(), job.request.clone())))
+        Ok(pipeline)
     }
 
     /// The request's pictures start at the job's picture number `first`.
@@ -215,4 +209,13 @@ impl Runner {
         drop(self.progress);
         self.outcome.finish()
     }
+}
+
+fn engine(job: &Job) -> EngineBuilder {
+    let flags = &job.flags;
+    let mut engine = Engine::builder().device(flags.device).precision(job.precision);
+    engine = set(engine, flags.threads, EngineBuilder::threads);
+    engine = set(engine, flags.max_memory, EngineBuilder::max_memory);
+    engine = set(engine, flags.max_device_memory, EngineBuilder::max_device_memory);
+    set(engine, flags.max_host_memory, EngineBuilder::max_host_memory)
 }

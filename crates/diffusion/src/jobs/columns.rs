@@ -7,6 +7,8 @@ use std::sync::Arc;
 use inkwash_weights::excerpt;
 use serde_json::Value;
 
+use crate::{Setting, SettingKind};
+
 /// What a setting's value is, which decides what other spellings it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -87,6 +89,20 @@ impl Column {
                 _ => text.into(),
             },
         }
+    }
+}
+
+impl From<&Setting> for Column {
+    fn from(setting: &Setting) -> Self {
+        let kind = match setting.kind() {
+            SettingKind::Text | SettingKind::Choice(_) | SettingKind::Sides => ValueKind::Text,
+            SettingKind::Weights | SettingKind::Lora | SettingKind::Picture => ValueKind::Path,
+            SettingKind::Whole => ValueKind::Whole,
+            SettingKind::Decimal => ValueKind::Decimal,
+            SettingKind::Switch => ValueKind::Switch,
+        };
+        let column = Self::new(setting.name(), kind).repeatable(setting.is_repeatable());
+        setting.aliases().iter().copied().fold(column, Self::alias)
     }
 }
 

@@ -36,17 +36,6 @@ impl LoadOrder {
     }
 }
 
-impl Request {
-    /// Whether one pipeline serves both, since they name the same model and parts.
-    pub fn has_model_of(&self, other: &Self) -> bool {
-        self.model_files() == other.model_files()
-    }
-
-    fn model_files(&self) -> impl Hash + PartialEq + '_ {
-        (&self.model, &self.text_encoder, &self.tokenizer, &self.vae)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,6 +2,7 @@
 
 mod adapters;
 mod builder;
+mod cache;
 mod components;
 mod conditions;
 mod describe;
@@ -32,6 +33,7 @@ use std::time::Instant;
 
 use adapters::{Adapters, Loras};
 pub use builder::PipelineBuilder;
+pub use cache::PipelineCache;
 pub use dry_run::DryRun;
 use job::{Job, Options};
 use loaded::Loaded;

@@ -29,6 +29,28 @@ macro_rules! choice {
             }
         }
 
+        impl $crate::request::setting::Value for $enum {
+            const KIND: $crate::SettingKind = $crate::SettingKind::Choice(Self::NAMES);
+
+            fn read(text: &std::ffi::OsStr) -> Result<Self, String> {
+                let plain = $crate::request::choice::plain;
+                let name = text.to_string_lossy();
+                match plain(&name) {
+                    $(given if [$name $(, $alias)*].map(plain).contains(&given) => {
+                        Ok(Self::$variant)
+                    })+
+                    _ => {
+                        let known = Self::NAMES.join(", ");
+                        Err(format!("{name:?} is not known; choose one of {known}"))
+                    }
+                }
+            }
+
+            fn write(&self) -> std::ffi::OsString {
+                self.to_string().into()
+            }
+        }
+
         impl serde::Serialize for $enum {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serializer.collect_str(self)
@@ -45,17 +67,8 @@ macro_rules! choice {
             type Err = $crate::Error;
 
             fn from_str(name: &str) -> Result<Self, Self::Err> {
-                let plain = $crate::request::choice::plain;
-                match plain(name) {
-                    $(given if [$name $(, $alias)*].map(plain).contains(&given) => {
-                        Ok(Self::$variant)
-                    })+
-                    _ => {
-                        let known = Self::NAMES.join(", ");
-                        let problem = format!("{name:?} is not known; choose one of {known}");
-                        Err($crate::Error::setting($setting, problem))
-                    }
-                }
+                $crate::request::setting::Value::read(name.as_ref())
+                    .map_err(|problem| $crate::Error::setting($setting, problem))
             }
         }
     };

@@ -1,4 +1,6 @@
-//! The model for a request that names none.
+//! Which model a request is for.
+
+use std::hash::Hash;
 
 use crate::{Error, Request, Result};
 
@@ -28,5 +30,20 @@ impl Request {
             return Err(Error::setting(name, problem));
         }
         Ok(self.model(SMALL_MODEL))
+    }
+
+    /// Whether one pipeline serves both, since they name the same model and parts.
+    pub fn has_model_of(&self, other: &Self) -> bool {
+        self.model_files() == other.model_files()
+    }
+
+    pub(crate) fn model_files(&self) -> impl Hash + PartialEq + '_ {
+        (&self.model, &self.text_encoder, &self.tokenizer, &self.vae)
+    }
+
+    /// Names the same model and parts, and holds no picture.
+    pub(crate) fn model_only(&self) -> Self {
+        let Self { model, text_encoder, tokenizer, vae, .. } = self.clone();
+        Self { model, text_encoder, tokenizer, vae, ..Self::default() }
     }
 }

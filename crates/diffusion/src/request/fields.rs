@@ -1,186 +1,233 @@
-//! The one type that describes a job.
+//! The one type that describes a job, and the table of its settings.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::PictureSource;
+use super::lora::ScaledLora;
+use super::setting::{Field, Setting};
 use crate::{Precision, Prediction, Preprocess, ReferencePreprocess, Sampler, Schedule, Seamless};
 
 const DEFAULT_STRENGTH: f64 = 0.75;
 
-/// A prompt and its settings. What is not set comes from the model.
-///
-/// Values are checked when the request is run, before any work.
-///
-/// With serde it is a map whose keys are the command's long flags. All may be left out, and an
-/// unknown one is an error. A picture is a path or a base64 `data:` URL. Paths are read from this
-/// machine, so a program that takes requests from strangers has to check them.
-///
-/// ```
-/// let job = r#"{"prompt": "a fox", "sampler": "euler-a", "lora": [{"file": "ink.safetensors"}]}"#;
-/// let request: inkwash_diffusion::Request = serde_json::from_str(job)?;
-/// request.seed(7).check()?;
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[must_use]
-pub struct Request {
-    pub(crate) model: Option<PathBuf>,
-    pub(crate) text_encoder: Vec<PathBuf>,
-    pub(crate) tokenizer: Option<PathBuf>,
-    pub(crate) vae: Option<PathBuf>,
-    pub(crate) prompt: Option<String>,
-    pub(crate) negative_prompt: Option<String>,
-    pub(crate) wildcards: bool,
-    pub(crate) width: Option<usize>,
-    pub(crate) height: Option<usize>,
-    pub(crate) steps: Option<usize>,
-    pub(crate) guidance: Option<f32>,
-    pub(crate) true_guidance: Option<f32>,
-    pub(crate) guidance_rescale: Option<f32>,
-    pub(crate) sampler: Option<Sampler>,
-    pub(crate) schedule: Option<Schedule>,
-    pub(crate) shift: Option<f32>,
-    pub(crate) prediction: Option<Prediction>,
-    pub(crate) clip_skip: Option<usize>,
-    pub(crate) step_cache: Option<f32>,
-    pub(crate) fast: bool,
-    pub(crate) seed: Option<u64>,
-    pub(crate) variation_seed: Option<u64>,
-    pub(crate) variation_strength: Option<f32>,
-    pub(crate) count: Option<usize>,
-    pub(crate) batch: Option<usize>,
-    pub(crate) lora: Vec<ScaledLora>,
-    pub(crate) embedding: Vec<PathBuf>,
-    pub(crate) init_image: Option<PictureSource>,
-    pub(crate) strength: Option<f64>,
-    pub(crate) mask: Option<PictureSource>,
-    pub(crate) mask_grow: Option<f32>,
-    pub(crate) mask_feather: Option<f32>,
-    pub(crate) mask_only: bool,
-    pub(crate) mask_padding: Option<usize>,
-    pub(crate) mask_invert: bool,
-    pub(crate) mask_soft: bool,
-    pub(crate) outpaint: Option<[usize; 4]>,
-    pub(crate) ink: Option<PictureSource>,
-    pub(crate) hires: Option<f64>,
-    pub(crate) hires_steps: Option<usize>,
-    pub(crate) hires_strength: Option<f64>,
-    pub(crate) hires_upscaler: Option<PathBuf>,
-    pub(crate) tile: Option<usize>,
-    pub(crate) tile_overlap: Option<usize>,
-    pub(crate) seamless: Option<Seamless>,
-    pub(crate) reference_image: Vec<PictureSource>,
-    pub(crate) reference_size: Option<usize>,
-    pub(crate) reference_preprocess: Vec<ReferencePreprocess>,
-    pub(crate) controlnet: Vec<PathBuf>,
-    pub(crate) control_image: Vec<PictureSource>,
-    pub(crate) control_preprocess: Vec<Preprocess>,
-    pub(crate) control_scale: Vec<f32>,
-    pub(crate) control_start: Vec<f64>,
-    pub(crate) control_end: Vec<f64>,
-    pub(crate) control_sigma: Option<f64>,
-    pub(crate) control_k: Option<f64>,
-    pub(crate) control_t: Option<f64>,
-    pub(crate) control_epsilon: Option<f64>,
-    pub(crate) control_factor: Option<f64>,
-    pub(crate) control_falloff: Option<f64>,
-    pub(crate) control_low: Option<f64>,
-    pub(crate) control_high: Option<f64>,
-    /// The prompt and the negative prompt before their wildcards were chosen, where they had any.
-    #[serde(skip)]
-    pub(crate) templates: [Option<String>; 2],
-    /// The settings of the picture that this was taken from.
-    pub(crate) origin: Option<Vec<(String, String)>>,
+/// Each line is a field, a key in JSON, a flag, a column of job files and a keyword in Python. Its
+/// comment is its help. After `as` comes what the help calls its value, and then other tools' names for it.
+macro_rules! settings {
+    ($($group:literal {
+        $($(#[doc = $help:literal])+ $field:ident: $type:ty $(as $value:literal)? $(| $alias:literal)*,)+
+    })+) => {
+        /// A prompt and its settings. What is not set comes from the model.
+        ///
+        /// Values are checked when the request is run, before any work.
+        ///
+        /// With serde it is a map whose keys are the command's long flags. All may be left out, and an
+        /// unknown one is an error. A picture is a path or a base64 `data:` URL. Paths are read from this
+        /// machine, so a program that takes requests from strangers has to check them.
+        ///
+        /// ```
+        /// let job = r#"{"prompt": "a fox", "sampler": "euler-a", "lora": [{"file": "ink.safetensors"}]}"#;
+        /// let request: inkwash_diffusion::Request = serde_json::from_str(job)?;
+        /// request.seed(7).check()?;
+        /// # Ok::<(), Box<dyn std::error::Error>>(())
+        /// ```
+        #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        #[must_use]
+        pub struct Request {
+            $($(pub(crate) $field: $type,)+)+
+            /// The prompt and the negative prompt before their wildcards were chosen, where they had any.
+            #[serde(skip)]
+            pub(crate) templates: [Option<String>; 2],
+            /// The settings of the picture that this was taken from.
+            pub(crate) origin: Option<Vec<(String, String)>>,
+        }
+
+        impl Request {
+            /// Takes from `other` each setting that this request leaves open. A list is taken whole
+            /// or not at all.
+            pub fn or(self, other: Self) -> Self {
+                let has_text = self.prompt.is_some() || self.negative_prompt.is_some();
+                Self {
+                    $($($field: Field::or(self.$field, other.$field),)+)+
+                    templates: if has_text { self.templates } else { other.templates },
+                    origin: self.origin.or(other.origin),
+                }
+            }
+
+            /// In the order of the table.
+            pub(super) fn fields(&self) -> Vec<&dyn Field> {
+                vec![$($(&self.$field,)+)+]
+            }
+
+            pub(super) fn fields_mut(&mut self) -> Vec<&mut dyn Field> {
+                vec![$($(&mut self.$field,)+)+]
+            }
+        }
+
+        pub(super) fn table() -> Vec<Setting> {
+            vec![$($(Setting::of::<$type>(
+                $group,
+                stringify!($field),
+                concat!($($help),+),
+                concat!($($value)?),
+                &[$($alias),*],
+            ),)+)+]
+        }
+    };
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct ScaledLora {
-    pub file: PathBuf,
-    #[serde(default = "full_scale")]
-    pub scale: f32,
-}
-
-fn full_scale() -> f32 {
-    1.0
+settings! {
+    "" {
+        /// What to draw, or - to read it from standard input
+        prompt: Option<String> as "TEXT",
+        /// A file, a diffusers folder, or OWNER/REPO or OWNER/REPO/FILE on the hub, with any @REVISION [default: SimianLuo/LCM_Dreamshaper_v7 at
+        /// 512×512 with a prompt, else google/ddpm-cifar10-32]
+        model: Option<PathBuf>,
+        /// What to steer away from
+        negative_prompt: Option<String> as "TEXT" | "negative",
+        /// A multiple of 8, or of 16 or 32 for a transformer [default: an input picture's, else the model's]
+        width: Option<usize>,
+        /// A multiple of 8, or of 16 or 32 for a transformer [default: an input picture's, else the model's]
+        height: Option<usize>,
+    }
+    "Sampling" {
+        /// How many denoising steps [default: 20; 4 for LCM; for a transformer, its makers']
+        steps: Option<usize> | "num-inference-steps",
+        /// How strongly the prompt steers; 1 or less (0 for Z-Image and Krea 2) runs no negative prompt
+        /// [default: 7.5; 5 for SDXL; 8 for LCM; for a transformer, its makers']
+        guidance: Option<f32> | "cfg" | "cfg-scale" | "guidance-scale",
+        /// For FLUX.1: above 1, it is also steered away from the negative prompt [default: 1]
+        true_guidance: Option<f32> as "GUIDANCE",
+        /// From 0 to 1: how far the contrast that guidance adds is undone [default: 0]
+        guidance_rescale: Option<f32> as "SHARE",
+        /// How predictions become a picture [default: the model's; ddim for a DDPM model; dpm++2m for a single file]
+        sampler: Option<Sampler> | "sampler-name" | "sampling-method",
+        /// Which noise levels to visit [default: the model's]
+        schedule: Option<Schedule>,
+        /// For a flow model: above 1, more of the steps are spent at high noise [default: the model's]
+        shift: Option<f32>,
+        /// What the model outputs [default: as the checkpoint says]
+        prediction: Option<Prediction>,
+        /// Which of CLIP's layers is read: 1 is the last [default: 1; 2 for SDXL]
+        clip_skip: Option<usize> as "LAYER",
+        /// The first picture's seed; each further one adds 1 [default: -1, which is random]
+        seed: Option<u64>,
+    }
+    "Adapters" {
+        /// A file or a folder; repeatable, in any order [default: the model's, else one in a --model-dir]
+        text_encoder: Vec<PathBuf> as "MODEL",
+        /// A folder or a tokenizer.json [default: the model's, else its family's from the hub]
+        tokenizer: Option<PathBuf> as "PATH",
+        /// Another VAE, or TAESD [default: the model's, else one in a --model-dir]
+        vae: Option<PathBuf> as "MODEL",
+        /// A LoRA or one of its relatives; repeatable [default scale: 1]
+        lora: Vec<ScaledLora> as "PATH[:SCALE]",
+        /// A textual inversion, whose word is the file's stem; repeatable
+        embedding: Vec<PathBuf> as "PATH",
+    }
+    "Editing" {
+        /// A picture for an editing model to read, or a folder of them. Repeat it for several
+        reference_image: Vec<PictureSource> as "PICTURE",
+        /// Resize each reference to about the area of a square with this side [default: the model's]
+        reference_size: Option<usize> as "PIXELS",
+        /// sketch shows the model a scan's or a photo's strokes on clean white; one for each reference [default: none]
+        reference_preprocess: Vec<ReferencePreprocess> as "HOW",
+        /// A picture to start from, or a folder of them
+        init_image: Option<PictureSource> as "PICTURE" | "init-img",
+        /// The share of the steps that run on it, so more changes more [default: 0.75; 1 with --outpaint]
+        strength: Option<f64> | "denoise" | "denoising-strength",
+        /// A scan or a photo of a drawing, whose strokes are multiplied over all that is painted
+        ink: Option<PictureSource> as "PICTURE",
+    }
+    "Repair and outpainting" {
+        /// Repaint only where this is white; all other pixels stay as they were
+        mask: Option<PictureSource> as "PICTURE",
+        /// Widen the mask [default: 0]
+        mask_grow: Option<f32> as "PIXELS",
+        /// Fade the new picture in, inside the mask's edge [default: 0]
+        mask_feather: Option<f32> as "PIXELS" | "mask-blur",
+        /// Paint only the mask's box, at the model's size, and put it back into the init image at its own size
+        mask_only: bool,
+        /// How much around the mask that box shows the model [default: 32]
+        mask_padding: Option<usize> as "PIXELS",
+        /// Repaint where the mask is black
+        mask_invert: bool,
+        /// Take a grey in the mask as that share of the strength; otherwise it is cut at half
+        mask_soft: bool,
+        /// Add so many pixels around the init image
+        outpaint: Option<[usize; 4]> as "LEFT,TOP,RIGHT,BOTTOM",
+    }
+    "ControlNet" {
+        /// A ControlNet. Repeat it for several; the flags below are paired with them in order
+        controlnet: Vec<PathBuf> as "MODEL",
+        /// The picture to follow, or a folder of them [default: the init image]
+        control_image: Vec<PictureSource> as "PICTURE",
+        /// What makes a map of the picture; line ControlNets expect white on black [default: none]
+        control_preprocess: Vec<Preprocess> as "HOW",
+        /// How strongly it steers [default: 1]
+        control_scale: Vec<f32> as "SCALE",
+        /// The share of the steps before it acts [default: 0]
+        control_start: Vec<f64> as "SHARE",
+        /// The share of the steps after which it stops [default: 1]
+        control_end: Vec<f64> as "SHARE",
+        /// For lines, soft and nedt: the narrower blur, in pixels; more finds broader lines [default: the height over 540]
+        control_sigma: Option<f64> as "NUMBER",
+        /// How many times wider the other blur is [default: 1.6]
+        control_k: Option<f64> as "NUMBER",
+        /// The gain of their difference; a negative one finds light lines on dark [default: 2]
+        control_t: Option<f64> as "NUMBER",
+        /// How strong a line must be; more drops faint ones and paper grain [default: 0.01]
+        control_epsilon: Option<f64> as "NUMBER",
+        /// How many deviations a blur reaches to each side [default: 4]
+        control_factor: Option<f64> as "NUMBER",
+        /// How quickly nedt and soft fade away from a line [default: 36]
+        control_falloff: Option<f64> as "NUMBER",
+        /// For canny: an edge goes on while the gradient is above this [default: 100]
+        control_low: Option<f64> as "NUMBER",
+        /// For canny: an edge is kept if its gradient is above this somewhere [default: 200]
+        control_high: Option<f64> as "NUMBER",
+    }
+    "Large pictures" {
+        /// Add a second pass, at so many times the size
+        hires: Option<f64> as "SCALE",
+        /// How many steps run in it [default: --steps]
+        hires_steps: Option<usize> as "STEPS",
+        /// How much it changes, as --strength does [default: 0.5]
+        hires_strength: Option<f64> as "STRENGTH",
+        /// What enlarges the first pass's picture: lanczos, latent, or an upscaler's file [default: lanczos]
+        hires_upscaler: Option<PathBuf> as "HOW",
+        /// Work on overlapping squares with this side, so that memory follows the tile; an init image keeps its size
+        tile: Option<usize> as "PIXELS",
+        /// The least that neighbouring tiles share [default: a quarter of a tile]
+        tile_overlap: Option<usize> as "PIXELS",
+    }
+    "Exploring" {
+        /// The seed to move toward; with --count this one goes up, and --seed stays [default: random]
+        variation_seed: Option<u64> as "SEED",
+        /// From 0 to 1: how far the starting noise moves toward that seed's [default: 0]
+        variation_strength: Option<f32> as "SHARE",
+        /// Make a pattern that repeats across, down or both ways
+        seamless: Option<Seamless> as "AXES",
+        /// Let each picture's seed choose one of {red|blue}, and for __name__ a line of name.txt in a --model-dir
+        wildcards: bool,
+    }
+    "Output" {
+        /// How many pictures [default: 1]
+        count: Option<usize> | "batch-size" | "num-images",
+    }
+    "Computing" {
+        /// Reuse the deep layers' results while a step's early layers change by less than this share
+        /// [default: 0, which is off]
+        step_cache: Option<f32> as "THRESHOLD",
+        /// The quickest precision on this device, and a step cache; the picture differs slightly
+        fast: bool,
+        /// The most rows in one call of the denoiser; a guided picture is two [default: chosen to fit]
+        batch: Option<usize> as "ROWS",
+    }
 }
 
 impl Request {
-    /// Takes from `other` each setting that this request leaves open. A list is taken whole or not
-    /// at all.
-    pub fn or(self, other: Self) -> Self {
-        let has_text = self.prompt.is_some() || self.negative_prompt.is_some();
-        Self {
-            templates: if has_text { self.templates } else { other.templates },
-            model: self.model.or(other.model),
-            text_encoder: list_or(self.text_encoder, other.text_encoder),
-            tokenizer: self.tokenizer.or(other.tokenizer),
-            vae: self.vae.or(other.vae),
-            prompt: self.prompt.or(other.prompt),
-            negative_prompt: self.negative_prompt.or(other.negative_prompt),
-            wildcards: self.wildcards || other.wildcards,
-            width: self.width.or(other.width),
-            height: self.height.or(other.height),
-            steps: self.steps.or(other.steps),
-            guidance: self.guidance.or(other.guidance),
-            true_guidance: self.true_guidance.or(other.true_guidance),
-            guidance_rescale: self.guidance_rescale.or(other.guidance_rescale),
-            sampler: self.sampler.or(other.sampler),
-            schedule: self.schedule.or(other.schedule),
-            shift: self.shift.or(other.shift),
-            prediction: self.prediction.or(other.prediction),
-            clip_skip: self.clip_skip.or(other.clip_skip),
-            step_cache: self.step_cache.or(other.step_cache),
-            fast: self.fast || other.fast,
-            seed: self.seed.or(other.seed),
-            variation_seed: self.variation_seed.or(other.variation_seed),
-            variation_strength: self.variation_strength.or(other.variation_strength),
-            count: self.count.or(other.count),
-            batch: self.batch.or(other.batch),
-            lora: list_or(self.lora, other.lora),
-            embedding: list_or(self.embedding, other.embedding),
-            init_image: self.init_image.or(other.init_image),
-            strength: self.strength.or(other.strength),
-            mask: self.mask.or(other.mask),
-            mask_grow: self.mask_grow.or(other.mask_grow),
-            mask_feather: self.mask_feather.or(other.mask_feather),
-            mask_only: self.mask_only || other.mask_only,
-            mask_padding: self.mask_padding.or(other.mask_padding),
-            mask_invert: self.mask_invert || other.mask_invert,
-            mask_soft: self.mask_soft || other.mask_soft,
-            outpaint: self.outpaint.or(other.outpaint),
-            ink: self.ink.or(other.ink),
-            hires: self.hires.or(other.hires),
-            hires_steps: self.hires_steps.or(other.hires_steps),
-            hires_strength: self.hires_strength.or(other.hires_strength),
-            hires_upscaler: self.hires_upscaler.or(other.hires_upscaler),
-            tile: self.tile.or(other.tile),
-            tile_overlap: self.tile_overlap.or(other.tile_overlap),
-            seamless: self.seamless.or(other.seamless),
-            reference_image: list_or(self.reference_image, other.reference_image),
-            reference_size: self.reference_size.or(other.reference_size),
-            reference_preprocess: list_or(self.reference_preprocess, other.reference_preprocess),
-            controlnet: list_or(self.controlnet, other.controlnet),
-            control_image: list_or(self.control_image, other.control_image),
-            control_preprocess: list_or(self.control_preprocess, other.control_preprocess),
-            control_scale: list_or(self.control_scale, other.control_scale),
-            control_start: list_or(self.control_start, other.control_start),
-            control_end: list_or(self.control_end, other.control_end),
-            control_sigma: self.control_sigma.or(other.control_sigma),
-            control_k: self.control_k.or(other.control_k),
-            control_t: self.control_t.or(other.control_t),
-            control_epsilon: self.control_epsilon.or(other.control_epsilon),
-            control_factor: self.control_factor.or(other.control_factor),
-            control_falloff: self.control_falloff.or(other.control_falloff),
-            control_low: self.control_low.or(other.control_low),
-            control_high: self.control_high.or(other.control_high),
-            origin: self.origin.or(other.origin),
-        }
-    }
-
     /// The name of a setting here that only a model with a text encoder can honour.
     pub fn text_setting(&self) -> Option<&'static str> {
         let given = [
@@ -212,8 +259,4 @@ impl Request {
         let default = if self.outpaint.is_some() { 1.0 } else { DEFAULT_STRENGTH };
         self.init_image.as_ref().map(|_| self.strength.unwrap_or(default))
     }
-}
-
-fn list_or<T>(own: Vec<T>, other: Vec<T>) -> Vec<T> {
-    if own.is_empty() { other } else { own }
 }

@@ -1,5 +1,6 @@
 //! What is asked for, as plain data with its limits.
 
+mod by_name;
 mod catalogue;
 mod check;
 mod choice;
@@ -8,10 +9,12 @@ mod default_model;
 mod fields;
 mod finishing;
 pub(crate) mod limits;
+mod lora;
 mod naming;
 mod pictures;
 mod seeds;
 mod setters;
+mod setting;
 mod source;
 pub(crate) mod syntax;
 pub(crate) mod tags;
@@ -25,5 +28,6 @@ pub(crate) use check::Texts;
 pub use control::Control;
 pub use fields::Request;
 pub(crate) use finishing::Enlargement;
+pub use setting::{Setting, SettingKind};
 pub(crate) use source::PictureSource;
 pub(crate) use tuning::TUNINGS;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::PictureSource;
-use super::fields::ScaledLora;
+use super::lora::ScaledLora;
 use crate::{Control, InputPicture, Prediction, Preprocess, Request, Sampler, Schedule};
 
 impl Request {

@@ -1,12 +1,14 @@
 //! A request's picture, which may not have been read yet.
 
 use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use super::setting::{SettingKind, Value};
 use crate::{InputPicture, Result};
 
 #[derive(Clone, Debug)]
@@ -28,6 +30,21 @@ impl PictureSource {
         match self {
             Self::File(path) => InputPicture::open(path),
             Self::Pixels(picture) => Ok(picture.clone()),
+        }
+    }
+}
+
+impl Value for PictureSource {
+    const KIND: SettingKind = SettingKind::Picture;
+
+    fn read(text: &OsStr) -> Result<Self, String> {
+        PathBuf::read(text).map(Self::File)
+    }
+
+    fn write(&self) -> OsString {
+        match self {
+            Self::File(path) => path.into(),
+            Self::Pixels(picture) => picture.name().into(),
         }
     }
 }

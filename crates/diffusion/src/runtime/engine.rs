@@ -220,8 +220,14 @@ impl EngineBuilder {
 
     /// With the precision that `request` makes of the one that is set.
     pub(crate) fn for_request(self, request: &Request) -> Self {
-        let asked = self.precision.unwrap_or(Precision::Auto);
-        self.precision(request.precision_for(asked))
+        Self { precision: Some(self.precision_for(request)), ..self }
+    }
+
+    pub(crate) fn precision_for(&self, request: &Request) -> Precision {
+        match self.backend {
+            Some(_) => Precision::Auto,
+            None => request.precision_for(self.precision.unwrap_or(Precision::Auto)),
+        }
     }
 
     /// Whether no option has been set.

@@ -1,7 +1,8 @@
 //! Requests, pictures and reports as plain data.
 
 use inkwash_diffusion::{
-    Control, Error, InputPicture, OutputNames, PipelineBuilder, Recipe, Request, Sampler, Settings,
+    Control, Engine, Error, InputPicture, OutputNames, PipelineBuilder, PipelineCache, Recipe,
+    Request, Sampler, SettingKind, Settings,
 };
 use inkwash_synthetic::Checkpoint;
 use serde_json::{Value, json};
@@ -133,4 +134,47 @@ fn fresh_names_in_a_folder_never_replace_a_file() {
     let fresh = || OutputNames::fresh(&folder.path(""), 1, false, &[]).unwrap();
     let saved = [fresh(), fresh()].map(|mut names| names.save(0, &picture).unwrap());
     assert_eq!(saved, ["inkwash-0001.png", "inkwash-0002.png"].map(|name| folder.path(name)));
+}
+
+#[test]
+fn every_setting_is_a_key_in_json_and_reads_what_it_writes() {
+    for setting in Request::settings() {
+        let name = setting.name();
+        let text = match setting.kind() {
+            SettingKind::Whole => "8",
+            SettingKind::Decimal => "0.5",
+            SettingKind::Switch => "true",
+            SettingKind::Choice(names) => names[0],
+            SettingKind::Lora => "C:\\ink.safetensors:0.5",
+            SettingKind::Sides => "8,0,16,0",
+            _ => "a fox",
+        };
+        assert!(Request::default().get(name).is_empty(), "{name}");
+        let twice = Request::default().set(name, text).unwrap().set(name, text).unwrap();
+        let json = serde_json::to_value(&twice).unwrap();
+        let again = Request::default().or(parse(json!({name: json[name]})).unwrap());
+        assert_eq!(again.get(name), vec![text; 1 + usize::from(setting.is_repeatable())], "{name}");
+    }
+    let wrong = Request::default().set("steps", "many").unwrap_err();
+    assert!(matches!(wrong, Error::Setting { name: "steps", .. }), "{wrong}");
+    assert!(Request::default().set("stepz", "1").unwrap_err().to_string().contains("stepz"));
+}
+
+#[test]
+fn a_cache_changes_models_on_one_engine() {
+    let folders = [Checkpoint::tiny_sd1(), Checkpoint::tiny_sd1()].map(Folder::with_extras);
+    let mut cache = PipelineCache::new(Engine::builder().backend(crate::backend()));
+    let (mut loads, mut resident) = (0, Vec::new());
+    for folder in [&folders[0], &folders[0], &folders[1]] {
+        let request = Request::new("a fox").model(folder.path("")).width(16).height(16).steps(1);
+        let counted = |builder| {
+            loads += 1;
+            builder
+        };
+        let pipeline = cache.load(&request, counted).unwrap();
+        pipeline.generate(&request).unwrap();
+        resident.push(pipeline.engine().resident_bytes().unwrap());
+    }
+    assert_eq!(loads, 2);
+    assert_eq!(resident, [resident[0], resident[0], 2 * resident[0]]);
 }
