@@ -7,26 +7,11 @@ use clap::{ArgAction, ArgMatches, Command};
 use inkwash_diffusion::jobs::Config;
 
 use crate::failure::Result;
-use crate::generate::given::Given;
 use crate::terminal::warn;
 
-/// These say what one run is to do.
-const NO_DEFAULTS: [&str; 5] = ["prompt", "from", "vary", "dry-run", "no-config"];
 /// These mean the same to every command that has them.
 const SHARED: [&str; 6] =
     ["device", "threads", "model-dir", "max-memory", "max-device-memory", "max-host-memory"];
-
-/// Empty if there is no file.
-pub(crate) fn load() -> Result<Config> {
-    let Some(path) = Config::place() else { return Ok(Config::default()) };
-    if path.exists() {
-        return Ok(Config::open(path, &Given::columns(&NO_DEFAULTS))?);
-    }
-    if std::env::var_os(Config::VARIABLE).is_some() {
-        warn(format_args!("{} names {}, which is not there", Config::VARIABLE, path.display()));
-    }
-    Ok(Config::default())
-}
 
 /// The flags that the file adds to the command line of another `command` than `generate`.
 pub(crate) fn shared_flags(command: &Command, typed: &ArgMatches) -> Result<Vec<OsString>> {
@@ -36,7 +21,7 @@ pub(crate) fn shared_flags(command: &Command, typed: &ArgMatches) -> Result<Vec<
                 || typed.value_source(arg.get_id().as_str()) != Some(ValueSource::CommandLine)
         })
     };
-    let config = load()?;
+    let config = Config::of_user(warn)?;
     let values = config.values.iter().filter(|(name, _)| SHARED.contains(name) && is_open(name));
     Ok(values
         .map(|(name, value)| OsString::from_iter([format!("--{name}=").as_ref(), value]))

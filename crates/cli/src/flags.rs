@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::generate::given::Given;
+use crate::generate::flags::Typed;
 use crate::help;
 
 /// Makes pictures with diffusion models.
@@ -29,7 +29,7 @@ pub(crate) enum Command {
         #[arg(value_name = "PROMPT", overrides_with = "prompt")]
         text: Option<String>,
         #[command(flatten)]
-        flags: Given,
+        flags: Typed,
     },
     /// Make the pictures that a file lists, and print their paths
     #[command(help_template = help::TEMPLATE, before_help = help::BATCH)]
@@ -37,7 +37,7 @@ pub(crate) enum Command {
         /// A .txt of prompts, a .csv or a .jsonl, or - for standard input
         jobs: PathBuf,
         #[command(flatten)]
-        flags: Given,
+        flags: Typed,
     },
     /// Enlarge pictures with an ESRGAN or Real-ESRGAN file, and print their paths
     Upscale(Box<crate::upscale::Upscale>),

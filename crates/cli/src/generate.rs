@@ -1,28 +1,23 @@
 //! `inkwash generate`: one job or its variations, once or for each picture of a folder.
 
 pub(crate) mod flags;
-pub(crate) mod given;
-pub(crate) mod job;
 mod outcome;
 mod profile;
 pub(crate) mod progress;
 pub(crate) mod runner;
-mod settings;
-pub(crate) mod size;
 pub(crate) mod target;
 
 use std::io::{self, Read};
 use std::path::Path;
 
-use flags::{Generate, WHOLE_RUN};
-use given::Given;
-use inkwash_diffusion::jobs::{LoadOrder, Variation, Variations};
+use flags::{STANDARD, Typed, explain};
+use inkwash_diffusion::jobs::{Defaults, Flags, Given, Job, LoadOrder, Variation, Variations};
 use inkwash_diffusion::{
     Companions, ContactSheet, FolderRun, InputPicture, OutputFile, OutputNames, OutputPattern,
+    Request,
 };
-use job::{Defaults, Job, STANDARD, random_seeds};
 use runner::{Open, Runner};
-use target::{Files, Target, require_room_on_a_sheet};
+use target::{Files, Target};
 
 use crate::failure::{Failure, Result};
 use crate::terminal::{self, warn};
@@ -39,22 +34,22 @@ const SAME_FOR_ALL_VARIATIONS: [&str; 8] = [
     "save-control",
 ];
 
-pub(crate) fn run(prompt: Option<String>, mut typed: Given) -> Result<()> {
-    prompt.iter().for_each(|prompt| typed.add("prompt", prompt.as_ref()));
-    let mut defaults = Defaults::new(typed)?;
+pub(crate) fn run(prompt: Option<String>, mut typed: Typed) -> Result<()> {
+    prompt.iter().for_each(|prompt| typed.0.add("prompt", prompt.as_ref()));
+    let mut defaults = typed.defaults()?;
     let flags = &defaults.flags()?;
     terminal::set_quiet(flags.quiet);
-    let columns = Given::columns(&[&WHOLE_RUN[..], &SAME_FOR_ALL_VARIATIONS].concat());
+    let columns = Given::columns(&[Flags::WHOLE_RUN, &SAME_FOR_ALL_VARIATIONS].concat());
     let variations = Variations::parse(&flags.vary, &columns)?;
     variations.names().for_each(|name| defaults.remove(name));
     Run::new(flags, &defaults, variations)
         .and_then(|run| run.all())
-        .map_err(|failure| defaults.explain(failure))
+        .map_err(|failure| explain(&defaults, failure))
 }
 
 /// The jobs of one command.
 struct Run<'a> {
-    flags: &'a Generate,
+    flags: &'a Flags,
     variations: Variations,
     /// In the order of the sheet's cells. Without `--vary` there is one.
     jobs: Vec<(Variation, Job)>,
@@ -62,11 +57,13 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn new(flags: &'a Generate, defaults: &Defaults, variations: Variations) -> Result<Self> {
+    fn new(flags: &'a Flags, defaults: &Defaults, variations: Variations) -> Result<Self> {
         // Every variation and every file gets the same seed, a random one too.
-        let (seeds, mut order, mut jobs) = (random_seeds(), LoadOrder::default(), Vec::new());
+        let seeds = [Request::random_seed(), Request::random_seed()];
+        let (mut order, mut jobs) = (LoadOrder::default(), Vec::new());
         for variation in variations.combinations() {
-            let job = match defaults.job(Given::of(&variation.values), seeds) {
+            let job = defaults.job_with_seeds(Given::of(&variation.values), seeds);
+            let job = match job.map_err(Failure::from) {
                 Err(failure @ (Failure::Flag { .. } | Failure::Usage(_)))
                     if !flags.vary.is_empty() =>
                 {
@@ -74,7 +71,7 @@ impl<'a> Run<'a> {
                 }
                 job => job,
             }?;
-            order.add(jobs.len(), &job.request, job.engine());
+            order.add(jobs.len(), &job.request, job.flags.pipeline_key());
             jobs.push((variation, job));
         }
         Ok(Self { flags, variations, jobs, order: order.finish() })
@@ -103,7 +100,7 @@ impl<'a> Run<'a> {
 
     fn all(&self) -> Result<()> {
         if self.varies() {
-            require_room_on_a_sheet(self.pictures())?;
+            ContactSheet::check_count(self.pictures())?;
         }
         let output = self.flags.output.clone().unwrap_or_default();
         // A file's name may have other words in braces.
@@ -111,7 +108,7 @@ impl<'a> Run<'a> {
             warn(format_args!("{}; the name is kept as it is written", Failure::from(unknown)));
             OutputPattern::literal(&output)
         });
-        let pattern = self.first().encoded(pattern);
+        let pattern = self.first().flags.encoded(pattern);
         self.jobs.iter().try_for_each(|(_, job)| job.check_resumable(&pattern))?;
         let mut runner = Runner::new(self.flags, &self.inputs())?;
         let result = match self.picture_files().find(|(_, path)| path.is_dir()) {
@@ -171,7 +168,7 @@ impl<'a> Run<'a> {
         }
         runner.progress.expect(tasks * self.jobs.len(), tasks.saturating_mul(self.pictures()));
         let result = crate::folders::each(&run, |task| {
-            let pattern = self.first().encoded(OutputPattern::literal(&task.output));
+            let pattern = self.first().flags.encoded(OutputPattern::literal(&task.output));
             let mut files = self.files(&pattern, self.varies())?;
             let open = |path: &Path| companions.open(path, &task.input);
             match files.sheet(self.varies(), self.pictures())? {

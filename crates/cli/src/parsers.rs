@@ -6,7 +6,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
 use clap::{Arg, Command};
-use inkwash_diffusion::Error;
+use inkwash_diffusion::{Error, PictureFormat};
 
 /// Shows `names` in the help and in errors, and also takes the other spellings that `T` knows.
 pub(crate) fn named<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
@@ -14,6 +14,10 @@ where
     T: FromStr<Err = Error> + Clone + Send + Sync + 'static,
 {
     Named { names, parse: |name| name.parse().ok() }
+}
+
+pub(crate) fn formats() -> Named<PictureFormat> {
+    Named { names: &["png", "jpg", "webp"], parse: PictureFormat::of_extension }
 }
 
 #[derive(Clone)]

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
+use inkwash_diffusion::jobs::MemorySize;
 use inkwash_diffusion::weights::Hub;
 use inkwash_diffusion::{
     Device, Engine, EngineBuilder, Event, FolderRun, OutputNames, OutputPattern, PictureFormat,
@@ -14,10 +15,8 @@ use serde_json::json;
 
 use crate::failure::Result;
 use crate::folders;
-use crate::generate::flags::formats;
 use crate::generate::progress::{self, Progress};
-use crate::generate::size;
-use crate::parsers::{named, set};
+use crate::parsers::{formats, named, set};
 use crate::signals::Interrupt;
 use crate::terminal::{print_json, print_path, set_quiet, warn};
 
@@ -61,14 +60,14 @@ pub(crate) struct Upscale {
     #[arg(long, help_heading = "Computing")]
     threads: Option<NonZeroUsize>,
     /// The most memory to use, such as 2G; with a GPU, its own and the host's together [default: what is free]
-    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
-    max_memory: Option<u64>,
+    #[arg(long, help_heading = "Computing", value_name = "SIZE")]
+    max_memory: Option<MemorySize>,
     /// The most of a GPU's own memory to use [default: what is free]
-    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
-    max_device_memory: Option<u64>,
+    #[arg(long, help_heading = "Computing", value_name = "SIZE")]
+    max_device_memory: Option<MemorySize>,
     /// The most of the host's memory to use [default: what is free]
-    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
-    max_host_memory: Option<u64>,
+    #[arg(long, help_heading = "Computing", value_name = "SIZE")]
+    max_host_memory: Option<MemorySize>,
 }
 
 pub(crate) fn run(flags: &Upscale) -> Result<()> {
@@ -137,9 +136,17 @@ impl Upscale {
     fn open(&self, interrupt: &Interrupt) -> Result<Upscaler> {
         let mut engine = Engine::builder().device(self.device).precision(self.precision);
         engine = set(engine, self.threads, EngineBuilder::threads);
-        engine = set(engine, self.max_memory, EngineBuilder::max_memory);
-        engine = set(engine, self.max_device_memory, EngineBuilder::max_device_memory);
-        engine = set(engine, self.max_host_memory, EngineBuilder::max_host_memory);
+        engine = set(engine, self.max_memory.map(MemorySize::bytes), EngineBuilder::max_memory);
+        engine = set(
+            engine,
+            self.max_device_memory.map(MemorySize::bytes),
+            EngineBuilder::max_device_memory,
+        );
+        engine = set(
+            engine,
+            self.max_host_memory.map(MemorySize::bytes),
+            EngineBuilder::max_host_memory,
+        );
         let builder = Upscaler::builder(&self.upscaler)
             .engine(&engine.build()?)
             .hub(Hub::from_env().on_progress(progress::downloads(interrupt.clone())));

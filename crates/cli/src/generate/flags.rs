@@ -1,109 +1,136 @@
-//! The flags of `generate`: a request's settings, and those that say how to run it.
+//! The flags of `generate`, from the library's tables of them.
 
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::io;
 
-use clap::Args;
-use inkwash_diffusion::{Device, PictureFormat, Precision, Request};
+use clap::builder::{OsStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
+use inkwash_diffusion::jobs::{Defaults, Flags, Given, read_prompt};
+use inkwash_diffusion::{Error, Setting, SettingKind};
 
-use super::settings::Settings;
-use super::size;
-use crate::parsers::{Named, named};
+use crate::failure::{Failure, Result};
+use crate::terminal::warn;
 
-/// The flags that are about a whole command, which no row and no variation can change.
-pub(crate) const WHOLE_RUN: [&str; 7] =
-    ["vary", "preview", "json", "quiet", "profile", "dry-run", "no-config"];
+/// Stands for standard input or output.
+pub(crate) const STANDARD: &str = "-";
 
-#[derive(Args)]
-#[command(allow_negative_numbers = true)]
-pub(crate) struct Generate {
-    #[command(flatten)]
-    pub settings: Settings,
-    /// Take the settings that a picture carries; other flags override them
-    #[arg(long, value_name = "PICTURE")]
-    pub from: Option<PathBuf>,
-    /// Take no defaults from config.toml
-    #[arg(long)]
-    no_config: bool,
+const SHORT_FLAGS: [(&str, char); 7] = [
+    ("prompt", 'p'),
+    ("model", 'm'),
+    ("negative-prompt", 'n'),
+    ("width", 'W'),
+    ("height", 'H'),
+    ("output", 'o'),
+    ("quiet", 'q'),
+];
 
-    /// Where weights are looked for by name, and the parts that a lone transformer lacks; repeatable
-    #[arg(long, help_heading = "Adapters", value_name = "FOLDER", visible_alias = "model-dirs")]
-    pub model_dir: Vec<PathBuf>,
+/// The flags on the command line.
+#[derive(Default)]
+pub(crate) struct Typed(pub Given);
 
-    /// Make a picture for each value, and a labelled sheet of them; give it twice for every combination
-    #[arg(long, help_heading = "Exploring", value_name = "FLAG=A,B,C")]
-    pub vary: Vec<String>,
-    /// Rewrite this picture after each step, with a rough look at the work
-    #[arg(long, help_heading = "Exploring", value_name = "FILE")]
-    pub preview: Option<PathBuf>,
-    /// Also write each ControlNet's map, NAME-control.png
-    #[arg(long, help_heading = "ControlNet")]
-    pub save_control: bool,
-
-    /// Multiplies --count, as the web UI's batch count does
-    #[arg(long, help_heading = "Output", value_name = "TIMES", visible_alias = "n-iter")]
-    batch_count: Option<usize>,
-    /// A .png, .jpg or .webp file, a folder, or - for standard output. It may have {seed}, {index},
-    /// {prompt}, {model} and {date}; several pictures of one name become NAME-1, NAME-2, … [default: a fresh name]
-    #[arg(short, long, help_heading = "Output", value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// The kind of file, where --output names none [default: png]
-    #[arg(long, help_heading = "Output", value_parser = formats())]
-    pub format: Option<PictureFormat>,
-    /// A JPEG's quality, from 1 to 100 [default: 95]
-    #[arg(long, help_heading = "Output", value_parser = clap::value_parser!(u8).range(1..=100))]
-    pub quality: Option<u8>,
-    /// Leave finished pictures alone, and so resume a run that was stopped
-    #[arg(long, help_heading = "Output")]
-    pub skip_existing: bool,
-    /// Also write a contact sheet, NAME-grid.png
-    #[arg(long, help_heading = "Output")]
-    pub grid: bool,
-    /// Print a report with the paths, seeds, device and times, in place of the paths
-    #[arg(long, help_heading = "Output")]
-    pub json: bool,
-    /// Print only paths and errors
-    #[arg(short, long, help_heading = "Output")]
-    pub quiet: bool,
-    /// Check everything, and print the settings and the memory; make nothing
-    #[arg(long, help_heading = "Output")]
-    pub dry_run: bool,
-
-    /// auto, cpu, vulkan or cuda; the last two may have an index, as in cuda:1
-    #[arg(long, help_heading = "Computing", default_value_t = Device::Auto)]
-    pub device: Device,
-    /// The width of activations
-    #[arg(long, help_heading = "Computing", default_value_t = Precision::Auto)]
-    #[arg(value_parser = named::<Precision>(Precision::NAMES))]
-    pub precision: Precision,
-    /// How many CPU threads [default: all cores]
-    #[arg(long, help_heading = "Computing")]
-    pub threads: Option<NonZeroUsize>,
-    /// The most memory to use, such as 6G; with a GPU, its own and the host's together [default: what is free]
-    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
-    pub max_memory: Option<u64>,
-    /// The most of a GPU's own memory to use [default: what is free]
-    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
-    pub max_device_memory: Option<u64>,
-    /// The most of the host's memory to use [default: what is free]
-    #[arg(long, help_heading = "Computing", value_name = "SIZE", value_parser = size::parse)]
-    pub max_host_memory: Option<u64>,
-    /// Show time, GFLOP/s and GB/s by op and by layer
-    #[arg(long, help_heading = "Computing")]
-    pub profile: bool,
+impl Typed {
+    /// These over `config.toml`.
+    pub(crate) fn defaults(mut self) -> Result<Defaults> {
+        if self.0.get("prompt") == [STANDARD] {
+            self.0.add("prompt", read_prompt(io::stdin())?.as_ref());
+        }
+        Ok(Defaults::new(self.0, warn)?)
+    }
 }
 
-pub(crate) fn formats() -> Named<PictureFormat> {
-    Named { names: &["png", "jpg", "webp"], parse: PictureFormat::of_extension }
+/// Says so if the flag that a failure names was not typed.
+pub(crate) fn explain(defaults: &Defaults, failure: Failure) -> Failure {
+    match failure {
+        Failure::Flag { name, problem } => Failure::flag(name, defaults.explain(name, problem)),
+        failure => failure,
+    }
 }
 
-impl Generate {
-    pub(crate) fn count(&self) -> usize {
-        self.settings.request.picture_count().saturating_mul(self.batch_count.unwrap_or(1))
+impl Args for Typed {
+    fn augment_args(command: Command) -> Command {
+        command.allow_negative_numbers(true).args(Flags::settings().map(flag))
     }
 
-    /// What the flags themselves ask for. No file is read.
-    pub(super) fn request(&self) -> Request {
-        self.settings.request.clone().count(self.count())
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+fn flag(setting: &'static Setting) -> Arg {
+    let name = setting.name();
+    let short = SHORT_FLAGS.iter().find(|(long, _)| *long == name).map(|(_, short)| *short);
+    let flag = Arg::new(name).long(name).visible_aliases(setting.aliases()).help(setting.help());
+    let flag = short.into_iter().fold(flag, Arg::short);
+    let flag = setting.group().into_iter().fold(flag, Arg::help_heading);
+    let (choices, hint) = match setting.kind() {
+        SettingKind::Switch => return flag.action(ArgAction::SetTrue),
+        SettingKind::Choice(names) => (names, ValueHint::Unknown),
+        SettingKind::Weights | SettingKind::Lora | SettingKind::Picture | SettingKind::Path => {
+            (&[][..], ValueHint::AnyPath)
+        }
+        _ => (&[][..], ValueHint::Unknown),
+    };
+    let action = if setting.is_repeatable() { ArgAction::Append } else { ArgAction::Set };
+    flag.action(action)
+        .value_name(setting.value_name())
+        .value_hint(hint)
+        .value_parser(Checked { name, choices })
+}
+
+/// Keeps the text of a value that the library takes.
+#[derive(Clone)]
+struct Checked {
+    name: &'static str,
+    choices: &'static [&'static str],
+}
+
+impl TypedValueParser for Checked {
+    type Value = OsString;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<OsString, clap::Error> {
+        let name = self.name;
+        let check = move |value: OsString| match Flags::default().set(name, &value) {
+            Ok(_) => Ok(value),
+            Err(Error::Setting { problem, .. }) => Err(problem),
+            Err(error) => Err(error.to_string()),
+        };
+        let checked = OsStringValueParser::new().try_map(check).parse_ref(command, arg, value);
+        // clap's own message suggests the nearest name.
+        checked.map_err(|mistake| match self.choices {
+            [] => mistake,
+            names => {
+                let listed = PossibleValuesParser::new(names).parse_ref(command, arg, value);
+                listed.err().unwrap_or(mistake)
+            }
+        })
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let names = self.choices.iter().copied().map(PossibleValue::new);
+        (!self.choices.is_empty()).then(|| Box::new(names) as _)
+    }
+}
+
+impl FromArgMatches for Typed {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut typed = Self::default();
+        typed.update_from_arg_matches(matches).map(|()| typed)
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        let is_typed = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+        let mut names = Vec::from_iter(Flags::settings().map(Setting::name).filter(is_typed));
+        // Of `--size` and `--width`, the later wins.
+        names.sort_by_key(|name| matches.index_of(name));
+        for name in names {
+            matches.get_raw(name).into_iter().flatten().for_each(|value| self.0.add(name, value));
+        }
+        Ok(())
     }
 }

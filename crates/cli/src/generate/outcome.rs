@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
+use inkwash_diffusion::jobs::Flags;
 use inkwash_diffusion::{DryRun, Error, Report};
 use serde_json::{Value, json};
 
-use super::flags::Generate;
 use super::profile;
 use crate::failure::{Failure, Result, with_flags};
 use crate::terminal::{inform, print, print_json, print_path, say, warn};
@@ -32,7 +32,7 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn new(flags: &Generate) -> Self {
+    pub(super) fn new(flags: &Flags) -> Self {
         let (report, seeds, control_maps, notes, failures, failed, made, skipped) =
             Default::default();
         let (start, json, profile) = (Instant::now(), flags.json, flags.profile);

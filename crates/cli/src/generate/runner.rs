@@ -4,19 +4,17 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Instant;
 
+use inkwash_diffusion::jobs::{Flags, Job, WarmPipeline};
 use inkwash_diffusion::weights::Hub;
 use inkwash_diffusion::{
-    ContactSheet, Engine, EngineBuilder, Event, InputPicture, OutputNames, Picture, PictureFormat,
-    Pipeline, PipelineBuilder, PipelineCache, Report, Request,
+    ContactSheet, Event, InputPicture, OutputNames, Picture, PictureFormat, Pipeline, Report,
+    Request,
 };
 
-use super::flags::Generate;
-use super::job::Job;
 use super::outcome::Outcome;
 use super::progress::{self, Progress};
 use super::target::{Files, Target};
 use crate::failure::{Failure, Result};
-use crate::parsers::set;
 use crate::signals::Interrupt;
 use crate::terminal::inform;
 
@@ -28,13 +26,12 @@ pub(crate) struct Runner {
     pub progress: Progress,
     interrupt: Interrupt,
     preview: Option<OutputNames>,
-    /// The latest pipeline, with its job's [`engine`](Job::engine).
-    loaded: Option<(PipelineCache, String)>,
+    warm: WarmPipeline,
 }
 
 impl Runner {
     /// `inputs` are what the preview must not replace.
-    pub(crate) fn new(flags: &Generate, inputs: &[&Path]) -> Result<Self> {
+    pub(crate) fn new(flags: &Flags, inputs: &[&Path]) -> Result<Self> {
         let preview = flags.preview.as_deref().map(|path| {
             if PictureFormat::of_path(path).is_none() || Some(path) == flags.output.as_deref() {
                 let problem = "give a name of its own that ends in .png, .jpg or .webp";
@@ -50,7 +47,7 @@ impl Runner {
             progress: Progress::new(),
             interrupt: Interrupt::listen(),
             preview: preview.transpose()?,
-            loaded: None,
+            warm: WarmPipeline::default(),
         })
     }
 
@@ -87,12 +84,8 @@ impl Runner {
                 .note(label, &format!("--quality has no effect on {format}, which is lossless"));
         }
         let request = job.request.without_first(first).open_pictures(open)?;
-        // A run never returns to a model, so another one's memory is freed before this one is loaded.
-        let loaded = self.loaded.take();
-        let loaded =
-            loaded.filter(|(cache, engine)| *engine == job.engine() && cache.holds(&request));
-        let mut cache = loaded.map_or_else(|| PipelineCache::new(engine(job)), |(cache, _)| cache);
-        let pipeline = self.load(&mut cache, job, &request)?;
+        let mut warm = std::mem::take(&mut self.warm);
+        let pipeline = self.load(&mut warm, job, &request)?;
         let result = if job.flags.dry_run {
             let plan = pipeline.dry_run(&request).map_err(Failure::from);
             plan.and_then(|plan| self.outcome.add_dry_run(label, &plan))
@@ -106,24 +99,23 @@ impl Runner {
             self.outcome.add_report(pipeline.report().clone());
             handled.and(result.map_err(Failure::from))
         };
-        self.loaded = Some((cache, job.engine()));
+        self.warm = warm;
         result
     }
 
     fn load<'a>(
         &mut self,
-        cache: &'a mut PipelineCache,
+        warm: &'a mut WarmPipeline,
         job: &Job,
         request: &Request,
     ) -> Result<&'a mut Pipeline> {
         let start = Instant::now();
-        let pipeline = cache.load(request, |builder| {
-            let builder = builder
+        let pipeline = warm.load(&job.flags, request, |builder| {
+            builder
                 .hub(Hub::from_env().on_progress(progress::downloads(self.interrupt.clone())))
                 .profile(job.flags.profile)
                 .previews(self.preview.is_some())
-                .one_shot(self.progress.has_one_job());
-            job.flags.model_dir.iter().fold(builder, PipelineBuilder::model_dir)
+                .one_shot(self.progress.has_one_job())
         })?;
         let mut report = Report::default();
         (report.load, report.device) = (start.elapsed(), pipeline.device());
@@ -209,13 +201,4 @@ impl Runner {
         drop(self.progress);
         self.outcome.finish()
     }
-}
-
-fn engine(job: &Job) -> EngineBuilder {
-    let flags = &job.flags;
-    let mut engine = Engine::builder().device(flags.device).precision(job.precision);
-    engine = set(engine, flags.threads, EngineBuilder::threads);
-    engine = set(engine, flags.max_memory, EngineBuilder::max_memory);
-    engine = set(engine, flags.max_device_memory, EngineBuilder::max_device_memory);
-    set(engine, flags.max_host_memory, EngineBuilder::max_host_memory)
 }

@@ -3,17 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use inkwash_diffusion::jobs::Variation;
+use inkwash_diffusion::jobs::{Flags, Variation};
 use inkwash_diffusion::{
     ContactSheet, InputPicture, OutputNames, Picture, PictureFormat, Settings,
 };
 
-use super::flags::Generate;
 use crate::failure::{Failure, Result};
 use crate::terminal::print_own_text;
-
-/// A hundred pictures by a hundred.
-const MOST_IN_A_GRID: usize = 10_000;
 
 pub(crate) enum Files {
     Named(OutputNames),
@@ -21,7 +17,7 @@ pub(crate) enum Files {
 }
 
 impl Files {
-    pub(super) fn standard_output(flags: &Generate, format: PictureFormat) -> Result<Self> {
+    pub(super) fn standard_output(flags: &Flags, format: PictureFormat) -> Result<Self> {
         let others = [
             ("count", flags.count() > 1),
             ("vary", !flags.vary.is_empty()),
@@ -45,7 +41,7 @@ impl Files {
     /// Checks them, before any work.
     pub(crate) fn named(
         names: OutputNames,
-        flags: &Generate,
+        flags: &Flags,
         grid: bool,
         inputs: &[&Path],
     ) -> Result<Self> {
@@ -59,15 +55,9 @@ impl Files {
     /// An empty sheet for so many pictures, if one `is_wanted`.
     pub(crate) fn sheet(&self, is_wanted: bool, pictures: usize) -> Result<Option<ContactSheet>> {
         let (Self::Named(names), true) = (self, is_wanted) else { return Ok(None) };
-        require_room_on_a_sheet(pictures)?;
+        ContactSheet::check_count(pictures)?;
         Ok(Some(names.new_sheet()?))
     }
-}
-
-pub(crate) fn require_room_on_a_sheet(pictures: usize) -> Result<()> {
-    let problem =
-        format!("{pictures} pictures are too many for one sheet; make at most {MOST_IN_A_GRID}");
-    if pictures > MOST_IN_A_GRID { Err(Failure::flag("grid", problem)) } else { Ok(()) }
 }
 
 /// The place for one job's pictures, which are counted from 0.
@@ -76,7 +66,7 @@ pub(crate) struct Target<'a> {
     pub sheet: Option<&'a mut ContactSheet>,
     /// With `--vary`, it says which of the files and cells are this job's.
     pub variation: Option<&'a Variation>,
-    pub flags: &'a Generate,
+    pub flags: &'a Flags,
 }
 
 impl Target<'_> {

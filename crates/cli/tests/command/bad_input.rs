@@ -44,7 +44,7 @@ fn wrong_flags() {
         ("--steps 1001", ["--steps", "1000"]),
         ("--count 0", ["--count", "give 1 to"]),
         ("--batch 0", ["--batch", "give 1 to"]),
-        ("--threads 0", ["--threads", "zero"]),
+        ("--threads 0", ["--threads", "1 or more"]),
         ("--sampler fast", ["--sampler", "euler-a"]),
         ("--sampler euler-a --schedule karras", ["--schedule", "dpm++2m"]),
         ("--sampler ddim --schedule exponential", ["--schedule", "give leading"]),

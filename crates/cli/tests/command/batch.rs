@@ -40,12 +40,12 @@ fn every_mistake_is_named_by_its_row_before_anything_is_made() {
     let rows = "prompt,steps,width,output,fast\nfine\n\n\"two\nlines\",many\nb,,100\nc,,,../c.png\n\
         d,,,same\ne,,,SAME.png\nf,,,,perhaps\ng,1.000";
     let mistakes = [
-        "row 4: invalid value 'many' for '--steps",
+        "row 4: --steps: invalid value 'many'",
         "row 5: --width",
         "row 6: --output: \"../c.png\" leads out",
         "SAME.png is also written by row 7",
-        "row 9: --fast: give true or false",
-        "row 10: invalid value '1.000'",
+        "row 9: --fast: invalid value 'perhaps'; give true or false",
+        "row 10: --steps: invalid value '1.000'",
         "6 of 8 rows",
     ];
     for (name, contents, mentions) in [

@@ -63,6 +63,14 @@ impl Cell {
 }
 
 impl ContactSheet {
+    /// Refuses more pictures than a hundred by a hundred.
+    pub fn check_count(pictures: usize) -> Result<()> {
+        const MOST: usize = 10_000;
+        let problem =
+            format!("{pictures} pictures are too many for one sheet; make at most {MOST}");
+        if pictures > MOST { Err(Error::setting("grid", problem)) } else { Ok(()) }
+    }
+
     /// An empty sheet. Until it is dropped, each pixel takes three or four bytes on `folder`'s disk.
     pub fn in_folder(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();

@@ -146,12 +146,12 @@ impl InputPicture {
     }
 }
 
-fn buffer<P: Pixel<Subpixel = u8>>(
+pub(super) fn buffer<P: Pixel>(
     name: &str,
     width: usize,
     height: usize,
-    levels: Vec<u8>,
-) -> Result<ImageBuffer<P, Vec<u8>>> {
+    levels: Vec<P::Subpixel>,
+) -> Result<ImageBuffer<P, Vec<P::Subpixel>>> {
     let len = levels.len();
     let needed = width.checked_mul(height).and_then(|n| n.checked_mul(P::CHANNEL_COUNT.into()));
     let sides = u32::try_from(width).ok().zip(u32::try_from(height).ok());

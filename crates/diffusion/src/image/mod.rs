@@ -17,6 +17,7 @@ mod ink;
 mod input;
 mod label;
 mod lanczos;
+mod levels;
 pub(crate) mod maps;
 mod mask;
 mod output_file;

@@ -56,14 +56,7 @@ impl BatchCheck {
 
     /// Checks that the request's pictures and weights are there. What may be on the hub is taken to be.
     pub fn find_files(&mut self, request: &Request, model_dirs: &[PathBuf]) -> Result<()> {
-        for (setting, path) in request.picture_files() {
-            if path.is_dir() {
-                return Err(Error::setting(setting, "a row takes no folder; give a picture"));
-            }
-            if !starts_as_a_picture(path) {
-                InputPicture::open(path)?;
-            }
-        }
+        Self::find_pictures(request)?;
         let tags = request.check_for_any_model()?.loras;
         let loras = request.lora.iter().map(|lora| lora.file.clone());
         let is_file = |name: &PathBuf| {
@@ -93,6 +86,18 @@ impl BatchCheck {
                     return Err(Error::not_found(kind, &text, model_dirs, setting));
                 }
                 self.found_weights.insert(key);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn find_pictures(request: &Request) -> Result<()> {
+        for (setting, path) in request.picture_files() {
+            if path.is_dir() {
+                return Err(Error::setting(setting, "a row takes no folder; give a picture"));
+            }
+            if !starts_as_a_picture(path) {
+                InputPicture::open(path)?;
             }
         }
         Ok(())

@@ -97,6 +97,11 @@ impl From<&Setting> for Column {
         let kind = match setting.kind() {
             SettingKind::Text | SettingKind::Choice(_) | SettingKind::Sides => ValueKind::Text,
             SettingKind::Weights | SettingKind::Lora | SettingKind::Picture => ValueKind::Path,
+            SettingKind::Path if ["output", "preview"].contains(&setting.name()) => {
+                ValueKind::Output
+            }
+            SettingKind::Path => ValueKind::Path,
+            SettingKind::Memory => ValueKind::Text,
             SettingKind::Whole => ValueKind::Whole,
             SettingKind::Decimal => ValueKind::Decimal,
             SettingKind::Switch => ValueKind::Switch,

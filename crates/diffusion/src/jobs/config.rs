@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
-use super::{Columns, Values};
+use super::{Columns, Given, Values};
 use crate::request::text_file;
 use crate::{Error, Result};
+
+/// These say what one run is to do.
+const NO_DEFAULTS: [&str; 5] = ["prompt", "from", "vary", "dry-run", "no-config"];
 
 /// The defaults in a `config.toml`, whose keys are settings' names.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +37,19 @@ impl Config {
                 Some(folder.join("inkwash").join("config.toml"))
             }
         }
+    }
+
+    /// The file at its [`place`](Self::place), whose keys are the command's long flags. It is empty
+    /// if there is none.
+    pub fn of_user(warn: impl FnOnce(String)) -> Result<Self> {
+        let Some(path) = Self::place() else { return Ok(Self::default()) };
+        if path.exists() {
+            return Self::open(path, &Given::columns(&NO_DEFAULTS));
+        }
+        if std::env::var_os(Self::VARIABLE).is_some() {
+            warn(format!("{} names {}, which is not there", Self::VARIABLE, path.display()));
+        }
+        Ok(Self::default())
     }
 
     /// A key that is not among the `columns` is an error.

@@ -102,9 +102,11 @@ choice! {
 
 choice! {
     /// How wide activations are. Weights keep their file's encoding, unless that is wider.
+    #[derive(Default)]
     Precision, "precision" {
         /// What suits the device: f32 on a CPU, and on a GPU f16, or bf16 for a model whose
         /// values pass the range of f16.
+        #[default]
         Auto = "auto",
         /// Nothing is rounded below single precision.
         F32 = "f32" | "fp32" | "float32",

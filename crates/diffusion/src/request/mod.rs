@@ -14,7 +14,7 @@ mod naming;
 mod pictures;
 mod seeds;
 mod setters;
-mod setting;
+pub(crate) mod setting;
 mod source;
 pub(crate) mod syntax;
 pub(crate) mod tags;

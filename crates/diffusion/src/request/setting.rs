@@ -25,6 +25,10 @@ pub enum SettingKind {
     Picture,
     /// Pixels for the left, top, right and bottom: `8,0,8,0` as text, and an array in JSON.
     Sides,
+    /// The path of a file or a folder. No request has one.
+    Path,
+    /// Bytes, or a size such as `6G`. No request has one.
+    Memory,
 }
 
 /// Describes one of a [`Request`](crate::Request)'s settings, for a program that offers them all.
@@ -40,7 +44,7 @@ pub struct Setting {
 }
 
 impl Setting {
-    pub(super) fn of<F: Described>(
+    pub(crate) fn of<F: Described>(
         group: &'static str,
         field: &str,
         help: &'static str,
@@ -48,8 +52,15 @@ impl Setting {
         aliases: &'static [&'static str],
     ) -> Self {
         let (name, help) = (field.replace('_', "-"), help.trim_start());
-        let value_name = if value_name.is_empty() { field } else { value_name }.to_uppercase();
+        let value_name =
+            if value_name.is_empty() { field.to_uppercase() } else { value_name.into() };
         Self { name, group, help, value_name, aliases, kind: F::KIND, is_repeatable: F::REPEATS }
+    }
+
+    /// For a path that is only a path.
+    pub(crate) fn naming_no_weights(self) -> Self {
+        let kind = if self.kind == SettingKind::Weights { SettingKind::Path } else { self.kind };
+        Self { kind, ..self }
     }
 
     /// Its key in JSON, which is also the command's long flag.
@@ -89,7 +100,7 @@ impl Setting {
 }
 
 /// One value of a setting. An error is the cause and the remedy.
-pub(super) trait Value: Sized {
+pub(crate) trait Value: Sized {
     const KIND: SettingKind;
 
     fn read(text: &OsStr) -> Result<Self, String>;
@@ -97,7 +108,7 @@ pub(super) trait Value: Sized {
 }
 
 /// A field of a request: an optional value, a list of values, or a switch.
-pub(super) trait Field {
+pub(crate) trait Field {
     /// Replaces its value, or adds one to a list.
     fn set(&mut self, text: &OsStr) -> Result<(), String>;
     /// Empty if it is not set.
@@ -112,7 +123,7 @@ pub(super) trait Field {
 }
 
 /// What a field's type says of its setting.
-pub(super) trait Described {
+pub(crate) trait Described {
     const KIND: SettingKind;
     const REPEATS: bool = false;
 }
@@ -160,7 +171,7 @@ impl Described for bool {
     const KIND: SettingKind = SettingKind::Switch;
 }
 
-fn parse<T: std::str::FromStr>(text: &OsStr, wanted: &str) -> Result<T, String> {
+pub(crate) fn parse<T: std::str::FromStr>(text: &OsStr, wanted: &str) -> Result<T, String> {
     text.to_str().and_then(|text| text.parse().ok()).ok_or_else(|| format!("give {wanted}"))
 }
 

@@ -76,9 +76,9 @@ impl Upscaler {
     pub fn upscale_with(
         &self,
         picture: &InputPicture,
-        mut watch: impl FnMut(Event) -> ControlFlow<()>,
+        watch: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Picture> {
-        self.upscale_after(picture, None, &mut Monitor::new(&mut watch, false))
+        self.upscale_keeping(picture, None, watch)
     }
 
     /// As [`upscale_with`](Self::upscale_with), for a file. The result keeps the file's settings.
@@ -93,6 +93,16 @@ impl Upscaler {
             Ok::<_, Error>(None)
         })?;
         self.upscale_after(&picture, settings, monitor)
+    }
+
+    /// As [`upscale_with`](Self::upscale_with), for a picture that came with `settings`, which the result keeps.
+    pub fn upscale_keeping(
+        &self,
+        picture: &InputPicture,
+        settings: Option<Settings>,
+        mut watch: impl FnMut(Event) -> ControlFlow<()>,
+    ) -> Result<Picture> {
+        self.upscale_after(picture, settings, &mut Monitor::new(&mut watch, false))
     }
 
     /// Records itself after the `earlier` settings, under the web UI's keys.
