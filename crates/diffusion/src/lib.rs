@@ -29,7 +29,7 @@ pub use inkwash_ops as ops;
 pub use inkwash_weights as weights;
 pub use installed::InstalledModel;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
-pub use pipeline::{DryRun, Pipeline, PipelineBuilder, PipelineCache};
+pub use pipeline::{Abilities, DryRun, Pipeline, PipelineBuilder, PipelineCache};
 pub use request::{
     Control, Precision, Prediction, Preprocess, ReferencePreprocess, Request, Sampler, Schedule,
     Seamless, Setting, SettingKind,

@@ -56,6 +56,16 @@ impl Guidance {
         })
     }
 
+    /// Whether the scale makes no difference.
+    pub(crate) fn is_fixed(self) -> bool {
+        self.rule == Rule::Fixed
+    }
+
+    /// Whether any scale makes a step predict for the negative prompt.
+    pub(crate) fn can_run_negative(self) -> bool {
+        self.true_scale.is_some() || !matches!(self.rule, Rule::Embedded | Rule::Fixed)
+    }
+
     /// Whether a step predicts for the negative prompt too. A note names each setting that goes unused.
     pub(crate) fn runs_negative(self, request: &Request, notes: &mut Vec<String>) -> bool {
         if self.rule == Rule::Fixed && self.scale > 1.0 {

@@ -41,6 +41,12 @@ impl PictureHeader {
         header.map(Some).map_err(|problem| Error::Picture { path: path.into(), problem })
     }
 
+    /// From a file's contents.
+    pub fn from_bytes(file: &[u8]) -> Result<Self> {
+        Self::of_file(file)
+            .map_err(|problem| Error::Picture { path: "the picture".into(), problem })
+    }
+
     /// An error is the cause and the remedy.
     pub(crate) fn of_file(file: &[u8]) -> Result<Self, String> {
         Ok(Self::with_decoder(file)?.0)

@@ -5,6 +5,7 @@ mod canvas;
 mod compare;
 mod contact_sheet;
 mod containers;
+mod derived;
 mod dpi;
 mod encode;
 mod enlarge;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use inkwash_ops::Backend;
 
 use super::Pipeline;
+use super::abilities::Abilities;
 use super::job::Options;
 use super::loaded::Loaded;
 use super::parts::Names;
@@ -135,10 +136,15 @@ impl PipelineBuilder {
         Self { options: Options { profile, ..self.options }, ..self }
     }
 
-    /// Sends an [`Event::Preview`](crate::Event::Preview) after each step. For that, each pass first
-    /// decodes 16×16 latents.
+    /// Sends an [`Event::Preview`](crate::Event::Preview) after each step. For that, the first
+    /// request decodes 16×16 latents.
     pub fn previews(self, previews: bool) -> Self {
         Self { options: Options { previews, ..self.options }, ..self }
+    }
+
+    /// What the model takes, and its defaults. It opens the model's files, and no device.
+    pub fn abilities(self) -> Result<Abilities> {
+        Abilities::read(&self.finder, &self.names)
     }
 
     /// Opens the device and the model. All configs are checked before any weights are downloaded.

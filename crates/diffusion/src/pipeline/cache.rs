@@ -63,6 +63,13 @@ impl PipelineCache {
         Ok(&mut self.latest.insert(latest).0)
     }
 
+    /// The engine that the pipelines share, as an [`Upscaler`](crate::Upscaler) can. This opens the
+    /// device, unless a request has.
+    pub fn engine(&mut self) -> Result<&Engine> {
+        let engine = self.engine.take().map_or_else(|| self.options.clone().build(), Ok)?;
+        Ok(self.engine.insert(engine))
+    }
+
     fn suits(&self, request: &Request) -> bool {
         let wanted = self.options.precision_for(request);
         self.engine.as_ref().is_some_and(|engine| engine.asked_precision() == wanted)

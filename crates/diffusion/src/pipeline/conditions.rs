@@ -109,11 +109,15 @@ pub(super) fn fit_preview(
     if !job.options.previews {
         return Ok(None);
     }
+    if let Some(fitted) = job.model.preview.get() {
+        return Ok(Some(fitted.clone()));
+    }
     let Some(vae) = &job.model.vae else { return Ok(Some(Preview::default())) };
     let format = job.model.architecture.latent;
     let (decoder, latents) = (&plan.encoders[job.references.placed.len()], probe(format.channels));
     let pixels = decoder.run(&Adapted::plain(vae), &latents, stores, monitor)?;
-    Ok(Some(Preview::fit(&latents, &pixels, format.scale_factor)))
+    let fit = || Preview::fit(&latents, &pixels, format.scale_factor);
+    Ok(Some(job.model.preview.get_or_init(fit).clone()))
 }
 
 /// For each of the plan's calls, the backbone's work on its `prompts` and the `references`.

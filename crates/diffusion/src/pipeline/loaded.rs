@@ -1,11 +1,12 @@
 //! A model whose configs are checked and whose files are open.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use inkwash_ops::Encoding;
 use inkwash_weights::{Model, Tensors};
 
 use super::parts::{Names, Parts};
+use super::preview::Preview;
 use super::settled::Settled;
 use crate::family::{Architecture, Part, ValueRange, read_architecture};
 use crate::metadata::Finder;
@@ -29,6 +30,8 @@ pub(super) struct Loaded {
     /// Which files were chosen, and why the precision is not the one that was asked for.
     pub notes: Vec<String>,
     pub names: Names,
+    /// Fitted by the first request that sends previews.
+    pub preview: OnceLock<Preview>,
 }
 
 fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Option<String> {
@@ -112,6 +115,7 @@ impl Loaded {
             precision,
             notes,
             names,
+            preview: OnceLock::new(),
             architecture,
             backbone,
             text,

@@ -1,5 +1,6 @@
 //! From a request to pictures: settle it as a list of passes, plan their memory, and run them.
 
+mod abilities;
 mod adapters;
 mod builder;
 mod cache;
@@ -31,6 +32,7 @@ mod wildcards;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+pub use abilities::Abilities;
 use adapters::{Adapters, Loras};
 pub use builder::PipelineBuilder;
 pub use cache::PipelineCache;

@@ -21,7 +21,7 @@ pub(super) fn probe(channels: usize) -> Vec<f32> {
 
 /// For each channel of a picture, a weight for each of a latent's and then a constant. A model
 /// that denoises pixels has none.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Preview(Vec<Vec<f32>>);
 
 impl Preview {

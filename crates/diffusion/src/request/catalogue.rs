@@ -147,7 +147,7 @@ impl Sampler {
     }
 
     /// The value of `Sampler` in a PNG's settings.
-    pub(crate) fn label(self) -> &'static str {
+    pub fn label(self) -> &'static str {
         match self {
             Self::Ddpm => "DDPM",
             Self::Ddim => "DDIM",
@@ -179,7 +179,7 @@ impl Sampler {
 
 impl Schedule {
     /// The value of `Schedule type` in a PNG's settings.
-    pub(crate) fn label(self) -> &'static str {
+    pub fn label(self) -> &'static str {
         match self {
             Self::Karras => "Karras",
             Self::Exponential => "Exponential",
