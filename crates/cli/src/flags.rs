@@ -39,6 +39,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         flags: Typed,
     },
+    /// Serve a studio for the browser, and the APIs of OpenAI and AUTOMATIC1111, and print the address
+    Serve(Box<crate::serve::Serve>),
     /// Enlarge pictures with an ESRGAN or Real-ESRGAN file, and print their paths
     Upscale(Box<crate::upscale::Upscale>),
     /// Find a picture's lines, or the distance to them, and print the paths of the maps

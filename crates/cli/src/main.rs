@@ -17,6 +17,7 @@ mod lineart;
 mod manuals;
 mod models;
 mod parsers;
+mod serve;
 mod signals;
 mod terminal;
 mod upscale;
@@ -72,6 +73,7 @@ fn run(command: Command) -> Result<()> {
     match command {
         Command::Generate { text, flags } => generate::run(text, flags),
         Command::Batch { jobs, flags } => batch::run(&jobs, flags),
+        Command::Serve(flags) => serve::run(*flags),
         Command::Upscale(flags) => upscale::run(&flags),
         Command::Lineart(flags) => lineart::trace(&flags),
         Command::LineartDistance(flags) => lineart::distance(&flags),

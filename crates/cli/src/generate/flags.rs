@@ -30,6 +30,21 @@ const SHORT_FLAGS: [(&str, char); 7] = [
 pub(crate) struct Typed(pub Given);
 
 impl Typed {
+    /// Adds those of the `settings` that were typed.
+    pub(crate) fn add(
+        &mut self,
+        matches: &ArgMatches,
+        settings: impl Iterator<Item = &'static Setting>,
+    ) {
+        let is_typed = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
+        let mut names = Vec::from_iter(settings.map(Setting::name).filter(is_typed));
+        // Of `--size` and `--width`, the later wins.
+        names.sort_by_key(|name| matches.index_of(name));
+        for name in names {
+            matches.get_raw(name).into_iter().flatten().for_each(|value| self.0.add(name, value));
+        }
+    }
+
     /// These over `config.toml`.
     pub(crate) fn defaults(mut self) -> Result<Defaults> {
         if self.0.get("prompt") == [STANDARD] {
@@ -57,7 +72,7 @@ impl Args for Typed {
     }
 }
 
-fn flag(setting: &'static Setting) -> Arg {
+pub(crate) fn flag(setting: &'static Setting) -> Arg {
     let name = setting.name();
     let short = SHORT_FLAGS.iter().find(|(long, _)| *long == name).map(|(_, short)| *short);
     let flag = Arg::new(name).long(name).visible_aliases(setting.aliases()).help(setting.help());
@@ -124,13 +139,7 @@ impl FromArgMatches for Typed {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        let is_typed = |name: &&str| matches.value_source(name) == Some(ValueSource::CommandLine);
-        let mut names = Vec::from_iter(Flags::settings().map(Setting::name).filter(is_typed));
-        // Of `--size` and `--width`, the later wins.
-        names.sort_by_key(|name| matches.index_of(name));
-        for name in names {
-            matches.get_raw(name).into_iter().flatten().for_each(|value| self.0.add(name, value));
-        }
+        self.add(matches, Flags::settings());
         Ok(())
     }
 }
