@@ -22,12 +22,27 @@ impl Embedding {
         Ok(Self { word, per_encoder: embedding_keys::find(&tensors).unwrap_or_default(), tensors })
     }
 
+    /// `None` if `tensors` are no embedding's.
+    pub(crate) fn of(word: &str, tensors: Tensors) -> Option<Self> {
+        Some(Self { word: word.into(), per_encoder: embedding_keys::find(&tensors)?, tensors })
+    }
+
+    /// What it reads its vectors from.
+    pub fn tensors(&self) -> &Tensors {
+        &self.tensors
+    }
+
+    /// See [`Tensors::detached`].
+    pub fn detached(&self) -> Result<Self> {
+        Ok(Self { tensors: self.tensors.detached()?, ..self.clone() })
+    }
+
     /// The file.
     pub fn path(&self) -> &Path {
         self.tensors.path()
     }
 
-    /// The trigger word: the file's stem.
+    /// The trigger word: the file's stem, or its name inside a LoRA.
     pub fn word(&self) -> &str {
         &self.word
     }
@@ -50,6 +65,7 @@ impl Embedding {
         }
         let read = |(name, _): &(String, usize)| Ok(self.tensors.read(name)?.to_f32());
         let vectors = self.per_encoder.iter().map(read).collect::<Result<Vec<_>>>()?;
+        self.tensors.check_intact()?;
         let count = |index: usize| vectors[index].len() / own[index];
         if (1..own.len()).any(|index| count(index) != count(0)) {
             let counts =

@@ -20,3 +20,11 @@ pub(crate) fn find(tensors: &Tensors) -> Option<Vec<(String, usize)>> {
     };
     names.into_iter().map(with_width).collect()
 }
+
+/// For a tensor of an embedding that lies inside a LoRA, its word and its name in that embedding.
+pub(crate) fn split_bundled(name: &str) -> Option<(&str, &str)> {
+    let rest = name.strip_prefix("bundle_emb.")?;
+    // A word may have dots of its own.
+    let dot = rest.find(".string_to_").or(rest.rfind('.'))?;
+    Some((&rest[..dot], &rest[dot + 1..]))
+}

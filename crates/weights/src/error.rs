@@ -178,6 +178,9 @@ pub enum Damage {
         /// The rule that it breaks.
         reason: String,
     },
+    /// Another program wrote into the file after it was opened.
+    #[error("was rewritten while it was in use; try again once it is complete")]
+    Rewritten,
 }
 
 impl Error {

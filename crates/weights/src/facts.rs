@@ -11,9 +11,10 @@ use crate::{Error, Kind, Lora, Model, Result, Tensors, embedding_keys, excerpt};
 const MAIN_PARTS: [&str; 5] = ["unet", "transformer", "text_encoder", "text_encoder_2", "vae"];
 
 /// What trainers and publishers write into a header, and our word for it.
-const METADATA_LABELS: [(&str, &str); 4] = [
+const METADATA_LABELS: [(&str, &str); 5] = [
     ("modelspec.title", "title"),
     ("modelspec.trigger_phrase", "trigger"),
+    ("ss_output_name", "trained as"),
     ("ss_sd_model_name", "trained on"),
     ("modelspec.license", "licence"),
 ];

@@ -23,6 +23,11 @@ pub(crate) fn parse(file: &[u8]) -> Result<(BTreeMap<String, Entry>, Metadata), 
     parse_entries(file).map_err(|damage| sniff::recognise(file).unwrap_or(damage))
 }
 
+/// A file's metadata, without the work of reading its tensors' entries.
+pub(crate) fn metadata(file: &[u8]) -> Option<Metadata> {
+    Some(top_level(split(file).ok()?.0).ok()?.1)
+}
+
 fn parse_entries(file: &[u8]) -> Result<(BTreeMap<String, Entry>, Metadata), Damage> {
     let (json, data) = split(file)?;
     let (Pairs(entries), metadata) = top_level(json)?;

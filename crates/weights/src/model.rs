@@ -153,12 +153,12 @@ impl Model {
     /// A sentence on a single file's prediction type, if the file is marked with one or it had to
     /// be guessed.
     pub fn prediction_note(&self) -> Option<&str> {
-        self.single.as_ref()?.prediction_note.as_deref()
+        self.single.as_ref()?.training.note.as_deref()
     }
 
     /// Whether the [prediction type](Self::prediction_note) was guessed from the weights.
     pub fn prediction_is_guessed(&self) -> bool {
-        self.single.as_ref().is_some_and(|single| single.prediction_is_guessed)
+        self.single.as_ref().is_some_and(|single| single.training.is_guessed)
     }
 
     /// What it is, or `None` for a folder whose configs do not say.

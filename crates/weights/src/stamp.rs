@@ -6,14 +6,14 @@ use std::path::{self, Path, PathBuf};
 use std::time::SystemTime;
 
 /// A path, and the file that it led to at one time.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Stamp {
     /// Absolute, since the working directory may change. Links stay, since they may be redirected.
     path: PathBuf,
     version: Version,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 struct Version {
     identity: Identity,
     length: u64,
@@ -27,6 +27,12 @@ impl Stamp {
 
     pub(crate) fn is_current(&self) -> bool {
         self.path.metadata().is_ok_and(|now| Version::of(&now) == self.version)
+    }
+
+    /// Whether it is still the same file, and has been written to.
+    pub(crate) fn is_rewritten(&self) -> bool {
+        let now = self.path.metadata().map(|now| Version::of(&now));
+        now.is_ok_and(|now| now.identity == self.version.identity && now != self.version)
     }
 }
 

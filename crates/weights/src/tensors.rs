@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,9 +15,9 @@ use crate::{Damage, Error, Result, excerpt, fingerprint, gguf, names, pickle, sc
 
 /// The tensors of one safetensors, GGUF or PyTorch file, or of a set of shards, mapped into memory.
 ///
-/// Opening reads only the headers, and cloning copies nothing. No other program may change the
-/// files in place while this value lives; replacing or deleting them is harmless, where the system
-/// allows it.
+/// Opening reads only the headers, and cloning copies nothing. Replacing or deleting the files is
+/// harmless, where the system allows it. No other program may change them in place while this value
+/// lives: its values are then wrong, which [`check_intact`](Self::check_intact) tells.
 #[derive(Clone)]
 pub struct Tensors {
     files: Arc<Files>,
@@ -30,6 +31,8 @@ struct Files {
     stamps: Vec<Stamp>,
     /// The header's metadata. With shards, it is the last shard's.
     metadata: Metadata,
+    /// Whether the mappings are of private copies.
+    is_detached: bool,
 }
 
 impl Tensors {
@@ -38,7 +41,7 @@ impl Tensors {
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let (mappings, stamps, metadata) = Default::default();
-        let mut files = Files { path: path.into(), mappings, stamps, metadata };
+        let mut files = Files { path: path.into(), mappings, stamps, metadata, is_detached: false };
         let mut entries = BTreeMap::new();
         if ShardIndex::is_index(path) {
             // Stamped before it is read, so that a change in between is noticed later.
@@ -119,12 +122,43 @@ impl Tensors {
     /// It follows links, and compares each file's identity, length and modification time. Open the
     /// path again to get the new tensors.
     pub fn is_current(&self) -> bool {
-        self.files.stamps.iter().all(Stamp::is_current)
+        self.files.stamps.iter().all(Stamp::is_current) && !self.files.was_cut()
     }
 
-    /// Whether both were opened from the same files, with no change in between.
+    /// Whether both were opened from the same files, with no change in between, and both or
+    /// neither are [detached](Self::detached).
     pub fn has_same_files(&self, other: &Self) -> bool {
-        self.files.stamps == other.files.stamps
+        (&self.files.stamps, self.files.is_detached)
+            == (&other.files.stamps, other.files.is_detached)
+            && self.files.was_cut() == other.files.was_cut()
+    }
+
+    /// Fails with [`Damage::Rewritten`] if a file has been changed in place since it was opened. Call
+    /// it after reading values, to know that they were right.
+    pub fn check_intact(&self) -> Result<()> {
+        let Files { mappings, stamps, is_detached, .. } = &*self.files;
+        // A shard index comes first among the stamps, and is not mapped.
+        let mut mapped = stamps.iter().rev().take(mappings.len());
+        let is_rewritten =
+            !is_detached && (self.files.was_cut() || mapped.any(Stamp::is_rewritten));
+        if is_rewritten { Err(Damage::Rewritten.at(self.path())) } else { Ok(()) }
+    }
+
+    /// The same tensors from copies of the files, which no other program can change. The copies take
+    /// [`file_bytes`](Self::file_bytes) in the temporary folder until the last clone is dropped.
+    pub fn detached(&self) -> Result<Self> {
+        let Files { path, mappings, stamps, metadata, .. } = &*self.files;
+        let mappings = mappings.iter().map(Mapping::copy).collect::<io::Result<_>>();
+        self.check_intact()?;
+        let mappings = mappings.map_err(Error::io("copy", path))?;
+        let (path, stamps, metadata) = (path.clone(), stamps.clone(), metadata.clone());
+        let files = Files { path, mappings, stamps, metadata, is_detached: true };
+        Ok(Self { files: Arc::new(files), entries: self.entries.clone() })
+    }
+
+    /// The length of its files together.
+    pub fn file_bytes(&self) -> u64 {
+        self.files.mappings.iter().map(|file| file.bytes().len() as u64).sum()
     }
 
     /// A causal video autoencoder's weights as they act on a picture, which is a first frame.
@@ -206,6 +240,10 @@ impl Tensors {
 }
 
 impl Files {
+    fn was_cut(&self) -> bool {
+        self.mappings.iter().any(Mapping::was_cut)
+    }
+
     /// An error has the cause and the remedy.
     fn parameter<'a>(&'a self, entry: &'a Entry) -> Result<Parameter<'a>, String> {
         const OTHER_COPY: &str = "use a copy in BF16, scaled fp8, int8 or GGUF's Q8_0";

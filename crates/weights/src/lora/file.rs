@@ -7,7 +7,10 @@ use std::sync::Arc;
 use super::layer::{Change, Roles};
 use super::peft_config::PeftConfig;
 use crate::lora_keys::{self, Network, Role, TensorName};
-use crate::{Error, Kind, Model, Result, Tensors, excerpt, recognise};
+use crate::mapping::{Mapping, open_regular};
+use crate::{
+    Embedding, Error, Kind, Model, Result, Tensors, embedding_keys, excerpt, header, recognise,
+};
 
 /// A LoRA, LoCon, LoHa, LoKr or DoRA file, or one of differences. A
 /// [`LoraStack`](crate::LoraStack) applies it.
@@ -21,6 +24,7 @@ struct Parsed {
     tensors: Tensors,
     fingerprint: String,
     layers: Vec<Layer>,
+    embeddings: Vec<Embedding>,
     unknown: Vec<String>,
 }
 
@@ -50,7 +54,12 @@ impl Lora {
             ),
         };
         let (mut grouped, mut unknown) = (BTreeMap::new(), Vec::new());
-        for name in tensors.names() {
+        let mut bundles = BTreeMap::<_, Vec<_>>::new();
+        for (name, entry) in tensors.under("") {
+            if let Some((word, own_name)) = embedding_keys::split_bundled(name) {
+                bundles.entry(word).or_default().push((own_name.to_owned(), entry.clone()));
+                continue;
+            }
             let Some(TensorName { layer, key, role }) = lora_keys::parse(name) else {
                 unknown.push(name.to_owned());
                 continue;
@@ -78,8 +87,30 @@ impl Lora {
                 Err(why) => return Err(broken(&names[0], why)),
             }
         }
+        let embedding = |(word, entries)| {
+            let found = Embedding::of(word, tensors.view(entries));
+            found.ok_or_else(|| broken(word, "it is a bundled embedding with no vectors"))
+        };
+        let embeddings = bundles.into_iter().map(embedding).collect::<Result<_>>()?;
         let fingerprint = tensors.fingerprint();
-        Ok(Self(Arc::new(Parsed { tensors, fingerprint, layers, unknown })))
+        Ok(Self(Arc::new(Parsed { tensors, fingerprint, layers, embeddings, unknown })))
+    }
+
+    /// The name that the safetensors file at `path` was trained under, if it states one. This is much
+    /// quicker than opening it.
+    pub fn training_name(path: impl AsRef<Path>) -> Option<String> {
+        let mapping = Mapping::new(&open_regular(path.as_ref()).ok()?).ok()?;
+        header::metadata(mapping.bytes())?.remove("ss_output_name")
+    }
+
+    /// The embeddings that are bundled with it. A [`LoraStack`](crate::LoraStack) leaves them to the caller.
+    pub fn embeddings(&self) -> &[Embedding] {
+        &self.0.embeddings
+    }
+
+    /// See [`Tensors::detached`].
+    pub fn detached(&self) -> Result<Self> {
+        Self::new(self.tensors().detached()?)
     }
 
     /// The file.
@@ -92,7 +123,8 @@ impl Lora {
         self.0.fingerprint.clone()
     }
 
-    pub(super) fn tensors(&self) -> &Tensors {
+    /// What it reads its factors from.
+    pub fn tensors(&self) -> &Tensors {
         &self.0.tensors
     }
 
@@ -140,6 +172,7 @@ impl Lora {
             let plural = if count == 1 { "" } else { "s" };
             facts.extend((count > 0).then(|| (name.into(), format!("{count} layer{plural}"))));
         }
+        facts.extend(self.0.embeddings.iter().map(|own| ("embedding".into(), excerpt(own.word()))));
         facts.extend(self.0.unknown.first().map(|name| {
             let count = self.0.unknown.len();
             ("unknown".into(), format!("{count} tensors, such as {}", excerpt(name)))

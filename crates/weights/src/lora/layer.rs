@@ -43,6 +43,9 @@ pub(super) struct Magnitudes {
     pub(super) name: String,
     pub(super) of_inputs: bool,
     pub(super) count: usize,
+    /// Whether a scale blends the weight with the whole DoRA's, as the web UI and ComfyUI do with
+    /// LyCORIS's files. peft scales only what is added before the norms.
+    pub(super) blends: bool,
 }
 
 /// A change to one parameter.
@@ -210,7 +213,7 @@ impl Roles<'_> {
         if !of_inputs && count != rows {
             return Err("its magnitudes are not one for each output");
         }
-        Ok(Some(Magnitudes { name, of_inputs, count }))
+        Ok(Some(Magnitudes { name, of_inputs, count, blends: shaped }))
     }
 
     fn shape(&self, name: &str) -> Result<[usize; 2], Problem> {

@@ -1,5 +1,6 @@
 //! The arithmetic: applies the changes of several adapters to one parameter, in their order.
 
+use std::iter;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -41,16 +42,60 @@ impl Term {
         }
     }
 
-    /// Turns a `step` that counts the change's rows into one that counts the parameter's.
+    /// How many of the parameter's columns it changes. They are the first ones.
+    fn columns(&self) -> usize {
+        self.change.delta.shape()[1]
+    }
+
+    /// Turns a `step` on the change's rows into one on the parameter's, which have so many `columns`.
     fn placed<'a>(&'a self, columns: usize, step: PatchRows<'a>) -> PatchRows<'a> {
+        let own = self.columns();
         Box::new(move |first, values| {
             let start = first.max(self.rows.start);
             let end = (first + values.len() / columns).min(self.rows.end);
             if start < end {
                 let values = &mut values[(start - first) * columns..(end - first) * columns];
-                step(start - self.rows.start + self.first_row, values);
+                let first = start - self.rows.start + self.first_row;
+                if own == columns {
+                    return step(first, values);
+                }
+                let rows = values.chunks_mut(columns).zip(first..);
+                rows.for_each(|(row, number)| step(number, &mut row[..own]));
             }
         })
+    }
+
+    /// Its step on the change's rows. `before` are the steps of the terms that come first.
+    fn step<'a>(
+        &'a self,
+        (base, before): (Parameter<'_>, &[PatchRows<'_>]),
+        multiply: &'a Multiply<'a>,
+    ) -> Result<PatchRows<'a>> {
+        let (Change { delta, factor, magnitudes }, tensors) = (&*self.change, self.lora.tensors());
+        let add = |scale: f32| adder(delta, tensors, scale * factor, multiply);
+        let Some(magnitudes) = magnitudes else { return add(self.scale) };
+        let [inner, outer] = if magnitudes.blends { [1.0, self.scale] } else { [self.scale, 1.0] };
+        let (add, columns) = (add(inner)?, self.columns());
+        let wanted = tensors.parameter(&magnitudes.name)?.to_f32();
+        let gains = magnitudes.of_inputs.then(|| {
+            self.input_gains.get_or_init(|| input_gains((base, before), &add, columns, &wanted))
+        });
+        Ok(Box::new(move |first, rows| {
+            let former = (outer != 1.0).then(|| rows.to_vec());
+            add(first, rows);
+            for (row, number) in rows.chunks_mut(columns).zip(first..) {
+                match gains {
+                    Some(gains) => multiply_each(row, gains),
+                    None => {
+                        let gain = gain(wanted[number], sum_of_squares(row));
+                        row.iter_mut().for_each(|value| *value *= gain);
+                    }
+                }
+            }
+            for (value, former) in rows.iter_mut().zip(former.iter().flatten()) {
+                *value = former + outer * (*value - former);
+            }
+        }))
     }
 }
 
@@ -88,28 +133,11 @@ impl Patch for Merge {
         base: Parameter<'a>,
         multiply: &'a Multiply<'a>,
     ) -> Result<PatchRows<'a>> {
-        let columns = self.shape[1];
         self.check(base)?;
         let mut steps = Vec::new();
         for term in &self.terms {
-            let (tensors, scale) = (term.lora.tensors(), term.scale * term.change.factor);
-            steps.push(term.placed(columns, adder(&term.change.delta, tensors, scale, multiply)?));
-            let Some(magnitudes) = &term.change.magnitudes else { continue };
-            let wanted = tensors.parameter(&magnitudes.name)?.to_f32();
-            if magnitudes.of_inputs {
-                let gains = term.input_gains.get_or_init(|| input_gains(base, &steps, &wanted));
-                steps.push(Box::new(move |_, rows| {
-                    rows.chunks_mut(columns).for_each(|row| multiply_each(row, gains));
-                }));
-            } else {
-                let normalise = move |first: usize, rows: &mut [f32]| {
-                    for (row, wanted) in rows.chunks_mut(columns).zip(&wanted[first..]) {
-                        let gain = gain(*wanted, sum_of_squares(row));
-                        row.iter_mut().for_each(|value| *value *= gain);
-                    }
-                };
-                steps.push(term.placed(columns, Box::new(normalise)));
-            }
+            let step = term.step((base, &steps), multiply)?;
+            steps.push(term.placed(self.shape[1], step));
         }
         Ok(Box::new(move |first, rows| steps.iter().for_each(|step| step(first, rows))))
     }
@@ -123,7 +151,8 @@ impl Patch for Merge {
         self.check(base)?;
         let no_product = || Error::Tensor("this adapter is not a product of two factors".into());
         let total = self.rank().ok_or_else(no_product)?;
-        let (mut ups, mut downs, mut start) = (vec![0.0; self.shape[0] * total], Vec::new(), 0);
+        let (mut ups, mut downs, mut start) =
+            (vec![0.0; self.shape[0] * total], Vec::<f32>::new(), 0);
         for term in &self.terms {
             let ([up, down], rank) = term.plain_factors().ok_or_else(no_product)?;
             let read = |name| term.lora.tensors().parameter(name).map(|factor| factor.to_f32());
@@ -131,7 +160,9 @@ impl Patch for Merge {
             for (row, own) in term.rows.clone().zip(up.chunks(rank).skip(term.first_row)) {
                 add_scaled(&mut ups[row * total + start..][..rank], own, scale);
             }
-            downs.extend(read(down)?);
+            for row in read(down)?.chunks(term.columns()) {
+                downs.extend(row.iter().chain(iter::repeat(&0.0)).take(self.shape[1]));
+            }
             start += rank;
         }
         Ok([ups, downs])
@@ -257,21 +288,31 @@ fn gain(wanted: f32, squares: f64) -> f32 {
     if squares > 0.0 { (f64::from(wanted) / squares.sqrt()) as f32 } else { 0.0 }
 }
 
-/// For each column, the gain of its input channel, once `steps` have changed `base`.
-fn input_gains(base: Parameter<'_>, steps: &[PatchRows<'_>], wanted: &[f32]) -> Vec<f32> {
+/// For each of the first `columns`, the gain of its input channel, once the steps `before` have
+/// changed `base` and `add` has changed those columns.
+fn input_gains(
+    (base, before): (Parameter<'_>, &[PatchRows<'_>]),
+    add: &PatchRows<'_>,
+    columns: usize,
+    wanted: &[f32],
+) -> Vec<f32> {
     const ROWS: usize = 48;
-    let (columns, mut squares) = (base.row_length(), vec![0.0; base.row_length()]);
+    let (length, mut squares) = (base.row_length(), vec![0.0; columns]);
     for first in (0..base.rows()).step_by(ROWS) {
-        let mut rows = vec![0.0; ROWS.min(base.rows() - first) * columns];
+        let mut rows = vec![0.0; ROWS.min(base.rows() - first) * length];
         base.read_rows(first, &mut rows);
-        steps.iter().for_each(|step| step(first, &mut rows));
+        before.iter().for_each(|step| step(first, &mut rows));
+        if columns < length {
+            rows = rows.chunks(length).flat_map(|row| &row[..columns]).copied().collect();
+        }
+        add(first, &mut rows);
         for row in rows.chunks(columns) {
             squares.iter_mut().zip(row).for_each(|(sum, &value)| *sum += f64::from(value).powi(2));
         }
     }
     let channels = squares.chunks(columns / wanted.len()).zip(wanted);
     let spread = |(taps, wanted): (&[f64], &f32)| {
-        std::iter::repeat_n(gain(*wanted, taps.iter().sum()), taps.len())
+        iter::repeat_n(gain(*wanted, taps.iter().sum()), taps.len())
     };
     channels.flat_map(spread).collect()
 }

@@ -14,6 +14,9 @@ use crate::lora_keys::{Network, flattened, split_prefix};
 use crate::naming::Piece;
 use crate::{Result, Tensors, excerpt};
 
+/// Stable Diffusion's.
+const LATENT_CHANNELS: usize = 4;
+
 /// The adapters on one model. It remembers the last set, so that a parameter whose adapters have
 /// not changed keeps its patch and is not merged again.
 #[derive(Default)]
@@ -42,17 +45,34 @@ impl LoraStack {
         loras: &[(Lora, f32)],
         targets: &[LoraTarget<'_>],
     ) -> Result<Vec<Patches>> {
+        let each = |(lora, scale): &(Lora, f32)| (lora.clone(), vec![*scale; targets.len()]);
+        self.apply_each(&Vec::from_iter(loras.iter().map(each)), targets)
+    }
+
+    /// As [`apply`](Self::apply), where each adapter has a scale for each of `targets`.
+    pub fn apply_each(
+        &mut self,
+        loras: &[(Lora, Vec<f32>)],
+        targets: &[LoraTarget<'_>],
+    ) -> Result<Vec<Patches>> {
         let mut merges = HashMap::<_, Merge>::new();
         let needed = if loras.is_empty() { &[] } else { targets };
         let layers: Vec<Layers> = needed.iter().map(LoraTarget::layers).collect();
-        for (lora, scale) in loras {
-            if !scale.is_finite() {
+        for (lora, scales) in loras {
+            if scales.len() != targets.len() {
+                let [given, wanted] = [scales.len(), targets.len()];
+                return Err(
+                    lora.refusal(format!("has {given} scales; give {wanted}, one for each target"))
+                );
+            }
+            if let Some(scale) = scales.iter().find(|scale| !scale.is_finite()) {
                 return Err(lora.refusal(format!("cannot have the scale {scale}; give a number")));
             }
             let places = place_all(lora, targets, &layers)?;
             for Place { network, name, shape, rows, first_row, change } in places {
-                if *scale != 0.0 {
-                    let (lora, scale, input_gains) = (lora.clone(), *scale, OnceLock::new());
+                if scales[network] != 0.0 {
+                    let (lora, scale, input_gains) =
+                        (lora.clone(), scales[network], OnceLock::new());
                     let merge = merges.entry((network, name));
                     let terms = &mut merge.or_insert(Merge { shape, terms: Vec::new() }).terms;
                     terms.push(Term { lora, change, scale, rows, first_row, input_gains });
@@ -129,6 +149,8 @@ fn place(
         // A path may only look prefixed, as `transformer_blocks.0` does under `transformer_`.
         found = find(&layer.name, true);
     }
+    // A network that reads the layer comes before one that only accepts it.
+    found.sort_by_key(|(_, parts)| parts.is_empty());
     let mut outcome = Err("names a layer that is not there".to_owned());
     for (network, parts) in found {
         outcome = outcome.or_else(|_| place_in(layer, network, targets[network].tensors, parts));
@@ -137,6 +159,7 @@ fn place(
 }
 
 /// Shares out the rows of a layer's changes among `parts`, of which there is one unless it is fused.
+/// A layer that no picture reads may have none.
 fn place_in(
     layer: &Layer,
     network: usize,
@@ -144,7 +167,7 @@ fn place_in(
     parts: &[Piece],
 ) -> Result<Vec<Place>, String> {
     let mut places = Vec::new();
-    for (role, change) in &layer.changes {
+    for (role, change) in layer.changes.iter().filter(|_| !parts.is_empty()) {
         let own = change.delta.shape();
         let inputs = change.magnitudes.as_ref().filter(|magnitudes| magnitudes.of_inputs);
         let (mut stacked, mut inputs_fit) = ([0, own[1]], true);
@@ -153,12 +176,23 @@ fn place_in(
             let stored = tensors.shape(&name).ok_or(format!("is for a layer with no {role}"))?;
             let (shape, first_row) = (as_matrix(stored), stacked[0]);
             let rows = rows.start.min(shape[0])..rows.end.min(shape[0]);
+            // An inpainting UNet reads the latents first, and then its further channels.
+            let [width, channels] = match *stored {
+                [_, inputs, across, down]
+                    if name == "conv_in.weight"
+                        && inputs > LATENT_CHANNELS
+                        && own[1]
+                            == across.saturating_mul(down).saturating_mul(LATENT_CHANNELS) =>
+                {
+                    [own[1], LATENT_CHANNELS]
+                }
+                _ => [shape[1], stored.get(1).copied().unwrap_or(0)],
+            };
             // A part of the wrong width must not be hidden by a later one of the right width.
-            let columns = if shape[1] == own[1] { stacked[1] } else { shape[1] };
+            let columns = if width == own[1] { stacked[1] } else { width };
             stacked = [first_row.saturating_add(rows.len()), columns];
-            inputs_fit &= inputs.is_none_or(|m| {
-                parts.len() == 1 && rows.len() == shape[0] && stored.get(1) == Some(&m.count)
-            });
+            inputs_fit &= inputs
+                .is_none_or(|m| parts.len() == 1 && rows.len() == shape[0] && channels == m.count);
             places.push(Place { network, name, shape, rows, first_row, change: change.clone() });
         }
         if stacked != own {

@@ -126,6 +126,13 @@ impl<'a> LoraTarget<'a> {
         for (alias, pieces) in self.naming.iter().flat_map(|naming| naming.aliases(self.tensors)) {
             layers.entry(flattened(&alias)).or_insert(pieces);
         }
+        // Other programs hold these heads, so a LoRA that was extracted there has them.
+        let is_clip = paths.iter().any(|path| path.starts_with("text_model.encoder.layers."));
+        for (head, has_it) in [("text_projection", is_clip), ("lm_head", is_language)] {
+            if has_it {
+                layers.entry(head.into()).or_default();
+            }
+        }
         layers
     }
 

@@ -3,17 +3,12 @@
 
 use serde_json::{Value, json};
 
+use super::blocks;
+use super::training::Training;
 use crate::Tensors;
 use crate::stable_diffusion::Family;
 
 pub(super) const TOKEN_EMBEDDING: &str = "text_model.embeddings.token_embedding.weight";
-
-/// How a checkpoint was trained.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Training {
-    pub(super) v_prediction: bool,
-    pub(super) zero_terminal_snr: bool,
-}
 
 pub(super) fn index(family: Family) -> Value {
     let mut index = json!({
@@ -34,7 +29,7 @@ pub(super) fn index(family: Family) -> Value {
 }
 
 /// The class is ours to choose, since a single file names no sampler.
-pub(super) fn scheduler(family: Family, training: Training) -> Value {
+pub(super) fn scheduler(family: Family, training: &Training) -> Value {
     let mut config = json!({
         "_class_name": "DPMSolverMultistepScheduler",
         "beta_start": 0.00085,
@@ -45,7 +40,7 @@ pub(super) fn scheduler(family: Family, training: Training) -> Value {
         "set_alpha_to_one": false,
         "skip_prk_steps": true,
         "steps_offset": 1,
-        "prediction_type": if training.v_prediction { "v_prediction" } else { "epsilon" },
+        "prediction_type": training.prediction,
         "rescale_betas_zero_snr": training.zero_terminal_snr,
     });
     if family == Family::Sdxl {
@@ -91,61 +86,37 @@ pub(super) fn context_width(tensors: &Tensors) -> Option<usize> {
     tensors.axis(tensors.names().find(|name| name.ends_with(".attn2.to_k.weight"))?, 1)
 }
 
-/// What a UNet and a ControlNet share. `depths` is the deepest transformer of each level.
-fn denoiser(tensors: &Tensors, family: Family) -> (Value, Vec<usize>) {
+/// What a UNet and a ControlNet share, apart from their blocks.
+fn denoiser(tensors: &Tensors, family: Family) -> Value {
     let widths = widths(tensors, "down_blocks.");
-    let depth = |block: &str| {
-        let start = format!("{block}.attentions.");
-        let depth = |at| tensors.count_numbered(&format!("{start}{at}.transformer_blocks."));
-        (0..tensors.count_numbered(&start)).map(depth).max().unwrap_or(0)
-    };
-    // Taking the larger depth makes an unevenly pruned network fail on a missing tensor, rather
-    // than run with layers left out.
-    let level_depth = |level| {
-        let up = widths.len() - 1 - level;
-        depth(&format!("down_blocks.{level}")).max(depth(&format!("up_blocks.{up}")))
-    };
-    let depths: Vec<usize> = (0..widths.len()).map(level_depth).collect();
-    let mut layers: Vec<usize> = depths.iter().map(|&depth| depth.max(1)).collect();
-    if let Some(last) = layers.last_mut() {
-        *last = depth("mid_block").max(*last);
-    }
     let heads = |width: &usize| if family == Family::Sd1 { 8 } else { (width / 64).max(1) };
-    let block = |&depth| if depth > 0 { "CrossAttnDownBlock2D" } else { "DownBlock2D" };
     let mut config = json!({
         "in_channels": tensors.axis("conv_in.weight", 1),
         "block_out_channels": widths,
-        "down_block_types": Value::from_iter(depths.iter().map(block)),
-        "layers_per_block": tensors.count_numbered("down_blocks.0.resnets."),
-        "transformer_layers_per_block": layers,
         "attention_head_dim": Value::from_iter(widths.iter().map(heads)),
         "cross_attention_dim": family.width(),
         "use_linear_projection": family != Family::Sd1,
         "norm_num_groups": 32,
     });
-    if depth("mid_block") == 0 {
-        config["mid_block_type"] = "UNetMidBlock2D".into();
-    }
     if let Some(width) = tensors.axis("add_embedding.linear_1.weight", 1) {
         config["addition_embed_type"] = "text_time".into();
         config["addition_time_embed_dim"] = 256.into();
         config["projection_class_embeddings_input_dim"] = width.into();
     }
-    (config, depths)
+    config
 }
 
-pub(super) fn unet(tensors: &Tensors, family: Family, training: Training) -> Value {
-    let (mut config, depths) = denoiser(tensors, family);
-    let block = |&depth| if depth > 0 { "CrossAttnUpBlock2D" } else { "UpBlock2D" };
+pub(super) fn unet(tensors: &Tensors, family: Family, training: &Training) -> Value {
+    let mut config = denoiser(tensors, family);
+    blocks::describe(&mut config, tensors, true);
     config["_class_name"] = "UNet2DConditionModel".into();
-    config["up_block_types"] = depths.iter().rev().map(block).collect();
     config["out_channels"] = tensors.axis("conv_out.weight", 0).into();
     config["time_cond_proj_dim"] = tensors.axis("time_embedding.cond_proj.weight", 1).into();
-    config["upcast_attention"] = (family == Family::Sd2 && training.v_prediction).into();
+    config["upcast_attention"] = (family == Family::Sd2 && training.predicts_v()).into();
     config["sample_size"] = match family {
         Family::Sdxl => 128,
         // The models of SD 2.x that use v-prediction are the ones for 768×768.
-        Family::Sd2 if training.v_prediction => 96,
+        Family::Sd2 if training.predicts_v() => 96,
         _ => 64,
     }
     .into();
@@ -158,7 +129,8 @@ pub(super) fn controlnet(tensors: &Tensors, family: Family) -> Value {
     };
     let blocks = tensors.count_numbered("controlnet_cond_embedding.blocks.");
     let widening = (1..blocks).step_by(2).map(|block| axis(&format!("blocks.{block}"), 0));
-    let mut config = denoiser(tensors, family).0;
+    let mut config = denoiser(tensors, family);
+    blocks::describe(&mut config, tensors, false);
     config["_class_name"] = "ControlNetModel".into();
     config["conditioning_channels"] = axis("conv_in", 1).into();
     config["conditioning_embedding_out_channels"] =

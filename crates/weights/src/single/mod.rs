@@ -1,20 +1,21 @@
 //! A checkpoint, one of its parts or a ControlNet in one file, presented as the folder that it stands for.
 
+mod blocks;
 mod configs;
 mod parts;
 mod recognise;
 mod text_encoder;
+mod training;
 mod transformer;
 mod vae;
 mod wan;
 
 use std::path::Path;
 
-use configs::Training;
-use inkwash_ops::Parameter;
 use recognise::family;
 pub(crate) use recognise::{recognise_checkpoint, recognise_controlnet, recognise_part};
 use serde_json::Value;
+use training::Training;
 pub(crate) use transformer::recognise_transformer;
 
 use crate::contents::Contents;
@@ -29,11 +30,6 @@ const CONFIG: &str = "config.json";
 const TEXT_PARTS: [[&str; 2]; 2] =
     [["text_encoder", "tokenizer"], ["text_encoder_2", "tokenizer_2"]];
 
-/// SD 2.x files have no marker, but this bias has a far larger standard deviation in the models
-/// that were trained for v-prediction.
-const V_PREDICTION_BIAS: &str = "up_blocks.3.attentions.2.transformer_blocks.0.norm1.bias";
-const V_DEVIATION: f64 = 0.09;
-
 #[derive(Debug)]
 pub(crate) struct SingleFile {
     pub(crate) file: Tensors,
@@ -44,25 +40,14 @@ pub(crate) struct SingleFile {
     /// A transformer's family, and the other networks that it runs with, each with its part.
     pub(crate) family: Option<&'static transformers::Family>,
     pub(crate) needs: Vec<(&'static str, Network)>,
-    pub(crate) prediction_note: Option<String>,
-    pub(crate) prediction_is_guessed: bool,
+    pub(crate) training: Training,
 }
 
 impl SingleFile {
     /// A file that is not a model has no parts.
     pub(crate) fn new(contents: Contents, file: Tensors) -> Self {
-        let (parts, configs, family, needs, prediction_note, prediction_is_guessed) =
-            Default::default();
-        let mut single = Self {
-            file,
-            contents,
-            parts,
-            configs,
-            family,
-            needs,
-            prediction_note,
-            prediction_is_guessed,
-        };
+        let (parts, configs, family, needs, training) = Default::default();
+        let mut single = Self { file, contents, parts, configs, family, needs, training };
         match single.contents.kind {
             Kind::Checkpoint => match single.add_checkpoint() {
                 Some(()) => _ = single.add_controlnet(),
@@ -82,7 +67,7 @@ impl SingleFile {
     fn add(&mut self, part: &'static str, mut config: Value, tensors: Option<Tensors>) {
         // The size of a missing tensor is left to its default, so that the error names the tensor.
         if let Some(values) = config.as_object_mut() {
-            values.retain(|_, value| !value.is_null());
+            values.retain(|key, value| !value.is_null() || key == "mid_block_type");
         }
         self.configs.push((part, CONFIG, config));
         self.parts.extend(tensors.map(|tensors| (part, tensors)));
@@ -91,11 +76,11 @@ impl SingleFile {
     fn add_checkpoint(&mut self) -> Option<()> {
         let unet = parts::unet(&self.file)?;
         let family = family(&unet).ok()?;
-        let training = self.training(&unet, family);
+        self.training = Training::of(&self.file, &unet, family);
         self.configs.push(("", "model_index.json", configs::index(family)));
-        let scheduler = configs::scheduler(family, training);
+        let scheduler = configs::scheduler(family, &self.training);
         self.configs.push(("scheduler", "scheduler_config.json", scheduler));
-        self.add("unet", configs::unet(&unet, family, training), Some(unet));
+        self.add("unet", configs::unet(&unet, family, &self.training), Some(unet));
         let encoders = if family == Family::Sdxl { 2 } else { 1 };
         for (index, [encoder, tokenizer]) in TEXT_PARTS.into_iter().enumerate().take(encoders) {
             // A merge may have left another family's encoder beside the right one.
@@ -157,27 +142,6 @@ impl SingleFile {
         Some(())
     }
 
-    fn training(&mut self, unet: &Tensors, family: Family) -> Training {
-        let [marked, zero_terminal_snr] = ["v_pred", "ztsnr"].map(|m| self.file.shape(m).is_some());
-        let guesses = family == Family::Sd2 && !marked;
-        let is_spread = |bias: Parameter<'_>| deviation(&bias.to_f32()) > V_DEVIATION;
-        let v_prediction = marked
-            || guesses
-                && unet.axis("conv_in.weight", 1) == Some(4)
-                && unet.read(V_PREDICTION_BIAS).is_ok_and(is_spread);
-        let chosen = if v_prediction { "v" } else { "epsilon" };
-        let snr = if zero_terminal_snr { " with zero terminal SNR" } else { "" };
-        self.prediction_is_guessed = guesses;
-        self.prediction_note = if guesses {
-            let why = "an SD 2.x file does not say what it predicts";
-            Some(format!("{why}; its weights suggest {chosen}{snr}"))
-        } else {
-            (marked || zero_terminal_snr)
-                .then(|| format!("the file is marked as predicting {chosen}{snr}"))
-        };
-        Training { v_prediction, zero_terminal_snr }
-    }
-
     /// Whether it has what `kind` needs. The first ControlNets came inside whole checkpoints.
     pub(crate) fn serves_as(&self, kind: Kind) -> bool {
         self.contents.kind == kind || kind == Kind::ControlNet && self.resolve("") == "controlnet"
@@ -236,12 +200,4 @@ fn is_called_shuffle(path: &Path) -> bool {
     let name =
         if name.starts_with("diffusion_pytorch_model") { path.to_string_lossy() } else { name };
     name.to_lowercase().contains("shuffle")
-}
-
-fn deviation(values: &[f32]) -> f64 {
-    let mean = |term: &dyn Fn(f64) -> f64| {
-        values.iter().map(|&value| term(value.into())).sum::<f64>() / values.len() as f64
-    };
-    let centre = mean(&|value| value);
-    mean(&|value| (value - centre).powi(2)).sqrt()
 }

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use inkwash_weights::{Model, Tensors};
 
-use crate::files::{folder, scalar};
+use crate::files::{assert_says, filled, float_file, folder, scalar, values};
 use crate::single_files::checkpoint;
 
 fn set_modified(path: &Path, time: SystemTime) {
@@ -67,4 +67,34 @@ fn a_single_files_part_follows_a_link_to_it() {
     assert!(unet.is_current());
     fs::remove_file(folder.path().join("first")).unwrap();
     assert!(!unet.is_current());
+}
+
+#[test]
+fn only_a_change_in_place_spoils_the_tensors() {
+    for (change, spoils) in CHANGES.iter().zip([false, true, true, false]) {
+        let folder = folder(&[("a", &scalar("a", 1.0))]);
+        let path = folder.path().join("a");
+        let tensors = Tensors::open(&path).unwrap();
+        change(&path, path.metadata().unwrap().modified().unwrap());
+        assert_eq!(tensors.check_intact().is_err(), spoils);
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_short_in_use_is_an_error_and_a_detached_copy_is_unharmed() {
+    let file = float_file(&[filled("a", &[100_000], 1.0)]);
+    let folder = folder(&[("a", &file)]);
+    let path = folder.path().join("a");
+    let (tensors, time) = (Tensors::open(&path).unwrap(), path.metadata().unwrap().modified());
+    let copy = tensors.detached().unwrap();
+    assert!(!copy.has_same_files(&tensors));
+
+    fs::write(&path, "").unwrap();
+    assert_eq!(values(&tensors, "a").len(), 100_000);
+    // Even if nothing shows on the file afterwards.
+    fs::write(&path, &file).unwrap();
+    set_modified(&path, time.unwrap());
+    assert_says(tensors.check_intact(), &["was rewritten while it was in use"]);
+    assert!(!tensors.is_current() && !tensors.has_same_files(&Tensors::open(&path).unwrap()));
+    assert!(copy.check_intact().is_ok() && values(&copy, "a") == [1.0; 100_000]);
 }

@@ -33,6 +33,15 @@ pub(crate) fn floats(name: &str, shape: &[usize], values: &[f32]) -> Floats {
     (name.into(), shape.into(), values.into())
 }
 
+/// A safetensors `file` with one more entry of metadata.
+pub(crate) fn with_metadata(file: &[u8], key: &str, text: &str) -> Vec<u8> {
+    let (length, rest) = file.split_first_chunk().unwrap();
+    let (header, data) = rest.split_at(u64::from_le_bytes(*length) as usize);
+    let mut header: serde_json::Value = serde_json::from_slice(header).unwrap();
+    header["__metadata__"][key] = text.into();
+    with_header(&header.to_string(), data)
+}
+
 pub(crate) fn filled(name: &str, shape: &[usize], value: f32) -> Floats {
     floats(name, shape, &vec![value; shape.iter().product()])
 }

@@ -2,12 +2,14 @@
 
 #[cfg(unix)]
 mod changed_files;
+mod distilled;
 mod embeddings;
 mod facts;
 mod files;
 mod folders;
 #[cfg(feature = "hub")]
 mod hub;
+mod lora_extras;
 mod lora_targets;
 mod loras;
 mod methods;
@@ -15,6 +17,7 @@ mod methods;
 mod mock_hub;
 mod mutations;
 mod pickles;
+mod predictions;
 mod quantised;
 mod safetensors;
 mod single_files;
