@@ -13,8 +13,8 @@ use std::path::Path;
 use flags::{STANDARD, Typed, explain};
 use inkwash_diffusion::jobs::{Defaults, Flags, Given, Job, LoadOrder, Variation, Variations};
 use inkwash_diffusion::{
-    Companions, ContactSheet, FolderRun, InputPicture, OutputFile, OutputNames, OutputPattern,
-    Request,
+    AdapterSnapshot, Companions, ContactSheet, FolderRun, InputPicture, OutputFile, OutputNames,
+    OutputPattern, Request,
 };
 use runner::{Open, Runner};
 use target::{Files, Target};
@@ -61,9 +61,10 @@ impl<'a> Run<'a> {
         // Every variation and every file gets the same seed, a random one too.
         let seeds = [Request::random_seed(), Request::random_seed()];
         let (mut order, mut jobs) = (LoadOrder::default(), Vec::new());
+        let snapshot = AdapterSnapshot::new();
         for variation in variations.combinations() {
             let job = defaults.job_with_seeds(Given::of(&variation.values), seeds);
-            let job = match job.map_err(Failure::from) {
+            let mut job = match job.map_err(Failure::from) {
                 Err(failure @ (Failure::Flag { .. } | Failure::Usage(_)))
                     if !flags.vary.is_empty() =>
                 {
@@ -71,6 +72,14 @@ impl<'a> Run<'a> {
                 }
                 job => job,
             }?;
+            let is_varied = !flags.vary.is_empty();
+            if is_varied || flags.count() > 1 || job.inputs().any(Path::is_dir) {
+                job.request = job.request.with_snapshot(&snapshot);
+            }
+            if is_varied {
+                // A variation that fails says so in its turn.
+                drop(job.request.open_adapters(&job.flags.model_dir));
+            }
             order.add(jobs.len(), &job.request, job.flags.pipeline_key());
             jobs.push((variation, job));
         }

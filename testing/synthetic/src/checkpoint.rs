@@ -152,6 +152,31 @@ impl Checkpoint {
         tiny
     }
 
+    /// [`Self::tiny_sd1`] as tiny-sd is distilled: one layer to a level, and no middle block.
+    pub fn tiny_sd1_distilled() -> Self {
+        let mut tiny = Self::tiny_sd1();
+        merge(&mut tiny.unet, json!({"layers_per_block": 1, "mid_block_type": null}));
+        tiny
+    }
+
+    /// [`Self::tiny_sdxl`] as SSD-1B is distilled: depths by layer, and one ResNet block in the middle.
+    pub fn tiny_sdxl_distilled() -> Self {
+        let mut tiny = Self::tiny_sdxl();
+        let unet = json!({
+            "mid_block_type": "UNetMidBlock2D", "transformer_layers_per_block": [[1], 1, [1, 2]],
+            "reverse_transformer_layers_per_block": [[2, 1, 3], [2, 1, 1], 1],
+        });
+        merge(&mut tiny.unet, unet);
+        tiny
+    }
+
+    /// Writes [`Self::tiny_sd1`]'s ControlNet with the config of the shuffle one.
+    pub fn write_tiny_shuffle(folder: &Path) -> io::Result<()> {
+        let mut tiny = Self::tiny_sd1();
+        tiny.unet["global_pool_conditions"] = true.into();
+        tiny.write_controlnet(folder, |_| {})
+    }
+
     /// SDXL at full size in f16: 6.9 GB.
     pub fn sdxl_f16() -> Self {
         let Self { text_encoder, vae, .. } = Self::sd15_f16();

@@ -54,7 +54,7 @@ impl Layout {
     }
 
     /// A transformer if the UNet reads text, and else plain self-attention.
-    fn unet_attention(&mut self, at: &str, config: &Value, level: usize) {
+    fn unet_attention(&mut self, at: &str, config: &Value, level: usize, depth: u64) {
         let width = number(&config["block_out_channels"][level]);
         if config["cross_attention_dim"].is_null() {
             return self.self_attention(at, width);
@@ -64,7 +64,7 @@ impl Layout {
         self.norm(&format!("{at}.norm"), width);
         self.layer(&format!("{at}.proj_in"), &projection[..rank]);
         self.layer(&format!("{at}.proj_out"), &projection[..rank]);
-        for block in 0..config["transformer_layers_per_block"][level].as_u64().unwrap_or(1) {
+        for block in 0..depth {
             let at = format!("{at}.transformer_blocks.{block}");
             for (i, source) in [(1, width), (2, number(&config["cross_attention_dim"]))] {
                 self.matrix(&format!("{at}.attn{i}.to_q"), &[width, width], 1.0);
@@ -113,6 +113,11 @@ fn numbers(list: &Value) -> Vec<usize> {
     list.as_array().into_iter().flatten().map(number).collect()
 }
 
+/// Of a layer's transformer, given its block's one depth or list of them.
+fn depth(block: &Value, layer: usize) -> u64 {
+    block.get(layer).unwrap_or(block).as_u64().unwrap_or(1)
+}
+
 fn attends(config: &Value, key: &str, level: usize) -> bool {
     config[key][level].to_string().contains("Attn")
 }
@@ -133,12 +138,13 @@ fn way_down(config: &Value) -> (Layout, Vec<usize>) {
         l.layer("add_embedding.linear_1", &[time, added]);
         l.layer("add_embedding.linear_2", &[time, time]);
     }
-    let mut skips = vec![width];
+    let (mut skips, depths) = (vec![width], &config["transformer_layers_per_block"]);
     for (i, &to) in widths.iter().enumerate() {
         for j in 0..layers {
             l.resnet(&format!("down_blocks.{i}.resnets.{j}"), width, to, Some(time));
             if attends(config, "down_block_types", i) {
-                l.unet_attention(&format!("down_blocks.{i}.attentions.{j}"), config, i);
+                let depth = depth(&depths[i], j);
+                l.unet_attention(&format!("down_blocks.{i}.attentions.{j}"), config, i, depth);
             }
             width = to;
             skips.push(to);
@@ -148,8 +154,16 @@ fn way_down(config: &Value) -> (Layout, Vec<usize>) {
             skips.push(to);
         }
     }
-    l.unet_attention("mid_block.attentions.0", config, last);
-    (0..2).for_each(|j| l.resnet(&format!("mid_block.resnets.{j}"), width, width, Some(time)));
+    let resnets = match config.get("mid_block_type") {
+        None => 2,
+        Some(Value::Null) => 0,
+        Some(_) => 1,
+    };
+    if resnets == 2 {
+        l.unet_attention("mid_block.attentions.0", config, last, depth(&depths[last], 0));
+    }
+    (0..resnets)
+        .for_each(|j| l.resnet(&format!("mid_block.resnets.{j}"), width, width, Some(time)));
     (l, skips)
 }
 
@@ -181,7 +195,10 @@ pub(crate) fn unet(config: &Value) -> Vec<Weight> {
             let from = width + skips.pop().unwrap_or_default();
             l.resnet(&format!("up_blocks.{i}.resnets.{j}"), from, to, Some(time));
             if attends(config, "up_block_types", i) {
-                l.unet_attention(&format!("up_blocks.{i}.attentions.{j}"), config, last - i);
+                let own = config["reverse_transformer_layers_per_block"].get(i);
+                let depth =
+                    depth(own.unwrap_or(&config["transformer_layers_per_block"][last - i]), j);
+                l.unet_attention(&format!("up_blocks.{i}.attentions.{j}"), config, last - i, depth);
             }
             width = to;
         }

@@ -156,7 +156,7 @@ fn what_cannot_be_applied_is_refused_before_any_work() {
         ("--clip-skip 0", 2, ["--clip-skip", "1 or more"]),
         ("--clip-skip 4", 2, ["--clip-skip", "1 to 3"]),
         ("(a:1.2.3)", 2, ["the prompt", "1.2.3"]),
-        ("-n <lora:ink:1>", 2, ["--negative-prompt", "move"]),
+        ("--lora ../extras/ink.safetensors:80%", 2, ["--lora", "no scale"]),
         ("<lora:ink:1>", 1, ["\"ink\"", "--model-dir"]),
         ("--model-dir absent", 2, ["--model-dir", "absent"]),
         ("--lora ../extras/ink.safetensors:inf", 2, ["--lora", "out of range"]),

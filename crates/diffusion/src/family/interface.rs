@@ -1,7 +1,7 @@
 //! What a family has to say, so that the pipeline can run its models.
 
 use inkwash_ops::{CompileOptions, Graph};
-use inkwash_weights::{LoraTarget, Model, Tensors};
+use inkwash_weights::{LoraTarget, Tensors};
 
 use super::editing::Editing;
 use super::guidance::Guidance;
@@ -171,8 +171,8 @@ pub(crate) trait Backbone: Send + Sync {
         Err(takes_no_controlnet(host))
     }
 
-    /// The config of a ControlNet, if that fits this model.
-    fn controlnet(&self, _controlnet: &Model, host: &str) -> Result<ControlNetConfig> {
+    /// Refuses a ControlNet that does not fit this model. The names are the ControlNet's and the model's.
+    fn require_fit(&self, _controlnet: &ControlNetConfig, [_, host]: [&str; 2]) -> Result<()> {
         Err(takes_no_controlnet(host))
     }
 

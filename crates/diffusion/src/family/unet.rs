@@ -74,6 +74,23 @@ fn prediction_note(model: &Model) -> Option<String> {
     )
 }
 
+/// A Turbo has its family's tensors, and its configs hold neither its steps nor its guidance. But its
+/// scheduler has the trailing timesteps that few steps need, and its name may tell.
+fn turbo_advice(index: &Index<'_>, unet: &UnetConfig, scheduler: &Config) -> Option<Assumption> {
+    let text = |config: &Config, key| config.get(key, String::new()).unwrap_or_default();
+    let has_its_scheduler = text(scheduler, "_class_name").starts_with("Euler")
+        && text(scheduler, "timestep_spacing") == "trailing"
+        && text(scheduler, "prediction_type") != "v_prediction";
+    let is_called_so = index.model.name().to_lowercase().contains("turbo");
+    let takes_guidance = unet.context_width.is_some() && unet.guidance_width.is_none();
+    (takes_guidance && (has_its_scheduler || is_called_so)).then(|| Assumption {
+        applies: |request| request.steps.is_none() || request.guidance.is_none(),
+        note: "this seems to be a Turbo model, and the makers of SD-Turbo and SDXL-Turbo advise 1 to 4 \
+               steps at a guidance of 0; give the setting `steps` and the setting `guidance`"
+            .into(),
+    })
+}
+
 /// A model with a UNet, while its family fills in the rest.
 pub(super) struct Unet<'a> {
     index: &'a Index<'a>,
@@ -164,6 +181,7 @@ impl<'a> Unet<'a> {
         };
         let assumed = prediction_note(index.model)
             .map(|note| Assumption { applies: |request| request.prediction.is_none(), note });
+        let advice = turbo_advice(index, &config, &scheduler);
         Architecture {
             backbone_part: Part { lora_names, ..Part::new("unet", config.clone()) },
             text: text.map(|(clip, parts)| (Box::new(clip) as _, parts)),
@@ -183,7 +201,7 @@ impl<'a> Unet<'a> {
                     .map(|[height, width]| [width, height].map(|side| side * scale_factor)),
                 steps: None,
                 negative_prompt: None,
-                assumptions: Vec::from_iter(assumed),
+                assumptions: assumed.into_iter().chain(advice).collect(),
             },
             editing: None,
             backbone: Box::new(UnetBackbone { config, scale_factor }),
@@ -248,14 +266,12 @@ impl Backbone for UnetBackbone {
         Ok(())
     }
 
-    fn controlnet(&self, controlnet: &Model, host: &str) -> Result<ControlNetConfig> {
-        let config = ControlNetConfig::new(&Config::read(controlnet, "", "config.json")?)?;
-        let Some(mismatch) = config.mismatch(&self.config, self.scale_factor) else {
-            return Ok(config);
+    fn require_fit(&self, controlnet: &ControlNetConfig, [name, host]: [&str; 2]) -> Result<()> {
+        let Some(mismatch) = controlnet.mismatch(&self.config, self.scale_factor) else {
+            return Ok(());
         };
         let problem = format!(
-            "{} is for another family of models: it has {mismatch}; choose one made for {host}'s",
-            controlnet.name()
+            "{name} is for another family of models: it has {mismatch}; choose one made for {host}'s"
         );
         Err(Error::setting("controlnet", problem))
     }

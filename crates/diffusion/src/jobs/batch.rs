@@ -4,18 +4,19 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::{BatchCheck, Columns, Defaults, Flags, Given, Job, JobFile, LoadOrder, Row};
-use crate::{ContactSheet, Error, OutputNames, OutputPattern, Result};
+use crate::{AdapterSnapshot, ContactSheet, Error, OutputNames, OutputPattern, Result};
 
 /// A wrong column makes a mistake in every row.
 const MOST_MISTAKES_KEPT: usize = 20;
 
-/// What `inkwash batch` makes of a job file.
+/// What `inkwash batch` makes of a job file. Its rows share an [`AdapterSnapshot`].
 #[derive(Debug)]
 pub struct Batch {
     defaults: Defaults,
     pattern: OutputPattern,
     file: JobFile,
     has_weights: bool,
+    snapshot: AdapterSnapshot,
 }
 
 /// What [`Batch::plan`] leaves. Jobs are made again when their turn comes, so that memory stays flat.
@@ -48,7 +49,8 @@ impl Batch {
             Error::setting("output", "a batch needs a folder for its pictures; give one")
         })?;
         let file = read(&Given::columns(Flags::WHOLE_RUN))?;
-        Ok(Self { defaults, pattern: OutputPattern::new(output)?, file, has_weights: true })
+        let (pattern, snapshot) = (OutputPattern::new(output)?, AdapterSnapshot::new());
+        Ok(Self { defaults, pattern, file, has_weights: true, snapshot })
     }
 
     /// For rows that run on other machines: the plan does not look for their weights on this one.
@@ -71,7 +73,8 @@ impl Batch {
     pub fn job(&self, index: usize) -> Result<(Job, OutputNames)> {
         let missing = || Error::input("index", "is past the last row");
         let values = &self.rows().get(index).ok_or_else(missing)?.values;
-        let job = self.defaults.job(Given::of(values))?;
+        let mut job = self.defaults.job(Given::of(values))?;
+        job.request = job.request.with_snapshot(&self.snapshot);
         let own_name = values.get("output").filter(|name| !name.is_empty()).map(Path::new);
         let pattern = job.flags.encoded(self.pattern.clone()).for_row(index + 1, own_name)?;
         job.check_resumable(&pattern)?;
@@ -128,7 +131,7 @@ impl Batch {
         let is_finished = flags.skip_existing && (0..count).all(|index| names.is_finished(index));
         match self.has_weights {
             _ if is_finished => {}
-            true => files.find_files(&job.request, &flags.model_dir)?,
+            true => BatchCheck::find_files(&job.request, &flags.model_dir)?,
             false => BatchCheck::find_pictures(&job.request)?,
         }
         Ok(job)

@@ -1,18 +1,16 @@
 //! What can be found wrong with a batch's files before any model is loaded.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::image::header::starts_as_a_picture;
-use crate::metadata::search;
 use crate::{Error, InputPicture, Request, Result};
 
 /// Checks the files that rows read and write. It keeps a hash of each, and not its path.
 #[derive(Debug, Default)]
 pub struct BatchCheck {
     hasher: RandomState,
-    found_weights: HashSet<u64>,
     /// The first row that reads each file, and the one that writes it.
     readers: HashMap<u64, usize>,
     writers: HashMap<u64, usize>,
@@ -54,41 +52,11 @@ impl BatchCheck {
         [&self.readers, &self.writers].iter().any(|rows| rows.contains_key(&self.key(path)))
     }
 
-    /// Checks that the request's pictures and weights are there. What may be on the hub is taken to be.
-    pub fn find_files(&mut self, request: &Request, model_dirs: &[PathBuf]) -> Result<()> {
+    /// Checks that the request's pictures and weights are there, and [opens its adapters](Request::open_adapters).
+    /// What may be on the hub is taken to be.
+    pub fn find_files(request: &Request, model_dirs: &[PathBuf]) -> Result<()> {
         Self::find_pictures(request)?;
-        let tags = request.check_for_any_model()?.loras;
-        let loras = request.lora.iter().map(|lora| lora.file.clone());
-        let is_file = |name: &PathBuf| {
-            !["lanczos", "latent"].iter().any(|how| name.as_os_str().eq_ignore_ascii_case(how))
-        };
-        for (kind, setting, names) in [
-            ("model", "model", Vec::from_iter(request.model.clone())),
-            ("text encoder", "text-encoder", request.text_encoder.clone()),
-            ("VAE", "vae", Vec::from_iter(request.vae.clone())),
-            ("LoRA", "lora", loras.chain(tags.iter().map(|(name, _)| name.into())).collect()),
-            ("embedding", "embedding", request.embedding.clone()),
-            ("ControlNet", "controlnet", request.controlnet.clone()),
-            (
-                "upscaler",
-                "hires-upscaler",
-                Vec::from_iter(request.hires_upscaler.clone().filter(is_file)),
-            ),
-        ] {
-            for name in names {
-                let (key, text) =
-                    (self.hasher.hash_one((&name, model_dirs)), name.to_string_lossy());
-                let is_found = self.found_weights.contains(&key)
-                    || name.exists()
-                    || may_be_on_the_hub(&name)
-                    || search::weights_for(setting, &text, model_dirs, &[]).next().is_some();
-                if !is_found {
-                    return Err(Error::not_found(kind, &text, model_dirs, setting));
-                }
-                self.found_weights.insert(key);
-            }
-        }
-        Ok(())
+        request.open_adapters(model_dirs)
     }
 
     pub(super) fn find_pictures(request: &Request) -> Result<()> {
@@ -108,11 +76,4 @@ impl BatchCheck {
         let real = path.canonicalize().or_else(|_| std::path::absolute(path));
         self.hasher.hash_one(real.as_deref().unwrap_or(path).to_string_lossy().to_lowercase())
     }
-}
-
-fn may_be_on_the_hub(name: &Path) -> bool {
-    let mut parts = name.components();
-    // A folder here with the owner's name makes it a path.
-    let is_owner = |part| matches!(part, Component::Normal(owner) if !Path::new(owner).is_dir());
-    parts.next().is_some_and(is_owner) && parts.next().is_some()
 }

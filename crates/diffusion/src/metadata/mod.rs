@@ -4,6 +4,7 @@ mod finder;
 mod recipe;
 pub(crate) mod search;
 pub(crate) mod settings;
+pub(crate) mod suggestion;
 
 pub(crate) use finder::Finder;
 pub(crate) use recipe::differences;

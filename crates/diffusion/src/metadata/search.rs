@@ -6,8 +6,12 @@ use std::collections::HashSet;
 use std::iter;
 use std::path::{Path, PathBuf};
 
+use inkwash_weights::Lora;
+
 /// How many levels of subfolders are searched. It also ends a loop of links.
 const DEEPEST: usize = 8;
+/// In bytes. The 75 vectors of an SDXL embedding take 600 kB, and a trainer may add its state.
+const LARGEST_EMBEDDING: u64 = 16 << 20;
 /// Best first.
 const WEIGHT_EXTENSIONS: [&str; 7] = ["safetensors", "sft", "gguf", "ckpt", "pt", "pth", "bin"];
 /// A folder with one of these is a model or a tokenizer.
@@ -43,10 +47,11 @@ pub(crate) fn matches(
     trees: &[PathBuf],
     folders: &[PathBuf],
 ) -> impl Iterator<Item = PathBuf> {
-    let name = PathBuf::from(name.replace('\\', "/"));
+    // A backslash may be part of a file's own name, and is else Windows' separator.
+    let names = [name.into(), PathBuf::from(name.replace('\\', "/"))];
     levels(trees).chain(iter::once_with(|| entries(folders))).flat_map(move |entries| {
-        let ranked =
-            entries.into_iter().filter_map(|path| Some((rank(&path, &name, sought)?, path)));
+        let best = |path: &Path| (0..2).find_map(|i| Some((i, rank(path, &names[i], sought)?)));
+        let ranked = entries.into_iter().filter_map(|path| Some((best(&path)?, path)));
         let mut ranked: Vec<_> = ranked.collect();
         ranked.sort_by_key(|(rank, _)| *rank);
         ranked.into_iter().map(|(_, path)| path)
@@ -61,16 +66,7 @@ pub(crate) fn weights_for(
     trees: &[PathBuf],
     folders: &[PathBuf],
 ) -> impl Iterator<Item = PathBuf> {
-    let is_in_place = move |path: &PathBuf| {
-        let own = trees.iter().find_map(|tree| path.strip_prefix(tree.parent()?).ok());
-        let folders = own.and_then(Path::parent).into_iter().flat_map(Path::iter);
-        let mut kinds = folders.filter_map(|folder| {
-            let is_its =
-                |names: &[&str]| names.iter().any(|name| folder.eq_ignore_ascii_case(name));
-            KIND_FOLDERS.iter().find(|(_, names)| is_its(names))
-        });
-        kinds.next_back().is_none_or(|(kind, _)| setting.ends_with(kind))
-    };
+    let is_in_place = move |path: &PathBuf| is_in_place(setting, path, trees);
     let exact = move || matches(name, Sought::Weights, trees, folders);
     // The web UI shows a checkpoint as `name.safetensors [0123abcd]`.
     let title = name.strip_suffix(']').and_then(|name| name.rsplit_once(" ["));
@@ -84,6 +80,46 @@ pub(crate) fn weights_for(
     });
     let misplaced = exact().filter(move |path| !is_in_place(path));
     exact().chain(similar).filter(is_in_place).chain(misplaced)
+}
+
+/// False for a file in a folder that web UIs keep for another kind than `setting` takes.
+pub(super) fn is_in_place(setting: &str, path: &Path, trees: &[PathBuf]) -> bool {
+    let own = trees.iter().find_map(|tree| path.strip_prefix(tree.parent()?).ok());
+    let folders = own.and_then(Path::parent).into_iter().flat_map(Path::iter);
+    let mut kinds = folders.filter_map(|folder| {
+        let is_its = |names: &[&str]| names.iter().any(|name| folder.eq_ignore_ascii_case(name));
+        KIND_FOLDERS.iter().find(|(_, names)| is_its(names))
+    });
+    kinds.next_back().is_none_or(|(kind, _)| setting.ends_with(kind))
+}
+
+/// The LoRAs whose headers say that they were trained under `name`. Of copies, only the nearest.
+pub(super) fn loras_trained_as(name: &str, trees: &[PathBuf]) -> Vec<PathBuf> {
+    let (mut files, mut seen) = (weight_files(trees), HashSet::new());
+    files.retain(|path| {
+        is_in_place("lora", path, trees)
+            && Lora::training_name(path).is_some_and(|own| own.trim() == name)
+            && Lora::open(path).is_ok_and(|lora| seen.insert(lora.fingerprint()))
+    });
+    files
+}
+
+/// The files whose places and sizes suit an embedding, nearer ones first.
+pub(crate) fn possible_embeddings(trees: &[PathBuf]) -> Vec<PathBuf> {
+    let is_possible = |path: &PathBuf| {
+        extension_rank(path).is_some()
+            && is_in_place("embedding", path, trees)
+            && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LARGEST_EMBEDDING)
+    };
+    levels(trees).flatten().filter(is_possible).collect()
+}
+
+/// Whether it is a folder with weights, a model's index or a tokenizer in it.
+pub(super) fn is_model_folder(path: &Path) -> bool {
+    let is_ours = |entry: &PathBuf| {
+        extension_rank(entry).is_some() || FOLDER_MARKS.iter().any(|mark| entry.ends_with(mark))
+    };
+    entries(&[path.into()]).iter().any(is_ours)
 }
 
 pub(crate) fn is_weight_file(path: &Path) -> bool {
@@ -106,7 +142,10 @@ pub(crate) fn levels(trees: &[PathBuf]) -> impl Iterator<Item = Vec<PathBuf>> + 
     let (mut level, mut seen) = (trees.to_vec(), HashSet::new());
     let levels = iter::repeat_with(move || {
         level.retain(|path| {
-            path.is_dir() && path.canonicalize().is_ok_and(|real| seen.insert(real))
+            // A web UI's tree may hold many thousands of pictures, which need no look.
+            path.extension().is_none_or(|ending| ending != "png" && ending != "jpg")
+                && path.is_dir()
+                && path.canonicalize().is_ok_and(|real| seen.insert(real))
         });
         level = entries(&level);
         level.retain(|path| !PROGRAM_FOLDERS.iter().any(|name| path.ends_with(name)));
@@ -129,19 +168,19 @@ pub(crate) fn entries(folders: &[PathBuf]) -> Vec<PathBuf> {
 /// How well `path` answers to `name`, which may start with subfolders. Less is better.
 fn rank(path: &Path, name: &Path, sought: Sought) -> Option<usize> {
     name.file_name()?;
-    if path.ends_with(name) && path.is_file() {
+    // A picture records a name that is not Unicode as it is displayed.
+    let shown = path.to_string_lossy();
+    let shown = Path::new(&*shown);
+    if shown.ends_with(name) && path.is_file() {
         return Some(0);
     }
     if sought == Sought::Picture {
         return None;
     }
-    if path.ends_with(name) {
-        let is_ours = |entry: &PathBuf| {
-            extension_rank(entry).is_some() || FOLDER_MARKS.iter().any(|mark| entry.ends_with(mark))
-        };
-        return entries(&[path.into()]).iter().any(is_ours).then_some(WEIGHT_EXTENSIONS.len() + 1);
+    if shown.ends_with(name) {
+        return is_model_folder(path).then_some(WEIGHT_EXTENSIONS.len() + 1);
     }
-    let rank = extension_rank(path).filter(|_| path.with_extension("").ends_with(name))?;
+    let rank = extension_rank(path).filter(|_| shown.with_extension("").ends_with(name))?;
     path.is_file().then_some(rank + 1)
 }
 
@@ -179,6 +218,20 @@ mod tests {
         ] {
             let found = weights_for(setting, name, &trees, &[]).next();
             assert_eq!(found, expected.map(|file| root.path().join(file)), "{setting} {name}");
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_name_may_have_a_backslash_or_bytes_that_are_not_unicode() {
+        use std::os::unix::ffi::OsStrExt;
+        let root = tempfile::tempdir().unwrap();
+        let trees = [root.path().to_owned()];
+        for (file, name) in [(&b"a\\b.pt"[..], "a\\b"), (b"caf\xe9.pt", "caf\u{fffd}")] {
+            let file = root.path().join(std::ffi::OsStr::from_bytes(file));
+            std::fs::write(&file, "").unwrap();
+            assert_eq!(find(name, Sought::Weights, &trees, &[]), Some(file.clone()));
+            assert_eq!(find(&format!("{name}.pt"), Sought::Picture, &[], &trees), Some(file));
         }
     }
 

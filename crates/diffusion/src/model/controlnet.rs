@@ -1,7 +1,7 @@
 //! ControlNet (Zhang et al., 2023): a copy of the UNet's down path that reads a control hint, and
 //! adds to the UNet's features.
 
-use inkwash_ops::op::{Conv, Unary};
+use inkwash_ops::op::{Conv, Reduce, Reduction, Unary};
 use inkwash_ops::{Graph, TensorType, Value};
 use serde_json::Value as Json;
 
@@ -20,6 +20,8 @@ pub(crate) struct ControlNetConfig {
     hint_widths: Vec<usize>,
     /// Whether it reads blue, green, red.
     pub reverses_channels: bool,
+    /// Whether it gives only its residuals' means, and only to the prompt, as the shuffle one does.
+    pub pools: bool,
 }
 
 /// One use of a ControlNet in a step's graph. A net may be used twice, with two pictures.
@@ -36,14 +38,11 @@ impl ControlNetConfig {
     pub(crate) fn new(config: &Config) -> Result<Self> {
         config.require("_class_name", "ControlNetModel")?;
         config.require("conditioning_channels", 3)?;
-        if config.get("global_pool_conditions", false)? {
-            let remedy = "use a ControlNet other than the shuffle one";
-            return Err(config.unsupported("global_pool_conditions", remedy));
-        }
         let levels = config.sizes("block_out_channels", &[1; 4])?.len();
         let mut as_unet = config.clone();
         as_unet.set("_class_name", "UNet2DConditionModel");
         as_unet.set("up_block_types", vec!["UpBlock2D"; levels]);
+        as_unet.set("reverse_transformer_layers_per_block", vec![1; levels]);
         if let Some(heads) = config.raw("num_attention_heads") {
             as_unet.set("attention_head_dim", heads.clone());
             as_unet.set("num_attention_heads", Json::Null);
@@ -53,13 +52,14 @@ impl ControlNetConfig {
             unet: UnetConfig::new(&as_unet)?,
             hint_widths: config.sizes("conditioning_embedding_out_channels", &[16, 32, 96, 256])?,
             reverses_channels: config.one_of("controlnet_conditioning_channel_order", &orders)?,
+            pools: config.get("global_pool_conditions", false)?,
         })
     }
 
     /// How this differs from a ControlNet for `unet`, whose latents are `scale_factor` pixels wide.
     pub(crate) fn mismatch(&self, unet: &UnetConfig, scale_factor: usize) -> Option<String> {
         let traits = |unet: &UnetConfig, channels: usize, scale_factor: usize| {
-            let levels: Vec<_> = unet.levels.iter().map(|l| (l.channels, l.layers)).collect();
+            let levels: Vec<_> = unet.levels.iter().map(|l| (l.channels, l.down.len())).collect();
             [
                 ("text width", unet.context_width.unwrap_or(0).to_string()),
                 ("channels and layers by level", format!("{levels:?}")),
@@ -123,7 +123,14 @@ impl Branch<'_> {
         }
         let first = config.levels[0].channels;
         let hint = net.input(&self.hint_name(), TensorType::f32([rows, height, width, first]));
-        let scale = net.input(&self.scale_name(), TensorType::f32([rows, 1, 1, 1]));
+        let mut scale = net.input(&self.scale_name(), TensorType::f32([rows, 1, 1, 1]));
+        if self.config.pools && matches!(text, Some(Text::Projected { prompts: 2, .. })) {
+            // Each picture's row for the negative prompt comes first.
+            let zero = net.scalar(0.0);
+            let none = net.mul(scale, zero);
+            let pairs = net.concat(&[none, scale], 1);
+            scale = net.reshape(pairs, &[2 * rows, 1, 1, 1]);
+        }
         net.scope(self.scope, |net| {
             let blocks = Blocks::new(net, config, rows, text);
             let x = net.conv3("conv_in", latents, first);
@@ -134,7 +141,9 @@ impl Branch<'_> {
                     true => "controlnet_mid_block".into(),
                     false => format!("controlnet_down_blocks.{i}"),
                 };
+                let own = if self.config.pools { mean_over_positions(net, own) } else { own };
                 let residual = net.dense(&name, own, net.channels(own));
+                let residual = net.rows_like(residual, scale);
                 let scale = net.rows_like(scale, residual);
                 let residual = net.mul(residual, scale);
                 let widened = net.rows_like(*feature, residual);
@@ -142,4 +151,9 @@ impl Branch<'_> {
             }
         });
     }
+}
+
+/// Rows and then columns, so that no sum is long.
+fn mean_over_positions(net: &mut Net, x: Value) -> Value {
+    (1..=2).fold(x, |x, axis| net.apply(Reduce { reduction: Reduction::Mean, axis }, &[x]))
 }

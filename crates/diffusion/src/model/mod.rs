@@ -25,6 +25,7 @@ pub(crate) mod transformer;
 pub(crate) mod unet;
 mod unet_blocks;
 mod unet_config;
+mod unet_depths;
 pub(crate) mod vae;
 mod wan_vae;
 mod wrap;

@@ -72,8 +72,8 @@ impl<'a> Blocks<'a> {
         let mut features = vec![x];
         for (i, level) in levels.iter().enumerate() {
             net.scope(format_args!("down_blocks.{i}"), |net| {
-                for j in 0..level.layers {
-                    x = self.layer(net, j, x, level.channels, level.down);
+                for (j, &attention) in level.down.iter().enumerate() {
+                    x = self.layer(net, j, x, level.channels, attention);
                     features.push(x);
                 }
                 if i + 1 < levels.len() {
@@ -83,9 +83,8 @@ impl<'a> Blocks<'a> {
             });
         }
         features.push(net.scope("mid_block", |net| {
-            let width = net.channels(x);
-            let x = self.layer(net, 0, x, width, self.config.middle);
-            self.layer(net, 1, x, width, Attention::None)
+            let (width, layers) = (net.channels(x), self.config.middle.iter().enumerate());
+            layers.fold(x, |x, (j, &attention)| self.layer(net, j, x, width, attention))
         }));
         features
     }
@@ -97,11 +96,11 @@ impl<'a> Blocks<'a> {
         let mut skips = features.iter().copied().rev().skip(1).peekable();
         for (i, level) in self.config.levels.iter().rev().enumerate() {
             net.scope(format_args!("up_blocks.{i}"), |net| {
-                for (j, skip) in skips.by_ref().take(level.layers + 1).enumerate() {
+                for (j, (&attention, skip)) in level.up.iter().zip(&mut skips).enumerate() {
                     deep = x;
                     let skip = net.rows_like(skip, x);
                     let joined = net.concat(&[x, skip], 3);
-                    x = self.layer(net, j, joined, level.channels, level.up);
+                    x = self.layer(net, j, joined, level.channels, attention);
                 }
                 // An odd size was rounded on the way down, so the skip says what to return to.
                 if let Some(&skip) = skips.peek() {

@@ -2,6 +2,7 @@
 
 use super::layers::Norm;
 use super::sinusoid::Sinusoid;
+use super::unet_depths::Depths;
 use crate::model::config::Config;
 use crate::{Error, Result};
 
@@ -13,7 +14,8 @@ pub(crate) struct UnetConfig {
     pub sample_size: Option<[usize; 2]>,
     /// From the largest resolution to the smallest.
     pub levels: Vec<Level>,
-    pub middle: Attention,
+    /// What follows each ResNet block there. A distilled UNet has one block, or none.
+    pub middle: Vec<Attention>,
     pub norm: Norm,
     /// Whether downsampling pads all sides, or only the bottom and the right.
     pub pads_evenly: bool,
@@ -55,9 +57,9 @@ impl Added {
 #[derive(Clone, Debug)]
 pub(crate) struct Level {
     pub channels: usize,
-    pub layers: usize,
-    pub down: Attention,
-    pub up: Attention,
+    /// What follows each ResNet block. The way up has one more.
+    pub down: Vec<Attention>,
+    pub up: Vec<Attention>,
 }
 
 /// What follows a ResNet block.
@@ -75,6 +77,18 @@ pub(crate) enum Attention {
     },
 }
 
+impl Attention {
+    /// With so many transformer blocks, if it has any. `None` removes those.
+    fn of_depth(self, depth: Option<usize>) -> Self {
+        match self {
+            Self::Text { heads, .. } => {
+                depth.map_or(Self::None, |depth| Self::Text { heads, depth })
+            }
+            other => other,
+        }
+    }
+}
+
 const UNIMPLEMENTED: &[&str] = &[
     "attn_norm_num_groups",
     "center_input_sample",
@@ -88,7 +102,6 @@ const UNIMPLEMENTED: &[&str] = &[
     "num_class_embeds",
     "only_cross_attention",
     "resnet_skip_time_act",
-    "reverse_transformer_layers_per_block",
     "time_embedding_act_fn",
     "timestep_post_act",
 ];
@@ -100,7 +113,6 @@ struct Class {
     /// What the name of a block with attention starts with, and which levels have one.
     attention_prefix: &'static str,
     attends: [bool; 4],
-    middle: &'static str,
 }
 
 const CONDITIONAL: Class = Class {
@@ -108,7 +120,6 @@ const CONDITIONAL: Class = Class {
     widths: [320, 640, 1280, 1280],
     attention_prefix: "CrossAttn",
     attends: [true, true, true, false],
-    middle: "UNetMidBlock2DCrossAttn",
 };
 
 const UNCONDITIONAL: Class = Class {
@@ -116,7 +127,6 @@ const UNCONDITIONAL: Class = Class {
     widths: [224, 448, 672, 896],
     attention_prefix: "Attn",
     attends: [false, true, true, true],
-    middle: "UNetMidBlock2D",
 };
 
 impl UnetConfig {
@@ -124,7 +134,7 @@ impl UnetConfig {
         let classes = [("UNet2DConditionModel", true), ("UNet2DModel", false)];
         let conditional = config.one_of("_class_name", &classes)?;
         let class = if conditional { CONDITIONAL } else { UNCONDITIONAL };
-        refuse_unimplemented(config, &class)?;
+        refuse_unimplemented(config)?;
 
         let widths = config.sizes("block_out_channels", &class.widths)?;
         let len = widths.len();
@@ -135,13 +145,19 @@ impl UnetConfig {
         let layers = config.depths("layers_per_block", 2, len)?;
         let down = attending(config, &class, "down_block_types", "Down", len)?;
         let up = attending(config, &class, "up_block_types", "Up", len)?;
-        let at = |level: usize, on: bool| if on { attention[level] } else { Attention::None };
-        let levels = (0..len).map(|i| Level {
-            channels: widths[i],
-            layers: layers[i],
-            down: at(i, down[i]),
-            up: at(i, up[len - 1 - i]),
-        });
+        let depths = Depths::new(config, len)?;
+        let mut levels = Vec::new();
+        for (i, (&channels, &own)) in widths.iter().zip(&attention).enumerate() {
+            let layer = |on: bool, depth: Result<_>| match on {
+                true => depth.map(|depth| own.of_depth(depth)),
+                false => Ok(Attention::None),
+            };
+            let way_down = (0..layers[i]).map(|j| layer(down[i], depths.down(i, j)));
+            let way_up = (0..=layers[i]).map(|j| layer(up[len - 1 - i], depths.up(len - 1 - i, j)));
+            let (down, up) = (way_down.collect::<Result<_>>()?, way_up.collect::<Result<_>>()?);
+            levels.push(Level { channels, down, up });
+        }
+        let middle = middle(config, attention[len - 1], &depths)?;
         let size = config.raw("sample_size").map(|_| config.size_each("sample_size", 1, 2));
         let context_width = conditional.then(|| config.size("cross_attention_dim", 1280));
         let timestep = Sinusoid {
@@ -156,8 +172,8 @@ impl UnetConfig {
             in_channels: config.size("in_channels", class.channels)?,
             out_channels: config.size("out_channels", class.channels)?,
             sample_size: size.transpose()?.map(|size| [size[0], size[1]]),
-            levels: levels.collect(),
-            middle: at(len - 1, conditional || config.get("add_attention", true)?),
+            levels,
+            middle,
             norm: Norm::new(config, config.positive("norm_eps", 1e-5)?, &widths)?,
             pads_evenly: match config.get("downsample_padding", 1)? {
                 padding @ (0 | 1) => padding == 1,
@@ -191,13 +207,12 @@ impl UnetConfig {
     }
 }
 
-fn refuse_unimplemented(config: &Config, class: &Class) -> Result<()> {
+fn refuse_unimplemented(config: &Config) -> Result<()> {
     config.require_off(UNIMPLEMENTED)?;
     config.one_of("act_fn", &[("silu", ()), ("swish", ())])?;
     for (key, value) in [
         ("attention_type", "default"),
         ("downsample_type", "conv"),
-        ("mid_block_type", class.middle),
         ("resnet_time_scale_shift", "default"),
         ("time_embedding_type", "positional"),
         ("upsample_type", "conv"),
@@ -212,11 +227,32 @@ fn refuse_unimplemented(config: &Config, class: &Class) -> Result<()> {
     ] {
         config.require(key, value)?;
     }
-    // For these a null removes the layer.
-    match ["mid_block_type", "norm_num_groups"].into_iter().find(|key| config.is_null(key)) {
-        Some(key) => Err(config.unsupported(key, "use a model that has it")),
-        None => Ok(()),
+    // A null removes the norms.
+    if config.is_null("norm_num_groups") {
+        return Err(config.unsupported("norm_num_groups", "use a model that has it"));
     }
+    Ok(())
+}
+
+/// The middle block's layers, given the last level's `attention`.
+fn middle(config: &Config, attention: Attention, depths: &Depths<'_>) -> Result<Vec<Attention>> {
+    const KEY: &str = "mid_block_type";
+    let first = match attention {
+        _ if config.is_null(KEY) => return Ok(Vec::new()),
+        Attention::Text { .. } => {
+            if !config
+                .one_of(KEY, &[("UNetMidBlock2DCrossAttn", true), ("UNetMidBlock2D", false)])?
+            {
+                return Ok(vec![Attention::None]);
+            }
+            attention.of_depth(depths.middle()?)
+        }
+        _ => {
+            config.require(KEY, "UNetMidBlock2D")?;
+            if config.get("add_attention", true)? { attention } else { Attention::None }
+        }
+    };
+    Ok(vec![first, Attention::None])
 }
 
 /// Which of the blocks that `key` lists have attention.
@@ -239,13 +275,8 @@ fn attending(
 /// In this class `attention_head_dim` is, despite its name, the number of heads.
 fn text_attention(config: &Config, widths: &[usize]) -> Result<Vec<Attention>> {
     let heads = config.size_each("attention_head_dim", 8, widths.len())?;
-    let depths = config.depths("transformer_layers_per_block", 1, widths.len())?;
     require_divisors(config, &heads, widths)?;
-    Ok(heads
-        .into_iter()
-        .zip(depths)
-        .map(|(heads, depth)| Attention::Text { heads, depth })
-        .collect())
+    Ok(heads.into_iter().map(|heads| Attention::Text { heads, depth: 1 }).collect())
 }
 
 fn plain_attention(config: &Config, widths: &[usize]) -> Result<Vec<Attention>> {

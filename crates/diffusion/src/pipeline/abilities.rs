@@ -1,5 +1,6 @@
 //! What a model takes, for a program that offers only the settings which apply.
 
+use super::adapter_files::AdapterFiles;
 use super::layout::Layout;
 use super::parts::{Names, Parts};
 use super::settled::Settled;
@@ -78,7 +79,8 @@ fn lays_out(architecture: &Architecture, setting: &str, value: &str) -> bool {
 
 fn unsupported(architecture: &Architecture) -> Vec<&'static str> {
     let (has_text, guidance) = (architecture.text.is_some(), architecture.guidance);
-    let skipping = Settled::check(architecture, "", &Request::default().clip_skip(1));
+    let (request, finder) = (Request::default().clip_skip(1), Finder::default());
+    let skipping = Settled::check(architecture, "", &request, &AdapterFiles::of(&request, &finder));
     let has_clip = !matches!(skipping, Err(Error::Setting { name: "clip-skip", .. }));
     let rules: [(&[_], _); 10] = [
         (&["prompt", "wildcards", "lora", "text-encoder", "tokenizer"], has_text),

@@ -1,23 +1,18 @@
-//! Opens the LoRAs and the ControlNets that a request names.
+//! Fits the LoRAs and the ControlNets that a request names to a model.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use inkwash_weights::{LoraStack, Tensors};
 
-use inkwash_weights::{Kind, Lora, LoraStack};
-
+use super::adapter_files::{AdapterFiles, AppliedLora};
 use super::loaded::Loaded;
-use crate::metadata::{Finder, search};
-use crate::model::Coverage;
+use crate::metadata::Finder;
 use crate::model::controlnet::ControlNetConfig;
 use crate::runtime::Adapted;
-use crate::{Error, Request, Result};
+use crate::{Control, ControlKind, Result};
 
 /// What a pipeline remembers of them from one request to the next.
 pub(super) struct Adapters {
     pub finder: Finder,
     stack: LoraStack,
-    controlnets: HashMap<PathBuf, Arc<ControlNet>>,
 }
 
 /// A model's networks with a request's LoRAs.
@@ -28,16 +23,11 @@ pub(super) struct Loras {
     pub text: Vec<Adapted>,
 }
 
-pub(super) struct AppliedLora {
-    pub name: String,
-    pub fingerprint: String,
-    pub scale: f32,
-}
-
 pub(super) struct ControlNet {
     pub name: String,
     pub fingerprint: String,
     pub config: ControlNetConfig,
+    pub tensors: Tensors,
     /// What its weights are named under, among the backbone's.
     pub scope: String,
 }
@@ -47,46 +37,30 @@ impl Loras {
         let text = model.text.iter().map(Adapted::plain).collect();
         Self { list: Vec::new(), backbone: Adapted::plain(&model.backbone), text }
     }
+
+    /// Refuses if a LoRA's file has been written over since it was opened.
+    pub(super) fn check_intact(&self) -> Result<()> {
+        Ok(self.list.iter().try_for_each(|applied| applied.lora.tensors().check_intact())?)
+    }
 }
 
 impl Adapters {
     pub(super) fn new(finder: Finder) -> Self {
-        Self { finder, stack: LoraStack::default(), controlnets: HashMap::new() }
+        Self { finder, stack: LoraStack::default() }
     }
 
-    /// Checks that every tensor of every file has its place, and changes no weight yet. `tags` are
-    /// the prompt's names and scales.
-    pub(super) fn loras(
-        &mut self,
-        model: &Loaded,
-        request: &Request,
-        tags: &[(String, f32)],
-    ) -> Result<Loras> {
-        let mut named = Vec::new();
-        for lora in &request.lora {
-            let (path, is_on_hub) = self.finder.locate(&lora.file)?;
-            let local = if path.is_dir() { path.file_name() } else { path.file_stem() };
-            let name = if is_on_hub { lora.file.as_os_str() } else { local.unwrap_or_default() };
-            named.push((name.to_string_lossy().into_owned(), path, lora.scale));
-        }
-        let model_dirs = &self.finder.model_dirs;
-        for (name, scale) in tags {
-            let path = search::weights_for("lora", name, model_dirs, &[]).next();
-            let missing = || Error::not_found("LoRA", name, model_dirs, "lora");
-            named.push((name.clone(), path.ok_or_else(missing)?, *scale));
-        }
-        let (mut files, mut loras) = (Vec::new(), Loras::none(model));
-        for (name, path, scale) in named {
-            let lora = Lora::open(path)?;
-            loras.list.push(AppliedLora { name, fingerprint: lora.fingerprint(), scale });
-            files.push((lora, scale));
-        }
+    /// Checks that every tensor of every file has its place, and changes no weight yet.
+    pub(super) fn apply(&mut self, model: &Loaded, list: Vec<AppliedLora>) -> Result<Loras> {
+        let scaled = list.iter().map(|AppliedLora { lora, scales, .. }| {
+            (lora.clone(), [vec![scales.denoiser], vec![scales.text; model.text.len()]].concat())
+        });
         let architecture = &model.architecture;
         let parts = [&architecture.backbone_part].into_iter().chain(architecture.text_parts());
         let networks = [&model.backbone].into_iter().chain(&model.text);
         let targets =
             parts.zip(networks).map(|(part, network)| (part.lora_names)(network.tensors()));
-        let mut patches = self.stack.apply(&files, &Vec::from_iter(targets))?.into_iter();
+        let patches = self.stack.apply_each(&Vec::from_iter(scaled), &Vec::from_iter(targets))?;
+        let (mut patches, mut loras) = (patches.into_iter(), Loras { list, ..Loras::none(model) });
         loras.backbone.patches = patches.next().unwrap_or_default();
         // A text encoder runs once for a request, so nothing is gained by keeping it merged.
         loras
@@ -96,19 +70,23 @@ impl Adapters {
             .for_each(|(text, own)| text.patches = own.with_spare_memory(0));
         Ok(loras)
     }
+}
 
-    /// A file or a folder is opened again for each request, since it may have been replaced. That
-    /// reads only headers, and weights that are unchanged stay packed.
-    pub(super) fn controlnet(&mut self, model: &Loaded, path: &Path) -> Result<Arc<ControlNet>> {
-        if let Some(known) = self.controlnets.get(path).filter(|_| !path.exists()) {
-            return Ok(known.clone());
+impl ControlNet {
+    /// Opening reads only headers, and weights that are unchanged stay packed.
+    pub(super) fn open(
+        files: &AdapterFiles<'_>,
+        model: &Loaded,
+        control: &Control,
+    ) -> Result<Self> {
+        let backbone = &model.architecture.backbone;
+        let (name, mut config, tensors) = files.controlnet(&control.model, &|config, name| {
+            backbone.require_fit(config, [name, &model.name])
+        })?;
+        if control.kind != ControlKind::Auto {
+            config.pools = control.kind == ControlKind::Shuffle;
         }
-        let files = self.finder.open(path, Kind::ControlNet)?;
-        let config = model.architecture.backbone.controlnet(&files, &model.name)?;
-        let tensors = config.tensors(&files, "")?;
-        let (name, scope) = (files.name().into(), model.backbone.attach(&tensors));
-        let net = Arc::new(ControlNet { name, fingerprint: tensors.fingerprint(), config, scope });
-        self.controlnets.insert(path.into(), net.clone());
-        Ok(net)
+        let (fingerprint, scope) = (tensors.fingerprint(), model.backbone.attach(&tensors));
+        Ok(Self { name, fingerprint, config, tensors, scope })
     }
 }

@@ -8,13 +8,14 @@ use inkwash_ops::Backend;
 
 use super::Pipeline;
 use super::abilities::Abilities;
+use super::adapter_files::AdapterFiles;
 use super::job::Options;
 use super::loaded::Loaded;
 use super::parts::Names;
 use super::wildcards::Wildcards;
 use crate::family::ValueRange;
 use crate::metadata::Finder;
-use crate::{Device, Engine, EngineBuilder, Error, Precision, Request, Result};
+use crate::{Device, Engine, EngineBuilder, Error, InputPicture, Precision, Request, Result};
 
 /// Options for loading a [`Pipeline`].
 #[must_use]
@@ -48,8 +49,8 @@ impl PipelineBuilder {
     /// Starts to load the model and the parts that `request` names. For one that may name none, call
     /// [`Request::with_default_model`] first.
     ///
-    /// [`build`](Self::build) then refuses a request that does not suit the model's configs, before
-    /// it downloads any weights.
+    /// [`build`](Self::build) then refuses a request that does not suit the model's configs, or that
+    /// names a missing file, before it downloads the model's weights.
     pub fn for_request(request: &Request) -> Result<Self> {
         let unnamed = || Error::setting("model", "the request names none; give one");
         let names = Names {
@@ -164,12 +165,23 @@ impl PipelineBuilder {
             }
         };
         let first = |request| Wildcards::first(&request, &self.finder.model_dirs);
-        let request =
-            self.request.map(|all| self.finder.locate_embeddings(&first(all)?)).transpose()?;
+        let request = self.request.map(Request::with_some_snapshot).map(first).transpose()?;
+        require_files(&self.names.added_to(request.clone().unwrap_or_default()), &self.finder)?;
         let model =
             Loaded::open(&engine, &self.finder, self.names, request.as_ref(), ValueRange::Any)?;
         Ok(Pipeline::new(engine, model, self.finder, self.options))
     }
+}
+
+/// Refuses a name that leads to nothing, before anything is downloaded for another.
+fn require_files(request: &Request, finder: &Finder) -> Result<()> {
+    for (_, path) in request.picture_files().filter(|(_, path)| !path.exists()) {
+        InputPicture::open(path)?;
+    }
+    let on_the_hub = AdapterFiles::of(request, finder).open_local(request)?;
+    // The model is opened first, which tells as much.
+    let mut others = on_the_hub.into_iter().filter(|(setting, _)| *setting != "model");
+    others.try_for_each(|(setting, name)| finder.require(setting, name))
 }
 
 impl std::fmt::Debug for PipelineBuilder {

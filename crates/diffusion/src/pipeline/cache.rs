@@ -32,10 +32,13 @@ impl PipelineCache {
         Self { options, engine: None, latest: None }
     }
 
-    /// Whether the request's model is loaded, in the precision that it needs.
+    /// Whether the request's model is loaded, in the precision that it needs. One whose files have
+    /// changed since counts only for a request [with a snapshot](Request::with_snapshot).
     pub fn holds(&self, request: &Request) -> bool {
-        self.suits(request)
-            && self.latest.as_ref().is_some_and(|(_, own)| own.has_model_of(request))
+        let serves = |(pipeline, own): &(Pipeline, Request)| {
+            own.has_model_of(request) && (request.snapshot.is_some() || pipeline.is_current())
+        };
+        self.suits(request) && self.latest.as_ref().is_some_and(serves)
     }
 
     /// The pipeline for `request`. Where a model has to be loaded, `configure` gives its builder the

@@ -138,7 +138,8 @@ impl Pipeline {
             let limit = budget.merging_limit(used, wanted, stores.merging_limit(network));
             stores.scratch = stores.scratch.max(merged.scratch);
             let adapted = adapted.merged_within(limit.min(adapted.patches.spare_memory()));
-            Monitor::unwatched(|monitor| work(stores, &adapted, monitor))
+            let result = Monitor::unwatched(|monitor| work(stores, &adapted, monitor));
+            self.model.check_intact().and(self.loras.check_intact()).and(result)
         })
     }
 }

@@ -59,7 +59,10 @@ fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
         .with_optional("Tokenizer", tokenizer.map(|(name, _)| name))
         .with_optional("Clip skip", text.clip_skip)
         .with_optional("Emphasis", text.emphasis)
-        .with_optional("Lora weights", list::write(given.map(|lora| (&*lora.name, lora.scale))))
+        .with_optional(
+            "Lora weights",
+            list::write(given.map(|lora| (&*lora.name, lora.scales.denoiser))),
+        )
         .with_optional("Lora hashes", list::write(hashes))
         .with_optional("TI hashes", list::write(embeddings))
 }

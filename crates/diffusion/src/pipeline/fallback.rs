@@ -62,7 +62,7 @@ impl Pipeline {
     ) -> Result<()> {
         let (notes, maps, has_started, pictures) = Default::default();
         let mut relay = Relay { watch, notes, maps, has_started, pictures, prompts: [0, 1] };
-        let request = &request.clone().seeded();
+        let request = &request.clone().seeded().with_some_snapshot();
         self.report = Report { device: self.device(), ..Report::default() };
         request.check_for_any_model()?;
         let Some(wildcards) = Wildcards::of(request, &self.adapters.finder.model_dirs)? else {

@@ -1,9 +1,6 @@
 //! A request with its files open and every default filled in from the model.
 
-use std::sync::Arc;
-
-use inkwash_weights::Kind;
-
+use super::adapter_files::AdapterFiles;
 use super::adapters::{Adapters, ControlNet, Loras};
 use super::layout::Layout;
 use super::loaded::Loaded;
@@ -34,7 +31,7 @@ pub(super) struct Job<'a> {
     pub ink: Option<InputPicture>,
     pub upscaler: Option<Upscaler>,
     pub references: References,
-    pub controls: Vec<(Control, Arc<ControlNet>)>,
+    pub controls: Vec<(Control, ControlNet)>,
     /// `None` for a model that takes no text. The negative prompt, if it runs, comes first.
     pub text: Option<Tokenized>,
     pub guidance: Guidance,
@@ -52,9 +49,11 @@ impl<'a> Job<'a> {
         request: &Request,
         options: Options,
     ) -> Result<Self> {
-        let request = &adapters.finder.locate_embeddings(request)?;
+        model.check_intact()?;
+        let finder = adapters.finder.clone();
+        let files = &AdapterFiles::of(request, &finder);
         let settled =
-            Settled::new(&model.architecture, [&model.name, &model.fingerprint], request)?;
+            Settled::new(&model.architecture, [&model.name, &model.fingerprint], request, files)?;
         let Settled {
             request,
             layout,
@@ -69,15 +68,16 @@ impl<'a> Job<'a> {
             notes,
         } = settled;
         model.names.check_meant_by(&request)?;
-        let loras = adapters.loras(model, &request, &tags)?;
+        let loras = adapters.apply(model, files.loras(&request, &tags)?)?;
         let upscaler = match request.enlargement() {
             Enlargement::Upscaler(file) => {
-                Some(Upscaler::of(&adapters.finder.open(file, Kind::Upscaler)?, engine)?)
+                let (name, network, tensors) = files.upscaler(file)?;
+                Some(Upscaler::of(name, (network, tensors), engine)?)
             }
             Enlargement::Lanczos | Enlargement::Latent => None,
         };
         let with_net =
-            |control: Control| adapters.controlnet(model, &control.model).map(|net| (control, net));
+            |control: Control| ControlNet::open(files, model, &control).map(|net| (control, net));
         Ok(Self {
             options,
             model,
@@ -95,6 +95,15 @@ impl<'a> Job<'a> {
             notes,
             request,
         })
+    }
+
+    /// Refuses if one of its files has been written over since it was opened. What was computed from
+    /// that would be wrong.
+    pub(super) fn check_intact(&self) -> Result<()> {
+        self.model.check_intact()?;
+        self.loras.check_intact()?;
+        self.upscaler.iter().try_for_each(Upscaler::check_intact)?;
+        Ok(self.controls.iter().try_for_each(|(_, net)| net.tensors.check_intact())?)
     }
 
     /// The controls that act in the model call `call` of a pass's solver, or else in any.

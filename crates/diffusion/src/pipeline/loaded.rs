@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use inkwash_ops::Encoding;
 use inkwash_weights::{Model, Tensors};
 
+use super::adapter_files::AdapterFiles;
 use super::parts::{Names, Parts};
 use super::preview::Preview;
 use super::settled::Settled;
@@ -59,7 +60,15 @@ impl Loaded {
         let Parts { model, text_encoders, tokenizer, vae: other_vae, mut notes } =
             Parts::open(finder, &names)?;
         let architecture = read_architecture(&model, other_vae.as_ref())?;
-        expected.map_or(Ok(()), |request| Settled::check(&architecture, model.name(), request))?;
+        if let Some(request) = expected {
+            let files = &AdapterFiles::of(request, finder);
+            Settled::check(&architecture, model.name(), request, files)?;
+            for name in &request.controlnet {
+                files.controlnet(name, &|config, name| {
+                    architecture.backbone.require_fit(config, [name, model.name()])
+                })?;
+            }
+        }
 
         // The smallest downloads come first.
         let read = |model: &Model, part: &Part| part.config.tensors(model, part.name);
@@ -121,6 +130,16 @@ impl Loaded {
             text,
             vae,
         })
+    }
+
+    /// Each network's weights.
+    pub(super) fn tensors(&self) -> impl Iterator<Item = &Tensors> {
+        self.text.iter().chain(&self.vae).chain([&self.backbone]).map(|network| network.tensors())
+    }
+
+    /// Refuses if a file has been written over since it was opened.
+    pub(super) fn check_intact(&self) -> Result<()> {
+        Ok(self.tensors().try_for_each(Tensors::check_intact)?)
     }
 }
 

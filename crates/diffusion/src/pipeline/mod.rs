@@ -1,6 +1,7 @@
 //! From a request to pictures: settle it as a list of passes, plan their memory, and run them.
 
 mod abilities;
+mod adapter_files;
 mod adapters;
 mod builder;
 mod cache;
@@ -8,6 +9,7 @@ mod components;
 mod conditions;
 mod describe;
 mod dry_run;
+mod embeddings;
 mod fallback;
 mod fitted;
 mod job;
@@ -37,6 +39,7 @@ use adapters::{Adapters, Loras};
 pub use builder::PipelineBuilder;
 pub use cache::PipelineCache;
 pub use dry_run::DryRun;
+use inkwash_weights::Tensors;
 use job::{Job, Options};
 use loaded::Loaded;
 
@@ -77,6 +80,12 @@ impl Pipeline {
         &self.engine
     }
 
+    /// False once a file of the model's weights has been replaced, rewritten or removed. The pipeline
+    /// goes on with the former weights, unless they were written over, which every request then reports.
+    pub fn is_current(&self) -> bool {
+        self.model.tensors().all(Tensors::is_current)
+    }
+
     /// Makes the request's pictures.
     pub fn generate(&mut self, request: &Request) -> Result<Vec<Picture>> {
         let mut pictures = Vec::new();
@@ -115,6 +124,8 @@ impl Pipeline {
         let result = job.and_then(|job| {
             let cache = (!self.options.one_shot).then_some(&mut self.embeddings);
             let result = run::run(&job, &self.engine, cache, &mut monitor);
+            // A file that was written over explains any other failure.
+            let result = result.or_else(|error| job.check_intact().and(Err(error)));
             if monitor.has_started() {
                 self.loras = job.loras;
             }

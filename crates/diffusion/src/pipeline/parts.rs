@@ -21,6 +21,11 @@ pub(super) struct Names {
 }
 
 impl Names {
+    pub(super) fn added_to(&self, request: Request) -> Request {
+        let Self { model, text_encoders, tokenizer, vae } = self.clone();
+        Request { model: Some(model), text_encoder: text_encoders, tokenizer, vae, ..request }
+    }
+
     /// Refuses a request that names other files.
     pub(super) fn check_meant_by(&self, request: &Request) -> Result<()> {
         let settings = [

@@ -181,6 +181,7 @@ impl Runner<'_, '_> {
                     let picture = self.result(&sampler, &sample, self.sources.ink.as_ref())?;
                     let settings = describe::settings(job, index).to_string();
                     let picture = picture.with_settings(settings).with_dpi(job.dpi());
+                    job.check_intact()?;
                     self.monitor.tell(Event::Picture { index, picture })?;
                     continue;
                 };

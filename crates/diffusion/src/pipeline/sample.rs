@@ -181,21 +181,21 @@ impl Sampler<'_> {
     ) -> Result<Window<'a>> {
         let Self { job, pass, .. } = *self;
         let [width, height] = pass.tile_pixels().map(|side| side as f32);
-        let mut numbers = vec![
+        let shared = [
             (GUIDANCE.to_owned(), Rows::new([1], vec![job.guidance.scale])?),
             (SIZES.to_owned(), Rows::new([1, 6], vec![height, width, 0.0, 0.0, height, width])?),
         ];
-        for branch in controls {
-            numbers.push((
-                branch.scale_name(),
-                Rows::new([1; 4], vec![job.controls[branch.index].0.scale])?,
-            ));
-        }
         let mut calls = Vec::new();
         for (planned, values) in self.plan.calls.iter().zip(&self.steady) {
             let graph =
                 step_graph(job, pass, call_shape(job, pass, pictures, &planned.prompts, controls))?;
-            let mut inputs = Inputs::new();
+            let (mut numbers, mut inputs) = (shared.to_vec(), Inputs::new());
+            let is_negative = planned.prompts.end < job.prompts();
+            for branch in controls {
+                let is_idle = is_negative && branch.config.pools;
+                let scale = if is_idle { 0.0 } else { job.controls[branch.index].0.scale };
+                numbers.push((branch.scale_name(), Rows::new([1; 4], vec![scale])?));
+            }
             for (name, rows) in &numbers {
                 if graph.inputs().iter().any(|slot| slot.name() == name) {
                     inputs = inputs.with(name, rows.clone());

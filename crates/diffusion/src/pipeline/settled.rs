@@ -1,9 +1,12 @@
 //! All of a request that a model's configs decide. It needs no weights, so a request can be refused
 //! before they are downloaded.
 
+use super::adapter_files::AdapterFiles;
+use super::embeddings;
 use super::layout::{self, Layout};
 use super::references::References;
 use crate::family::{Architecture, Guidance};
+use crate::request::tags::Tag;
 use crate::request::{PictureSource, Texts};
 use crate::text::{Prompts, Text, Tokenized};
 use crate::{Control, Error, InputPicture, Recipe, Request, Result, Settings};
@@ -18,8 +21,8 @@ pub(super) struct Settled {
     pub controls: Vec<Control>,
     pub text: Option<Tokenized>,
     pub guidance: Guidance,
-    /// The name and scale of each of the prompt's LoRAs.
-    pub tags: Vec<(String, f32)>,
+    /// The prompt's LoRAs.
+    pub tags: Vec<Tag>,
     pub notes: Vec<String>,
 }
 
@@ -29,21 +32,22 @@ impl Settled {
         architecture: &Architecture,
         [name, fingerprint]: [&str; 2],
         request: &Request,
+        files: &AdapterFiles<'_>,
     ) -> Result<Self> {
         let mut request = request.clone();
         let Some(origin) = request.origin.as_deref().map(Settings::of_pairs) else {
-            return Self::exactly(architecture, name, &request);
+            return Self::exactly(architecture, name, &request, files);
         };
         if origin.get("Model") == Some(name) || origin.get("Model hash") == Some(fingerprint) {
             // A picture's prediction belongs to the model that made it, and would ruin another's.
             request.prediction =
                 request.prediction.or_else(|| origin.get("Prediction")?.parse().ok());
-            return Self::exactly(architecture, name, &request);
+            return Self::exactly(architecture, name, &request, files);
         }
         // No setting can unset a picture's, so those that this other model refuses are left out.
         let (recipe, mut notes) = (Recipe::new(&origin), Vec::new());
         loop {
-            match Self::exactly(architecture, name, &request) {
+            match Self::exactly(architecture, name, &request, files) {
                 Err(Error::Setting { name: setting, .. })
                     if recipe.withdraw(setting, &mut request) =>
                 {
@@ -60,15 +64,25 @@ impl Settled {
     }
 
     /// Refuses what [`Self::new`] would, whatever the weights turn out to be.
-    pub(super) fn check(architecture: &Architecture, name: &str, request: &Request) -> Result<()> {
-        match Self::new(architecture, [name, ""], request) {
+    pub(super) fn check(
+        architecture: &Architecture,
+        name: &str,
+        request: &Request,
+        files: &AdapterFiles<'_>,
+    ) -> Result<()> {
+        match Self::new(architecture, [name, ""], request, files) {
             // The weights' fingerprint may yet bring in the picture's own prediction.
             Err(Error::Setting { name: "prediction", .. }) if request.origin.is_some() => Ok(()),
             settled => settled.map(drop),
         }
     }
 
-    fn exactly(architecture: &Architecture, name: &str, request: &Request) -> Result<Self> {
+    fn exactly(
+        architecture: &Architecture,
+        name: &str,
+        request: &Request,
+        files: &AdapterFiles<'_>,
+    ) -> Result<Self> {
         let mut request = request.clone();
         if request.guidance.is_none() && request.negative_prompt.is_none() {
             request.negative_prompt = architecture.defaults.negative_prompt.map(String::from);
@@ -109,9 +123,10 @@ impl Settled {
             })?;
         let layout = Layout::new(architecture, &request, canvas, leading, references.leading)?;
 
-        let mut notes = [&layout.notes[..], &references.notes].concat();
+        let mut notes = [&layout.notes[..], &references.notes, &texts.notes].concat();
         let guidance = architecture.guidance.of(&request)?;
-        let text = tokenize(architecture, &request, (&texts, &references), guidance, &mut notes)?;
+        let text =
+            tokenize(architecture, &request, (&texts, &references, files), guidance, &mut notes)?;
         if let (None, Some(setting)) = (&text, request.text_setting()) {
             return Err(takes_no_text(name, setting));
         }
@@ -142,7 +157,7 @@ pub(super) fn takes_no_text(model: &str, setting: &'static str) -> Error {
 fn tokenize(
     architecture: &Architecture,
     request: &Request,
-    (texts, references): (&Texts, &References),
+    (texts, references, files): (&Texts, &References, &AdapterFiles<'_>),
     guidance: Guidance,
     notes: &mut Vec<String>,
 ) -> Result<Option<Tokenized>> {
@@ -157,7 +172,12 @@ fn tokenize(
     let prompts = Prompts {
         texts: &rows,
         clip_skip: request.clip_skip,
-        embeddings: &request.embedding,
+        embeddings: &embeddings::gather(
+            files,
+            (request, texts),
+            encoder.reads_embeddings(),
+            notes,
+        )?,
         references: &references.placed,
     };
     encoder.tokenize(prompts, notes).map(Some)

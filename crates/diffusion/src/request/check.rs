@@ -3,15 +3,16 @@
 use super::control::ALL_STEPS;
 use super::limits::{self, LONGEST_SIDE, require_few, require_range, require_scale, running_steps};
 use super::syntax::Prompt;
-use super::tags::{LONGEST_PROMPT, take_tags};
+use super::tags::{Scales, Tag, require_short, stray_tag, take_tags};
 use crate::{Error, Request, Result};
 
 /// A request's prompts without their LoRA tags.
 pub(crate) struct Texts {
     pub prompt: String,
     pub negative: Option<String>,
-    /// The name and scale of each tag.
-    pub loras: Vec<(String, f32)>,
+    pub loras: Vec<Tag>,
+    /// On what looks like a tag, and is text.
+    pub notes: Vec<String>,
 }
 
 impl Request {
@@ -59,8 +60,11 @@ impl Request {
         }
         let texts = self.texts()?;
         require_few("lora", self.lora.len() + texts.loras.len(), limits::MOST_LORAS)?;
-        self.lora.iter().try_for_each(|lora| require_scale("lora", lora.scale))?;
-        texts.loras.iter().try_for_each(|(_, scale)| require_scale("prompt", *scale))?;
+        let given = self.lora.iter().map(|lora| ("lora", lora.scales()));
+        let tagged = texts.loras.iter().map(|tag| ("prompt", tag.scales));
+        for (name, Scales { text, denoiser }) in given.chain(tagged) {
+            require_scale(name, text).and(require_scale(name, denoiser))?;
+        }
         require_few("embedding", self.embedding.len(), limits::MOST_EMBEDDINGS)?;
         self.check_editing()?;
         self.check_passes()?;
@@ -69,19 +73,26 @@ impl Request {
     }
 
     fn texts(&self) -> Result<Texts> {
-        let split = |name, text: &Option<String>| {
-            // Wildcards may stand anywhere, in a tag too, so such a prompt is checked once they are chosen.
-            let text =
-                text.as_deref().filter(|text| !self.wildcards || text.len() > LONGEST_PROMPT);
-            text.map(take_tags).transpose().map_err(|why| Error::setting(name, why))
-        };
-        let (negative, misplaced) = split("negative-prompt", &self.negative_prompt)?.unzip();
-        if let Some((name, _)) = misplaced.iter().flatten().next() {
-            let problem = format!("a LoRA acts on both prompts; move <lora:{name}> to the prompt");
-            return Err(Error::setting("negative-prompt", problem));
+        let prompts = [("negative-prompt", &self.negative_prompt), ("prompt", &self.prompt)];
+        for (name, text) in prompts {
+            require_short(text.as_deref().unwrap_or_default())
+                .map_err(|why| Error::setting(name, why))?;
         }
-        let (prompt, loras) = split("prompt", &self.prompt)?.unwrap_or_default();
-        Ok(Texts { prompt, negative, loras })
+        // Wildcards may stand anywhere, in a tag too, so such a prompt is checked once they are chosen.
+        let [negative, prompt] = prompts.map(|(_, text)| text.clone().filter(|_| !self.wildcards));
+        let (prompt, loras) =
+            take_tags(&prompt.unwrap_or_default()).map_err(|why| Error::setting("prompt", why))?;
+        let unclosed = stray_tag(&prompt)
+            .map(|tag| format!("{tag} is no whole tag, and is read as text; write <lora:name:1>"));
+        let misplaced = negative.as_deref().and_then(stray_tag).map(|tag| {
+            format!("{tag} is text in the negative prompt; move it to the prompt to use the LoRA")
+        });
+        Ok(Texts {
+            prompt,
+            negative,
+            loras,
+            notes: unclosed.into_iter().chain(misplaced).collect(),
+        })
     }
 
     fn check_editing(&self) -> Result<()> {
@@ -156,6 +167,7 @@ impl Request {
         for (name, given, optional) in [
             ("control-image", self.control_image.len(), self.init_image.is_some()),
             ("control-preprocess", self.control_preprocess.len(), true),
+            ("control-kind", self.control_kind.len(), true),
             ("control-scale", self.control_scale.len(), true),
             ("control-start", self.control_start.len(), true),
             ("control-end", self.control_end.len(), true),

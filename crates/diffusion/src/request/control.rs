@@ -2,10 +2,23 @@
 
 use std::path::PathBuf;
 
+use super::choice::choice;
 use crate::{InputPicture, Preprocess};
 
 /// The default start and end.
 pub(super) const ALL_STEPS: [f64; 2] = [0.0, 1.0];
+
+choice! {
+    /// How a ControlNet's outputs are used. Its tensors do not tell.
+    ControlKind, "control-kind" {
+        /// As its config says. A single file is the shuffle one if its name says so.
+        Auto = "auto",
+        /// Each steers its own place in the picture.
+        Plain = "plain",
+        /// Their mean over the picture steers the prompt's prediction, and not the negative prompt's.
+        Shuffle = "shuffle",
+    }
+}
 
 /// A ControlNet, its picture, and how strongly and when it acts.
 #[derive(Clone, Debug)]
@@ -14,6 +27,7 @@ pub struct Control {
     pub(crate) model: PathBuf,
     pub(crate) picture: InputPicture,
     pub(crate) preprocess: Preprocess,
+    pub(crate) kind: ControlKind,
     pub(crate) scale: f32,
     pub(crate) start: f64,
     pub(crate) end: f64,
@@ -24,12 +38,17 @@ impl Control {
     /// device for later requests, unless its files are replaced.
     pub fn new(model: impl Into<PathBuf>, picture: InputPicture) -> Self {
         let (model, preprocess, [start, end]) = (model.into(), Preprocess::None, ALL_STEPS);
-        Self { model, picture, preprocess, scale: 1.0, start, end }
+        Self { model, picture, preprocess, kind: ControlKind::Auto, scale: 1.0, start, end }
     }
 
     /// What turns the picture into the map that the ControlNet expects; nothing by default.
     pub fn preprocess(self, preprocess: Preprocess) -> Self {
         Self { preprocess, ..self }
+    }
+
+    /// For a single file whose name misleads; [`ControlKind::Auto`] by default.
+    pub fn kind(self, kind: ControlKind) -> Self {
+        Self { kind, ..self }
     }
 
     /// What the ControlNet's outputs are multiplied by; 1 by default.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::PictureSource;
 use super::lora::ScaledLora;
 use super::setting::{Field, Setting};
+use super::{AdapterSnapshot, ControlKind, PictureSource};
 use crate::{Precision, Prediction, Preprocess, ReferencePreprocess, Sampler, Schedule, Seamless};
 
 const DEFAULT_STRENGTH: f64 = 0.75;
@@ -39,6 +39,11 @@ macro_rules! settings {
             /// The prompt and the negative prompt before their wildcards were chosen, where they had any.
             #[serde(skip)]
             pub(crate) templates: [Option<String>; 2],
+            /// The prompt and the negative prompt of the picture of ours that this was taken from.
+            #[serde(skip)]
+            pub(crate) recalled: [Option<String>; 2],
+            #[serde(skip)]
+            pub(crate) snapshot: Option<AdapterSnapshot>,
             /// The settings of the picture that this was taken from.
             pub(crate) origin: Option<Vec<(String, String)>>,
         }
@@ -51,6 +56,8 @@ macro_rules! settings {
                 Self {
                     $($($field: Field::or(self.$field, other.$field),)+)+
                     templates: if has_text { self.templates } else { other.templates },
+                    recalled: if self.origin.is_some() { self.recalled } else { other.recalled },
+                    snapshot: self.snapshot.or(other.snapshot),
                     origin: self.origin.or(other.origin),
                 }
             }
@@ -121,7 +128,7 @@ settings! {
         tokenizer: Option<PathBuf> as "PATH",
         /// Another VAE, or TAESD [default: the model's, else one in a --model-dir]
         vae: Option<PathBuf> as "MODEL",
-        /// A LoRA or one of its relatives; repeatable [default scale: 1]
+        /// A LoRA or one of its relatives; repeatable. PATH:A:B scales the text encoders by A and the denoiser by B [default scale: 1]
         lora: Vec<ScaledLora> as "PATH[:SCALE]",
         /// A textual inversion, whose word is the file's stem; repeatable
         embedding: Vec<PathBuf> as "PATH",
@@ -165,6 +172,8 @@ settings! {
         control_image: Vec<PictureSource> as "PICTURE",
         /// What makes a map of the picture; line ControlNets expect white on black [default: none]
         control_preprocess: Vec<Preprocess> as "HOW",
+        /// shuffle is for the shuffle ControlNet, whose tensors look like any other's [default: auto, by its config or its file's name]
+        control_kind: Vec<ControlKind> as "KIND",
         /// How strongly it steers [default: 1]
         control_scale: Vec<f32> as "SCALE",
         /// The share of the steps before it acts [default: 0]

@@ -15,19 +15,22 @@ mod pictures;
 mod seeds;
 mod setters;
 pub(crate) mod setting;
+mod snapshot;
 mod source;
 pub(crate) mod syntax;
 pub(crate) mod tags;
 pub(crate) mod text_file;
 mod tuning;
+mod weights;
 
 pub use catalogue::{
     Precision, Prediction, Preprocess, ReferencePreprocess, Sampler, Schedule, Seamless,
 };
 pub(crate) use check::Texts;
-pub use control::Control;
+pub use control::{Control, ControlKind};
 pub use fields::Request;
 pub(crate) use finishing::Enlargement;
 pub use setting::{Setting, SettingKind};
+pub use snapshot::AdapterSnapshot;
 pub(crate) use source::PictureSource;
 pub(crate) use tuning::TUNINGS;

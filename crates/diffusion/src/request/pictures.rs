@@ -47,6 +47,7 @@ impl Request {
             let default = Control::new(model, picture.open()?);
             Ok(Control {
                 preprocess: *self.control_preprocess.get(i).unwrap_or(&default.preprocess),
+                kind: *self.control_kind.get(i).unwrap_or(&default.kind),
                 scale: *self.control_scale.get(i).unwrap_or(&default.scale),
                 start: *self.control_start.get(i).unwrap_or(&default.start),
                 end: *self.control_end.get(i).unwrap_or(&default.end),

@@ -4,7 +4,10 @@ use std::path::PathBuf;
 
 use super::PictureSource;
 use super::lora::ScaledLora;
-use crate::{Control, InputPicture, Prediction, Preprocess, Request, Sampler, Schedule};
+use super::tags::Scales;
+use crate::{
+    Control, ControlKind, InputPicture, Prediction, Preprocess, Request, Sampler, Schedule,
+};
 
 impl Request {
     /// One picture of `prompt`. For a model that takes no text, use [`Request::default`].
@@ -111,12 +114,17 @@ impl Request {
 
     /// Adds a LoRA or one of its relatives, for this request alone. Changing LoRAs between requests
     /// merges only the weights that they touch, and compiles nothing.
-    pub fn lora(mut self, file: impl Into<PathBuf>, scale: f32) -> Self {
-        self.lora.push(ScaledLora { file: file.into(), scale });
+    pub fn lora(self, file: impl Into<PathBuf>, scale: f32) -> Self {
+        self.lora_with_scales(file, scale, scale)
+    }
+
+    /// As [`lora`](Self::lora), with one scale for the text encoders and another for the denoiser.
+    pub fn lora_with_scales(mut self, file: impl Into<PathBuf>, text: f32, denoiser: f32) -> Self {
+        self.lora.push(ScaledLora::new(file.into(), Scales { text, denoiser }));
         self
     }
 
-    /// Adds a textual inversion. Its word is the file's stem.
+    /// Adds a textual inversion. Its word is the file's stem. One in a model folder needs only its word.
     pub fn embedding(mut self, file: impl Into<PathBuf>) -> Self {
         self.embedding.push(file.into());
         self
@@ -214,7 +222,12 @@ impl Request {
 
     /// Adds a ControlNet. With no init image, the first one's picture sets the size as that would.
     pub fn control(mut self, control: Control) -> Self {
-        let Control { model, picture, preprocess, scale, start, end } = control;
+        let Control { model, picture, preprocess, kind, scale, start, end } = control;
+        // The list may stay empty, for a caller who fills the others by themselves.
+        if kind != ControlKind::Auto || !self.control_kind.is_empty() {
+            self.control_kind.resize(self.controlnet.len(), ControlKind::Auto);
+            self.control_kind.push(kind);
+        }
         self.control_image.push(PictureSource::Pixels(picture));
         (self.controlnet(model).control_preprocess(preprocess).control_scale(scale))
             .control_start(start)
@@ -240,6 +253,12 @@ impl Request {
     /// Adds a [`Control::preprocess`].
     pub fn control_preprocess(mut self, preprocess: Preprocess) -> Self {
         self.control_preprocess.push(preprocess);
+        self
+    }
+
+    /// Adds a [`Control::kind`].
+    pub fn control_kind(mut self, kind: ControlKind) -> Self {
+        self.control_kind.push(kind);
         self
     }
 

@@ -9,6 +9,8 @@ const LONGEST_WORD: usize = 1024;
 const DEEPEST: usize = 100;
 const EMPHASIS: f64 = 1.1;
 const BREAK: &str = "BREAK";
+/// A backslash before anything else is dropped.
+const ESCAPED: [char; 5] = ['(', ')', '[', ']', '\\'];
 
 /// A prompt with its syntax read.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,10 +83,11 @@ impl Reader {
     fn read<'a>(&mut self, text: &'a str) -> Result<&'a str, String> {
         let after = text.get(1..).unwrap_or_default();
         match text.as_bytes()[0] {
-            b'\\' if after.starts_with(['(', ')', '[', ']', '\\']) => {
+            b'\\' if after.starts_with(ESCAPED) => {
                 self.add_text(&after[..1]);
                 return Ok(&after[1..]);
             }
+            b'\\' => {}
             b'(' | b'[' if self.round.len() + self.square.len() == DEEPEST => {
                 return Err(format!(
                     "more than {DEEPEST} brackets are open at once; write (text:weight) instead"
@@ -101,7 +104,7 @@ impl Reader {
                 self.close_round(number.parse().map_err(malformed)?);
                 return Ok(rest);
             }
-            b'\\' | b')' | b']' | b':' => {
+            b')' | b']' | b':' => {
                 if text.starts_with(':') && self.in_square() && number_before(after, ']').is_some()
                 {
                     self.foreign_syntax = Some("[from:to:when]");
@@ -224,7 +227,8 @@ mod tests {
             ("(a)(b)", "ab=1.1"),
             ("a (b [c", "a =1|b =1.1|c=1"),
             ("(a[b)c]", "a=1.1|b=1|c=0.9091"),
-            (r"\(a\) \[b\] \\(c) \m/", r"(a) [b] \=1|c=1.1| \m/=1"),
+            (r"\(a\) \[b\] \\(c) \m/", r"(a) [b] \=1|c=1.1| m/=1"),
+            (r"(ink\:wash:1.2)\", "ink:wash=1.2"),
             ("a) b] 1:2) :", "a) b] 1:2) :=1"),
             ("(a:b) (16:9:1.2) (so:...)", "a:b=1.1| =1|16:9=1.2| =1|so:...=1.1"),
             ("[a:1.5] 東京(é)", "a:1.5=0.9091| 東京=1|é=1.1"),
@@ -239,8 +243,8 @@ mod tests {
     fn lora_tags_leave_the_text() {
         let prompt = "a <lora:ink (v2):0.8>(fox<LyCo:b>) <lora: c :-1><3 <cat-toy> <a:b>";
         assert_eq!(shown(prompt), "a =1|fox=1.1| <3 <cat-toy> <a:b>=1");
-        let loras = [("ink (v2)".into(), 0.8), ("b".into(), 1.0), ("c".into(), -1.0)];
-        assert_eq!(take_tags(prompt).unwrap().1, loras);
+        let tags = Vec::from_iter(take_tags(prompt).unwrap().1.iter().map(ToString::to_string));
+        assert_eq!(tags, ["<lora:ink (v2):0.8>", "<lora:b:1>", "<lora:c:-1>"]);
     }
 
     #[test]
@@ -251,10 +255,8 @@ mod tests {
             ("(a:1.2.3)", "1.2.3 is no weight"),
             (&format!("(a:{})", "9".repeat(40)), "too large"),
             ("<lora:a:much>", "one number"),
-            ("<lora:a:1:0.5>", "one number"),
             ("<lora:a:nan>", "one number"),
             ("<lora::1>", "one number"),
-            ("<lora:a:1", "not closed"),
             ("<hypernet:\x1b[2J:1>", r"not implemented; remove <hypernet:\u{1b}[2J"),
             ("<lora:a\x1b[2J>", "control code"),
             (&"a ".repeat(LONGEST_PROMPT), "the limit is 65536"),

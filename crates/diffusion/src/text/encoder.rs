@@ -2,9 +2,9 @@
 //! nothing itself.
 
 use std::ops::Range;
-use std::path::PathBuf;
 
 use inkwash_ops::{Graph, Tensor};
+use inkwash_weights::Embedding;
 
 use crate::denoiser::TextEncoding;
 use crate::{Error, Result};
@@ -13,6 +13,11 @@ use crate::{Error, Result};
 pub(crate) trait TextEncoder: Send + Sync {
     /// Refuses a setting that it cannot honour, and a prompt that it would have to cut off.
     fn tokenize(&self, prompts: Prompts<'_>, notes: &mut Vec<String>) -> Result<Tokenized>;
+
+    /// Whether it takes textual inversions.
+    fn reads_embeddings(&self) -> bool {
+        false
+    }
 
     /// The host memory that its tokenizer takes, if that is more than a few megabytes.
     fn tokenizer_bytes(&self) -> u64 {
@@ -25,8 +30,8 @@ pub(crate) trait TextEncoder: Send + Sync {
 pub(crate) struct Prompts<'a> {
     pub texts: &'a [Text<'a>],
     pub clip_skip: Option<usize>,
-    /// Textual inversions.
-    pub embeddings: &'a [PathBuf],
+    /// Of two with one spelling, the first wins.
+    pub embeddings: &'a [Inversion],
     /// An encoder that sees no pictures leaves them to the denoiser.
     pub references: &'a [Reference],
 }
@@ -36,6 +41,14 @@ impl Prompts<'_> {
     pub(super) fn refuse_clip_settings(&self, encoder: &str) -> Result<()> {
         let name = match self {
             Self { clip_skip: Some(_), .. } => "clip-skip",
+            Self { embeddings: [Inversion { source: Source::Bundled, file, .. }, ..], .. } => {
+                let problem = format!(
+                    "{} holds an embedding for CLIP, and the model's text encoder is {encoder}; \
+                     use it with the model that it was made for",
+                    file.path().display()
+                );
+                return Err(Error::setting("lora", problem));
+            }
             Self { embeddings: [_, ..], .. } => "embedding",
             _ => return Ok(()),
         };
@@ -43,6 +56,27 @@ impl Prompts<'_> {
             format!("this is for CLIP, and the model's text encoder is {encoder}; leave it out");
         Err(Error::setting(name, problem))
     }
+}
+
+/// A textual inversion, and what a prompt says for it.
+#[derive(Clone)]
+pub(crate) struct Inversion {
+    pub spelling: String,
+    pub file: Embedding,
+    pub source: Source,
+}
+
+/// How a textual inversion came to a request.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Source {
+    /// By the setting `embedding`.
+    Named,
+    /// By `embedding:name` in a prompt.
+    Prompted,
+    /// From a model folder, since a prompt says its word. That may be chance.
+    Found,
+    /// Inside a LoRA.
+    Bundled,
 }
 
 /// A picture that an editing model reads, at the size at which the denoiser gets it.

@@ -12,7 +12,7 @@ mod tokens;
 mod trained;
 
 pub(crate) use cache::EmbeddingCache;
-pub(crate) use encoder::{Prompts, Run, Text, TextEncoder, Tokenized};
+pub(crate) use encoder::{Inversion, Prompts, Run, Source, Text, TextEncoder, Tokenized};
 pub(crate) use qwen::{QwenEncoder, Reading};
 pub(crate) use {
     encoder::Reference,

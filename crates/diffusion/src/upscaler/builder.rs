@@ -49,7 +49,8 @@ impl UpscalerBuilder {
     /// Reads the file's header, after downloading it if need be. The first picture packs the weights.
     pub fn build(self) -> Result<Upscaler> {
         let model = self.finder.open(&self.name, Kind::Upscaler)?;
-        Upscaler::of(&model, &self.engine.map_or_else(|| Engine::builder().build(), Ok)?)
+        let engine = self.engine.map_or_else(|| Engine::builder().build(), Ok)?;
+        Upscaler::of(model.name().into(), model.upscaler()?, &engine)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use inkwash_ops::CompileOptions;
-use inkwash_weights::Model;
+use inkwash_weights::{Tensors, UpscalerNetwork};
 
 use super::plan::{Plan, Planner};
 use super::run::Runner;
@@ -41,12 +41,15 @@ pub struct Upscaler {
 }
 
 impl Upscaler {
-    pub(crate) fn of(model: &Model, engine: &Engine) -> Result<Self> {
-        let (network, tensors) = model.upscaler()?;
+    pub(crate) fn of(
+        name: String,
+        (network, tensors): (UpscalerNetwork, Tensors),
+        engine: &Engine,
+    ) -> Result<Self> {
         let unknown = || Error::setting("upscaler", format!("{network} cannot be run"));
         let sections = Section::all(network).ok_or_else(unknown)?;
         let network_weights = engine.network("upscaler", tensors, CompileOptions::default());
-        let (name, weights) = (model.name().to_owned(), Adapted::plain(&network_weights));
+        let weights = Adapted::plain(&network_weights);
         Ok(Self { engine: engine.clone(), name, weights, sections, scale: network.scale() })
     }
 
@@ -58,6 +61,11 @@ impl Upscaler {
     /// The file's stem, or its name on the hub.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Refuses if its file has been written over since it was opened.
+    pub(crate) fn check_intact(&self) -> Result<()> {
+        Ok(self.weights.network.tensors().check_intact()?)
     }
 
     /// The short hash of its file.
@@ -112,7 +120,8 @@ impl Upscaler {
         earlier: Option<Settings>,
         monitor: &mut Monitor<'_>,
     ) -> Result<Picture> {
-        let result = self.engine.with_stores(|stores| self.upscale_in(picture, stores, monitor))?;
+        let result = self.engine.with_stores(|stores| self.upscale_in(picture, stores, monitor));
+        let result = self.check_intact().and(result)?;
         let settings = earlier
             .unwrap_or_else(|| Settings::new("", None))
             .with("Postprocess upscale by", self.scale)

@@ -11,7 +11,7 @@ use crate::editing::{mask, scene};
 use crate::pictures::assert_match;
 use crate::watched::Watched;
 
-fn small(prompt: &str) -> Request {
+pub(crate) fn small(prompt: &str) -> Request {
     Request::new(prompt).width(40).height(24).steps(3).seed(1).sampler(Sampler::Euler)
 }
 

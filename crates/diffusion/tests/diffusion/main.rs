@@ -1,8 +1,11 @@
 //! The pipeline and the denoiser, on tiny checkpoints that the tests write.
 
 mod adapters;
+#[cfg(unix)]
+mod changed_files;
 mod configs;
 mod denoiser;
+mod distilled;
 mod editing;
 mod engine;
 mod events;
@@ -10,6 +13,7 @@ mod fixed_batch;
 mod large;
 mod lifetime;
 mod memory;
+mod named_files;
 mod parts;
 mod passes;
 mod picture_files;
@@ -17,6 +21,7 @@ mod pictures;
 mod reader;
 mod repairs;
 mod requests;
+mod safetensors;
 mod step_cache;
 mod text;
 mod transformers;

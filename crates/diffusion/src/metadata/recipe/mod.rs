@@ -69,6 +69,10 @@ impl Recipe {
         let mut recipe = read::recipe(settings);
         recipe.request.origin =
             Some(settings.pairs().map(|(key, value)| (key.into(), value.into())).collect());
+        if settings.is_ours() {
+            let Request { prompt, negative_prompt, recalled, .. } = &mut recipe.request;
+            *recalled = [prompt.clone(), negative_prompt.clone()];
+        }
         recipe
     }
 

@@ -12,7 +12,7 @@ use crate::{Error, Result};
 const LARGEST_SIZE: usize = 1 << 15;
 const MOST_LEVELS: usize = 8;
 /// Of the layers in a block, and of the blocks in a transformer. SDXL has 10.
-const DEEPEST: usize = 16;
+pub(super) const DEEPEST: usize = 16;
 
 /// A key that is absent has its default. One that is null has not, since Python would take the null.
 #[derive(Clone, Debug, Default)]

@@ -6,16 +6,16 @@ mod encoding;
 mod tokenizer;
 mod words;
 
-use std::path::PathBuf;
-
 pub(crate) use encoding::{Encoder, Reading};
-use inkwash_weights::Embedding;
 pub(crate) use tokenizer::Tokenizer;
+pub(crate) use words::{as_read, says};
 
-use super::encoder::{Prompts, Recorded, Text, TextEncoder, Tokenized};
+use super::encoder::{Inversion, Prompts, Recorded, Source, Text, TextEncoder, Tokenized};
 use crate::request::syntax::Prompt;
 use crate::{Error, Result};
 use encoding::Encoding;
+use inkwash_weights::excerpt;
+use tokenizer::normalised;
 use words::LearnedWord;
 
 pub(crate) struct Clip {
@@ -28,6 +28,10 @@ pub(crate) struct Clip {
 }
 
 impl TextEncoder for Clip {
+    fn reads_embeddings(&self) -> bool {
+        true
+    }
+
     fn tokenize(&self, prompts: Prompts<'_>, notes: &mut Vec<String>) -> Result<Tokenized> {
         let parse = |&Text { setting, text }: &Text<'_>| {
             let text = text.or((!self.zeros_for_no_negative).then_some(""));
@@ -40,26 +44,19 @@ impl TextEncoder for Clip {
                 "the prompt syntax {syntax} is not implemented, and is read as text"
             ));
         }
-        let (files, words) = self.learned_words(prompts.embeddings)?;
+        let (inversions, words) = self.learned_words(prompts.embeddings, notes)?;
         let clip_skip = prompts.clip_skip.unwrap_or(self.reading.clip_skip);
         let rows = Vec::from_iter(parsed.iter().map(Option::as_ref));
         let reading = Reading { clip_skip, ..self.reading };
         let (encoding, runs) = Encoding::new(&self.encoders, &rows, &words, reading)?;
 
-        let mut recorded = Recorded {
+        let used = Vec::from_iter(encoding.used_words.iter().map(|&index| inversions[index]));
+        let recorded = Recorded {
             clip_skip: (clip_skip.max(self.reading.clip_skip) > 1).then_some(clip_skip),
             emphasis: (!reading.restores_mean).then_some("No norm"),
             is_weighted: parsed.iter().flatten().any(Prompt::is_weighted),
-            embeddings: Vec::new(),
+            embeddings: record(&inversions, &used, notes),
         };
-        for (index, file) in files.iter().enumerate() {
-            let word = file.word();
-            if encoding.used_words.contains(&index) {
-                recorded.embeddings.push((word.into(), file.fingerprint()));
-            } else {
-                notes.push(format!("the embedding has no effect: no prompt that runs says {word}"));
-            }
-        }
         let lengths = vec![encoding.tokens(); rows.len()];
         Ok(Tokenized {
             runs,
@@ -72,24 +69,72 @@ impl TextEncoder for Clip {
 }
 
 impl Clip {
-    fn learned_words(&self, paths: &[PathBuf]) -> Result<(Vec<Embedding>, Vec<LearnedWord>)> {
+    /// Those of `all` that win their spellings and suit the model, and their vectors.
+    fn learned_words<'a>(
+        &self,
+        all: &'a [Inversion],
+        notes: &mut Vec<String>,
+    ) -> Result<(Vec<&'a Inversion>, Vec<LearnedWord>)> {
         let widths = Vec::from_iter(self.encoders.iter().map(|encoder| encoder.clip.width));
-        let (mut files, mut words) = (Vec::new(), Vec::<LearnedWord>::new());
-        for path in paths {
-            let refuse =
-                |problem| Error::setting("embedding", format!("{}: {problem}", path.display()));
-            let file = Embedding::open(path)?;
-            let vectors = file.vectors(&widths)?;
-            let word = LearnedWord::new(file.word(), vectors[0].len() / widths[0], vectors);
-            let word = word.map_err(refuse)?;
-            if words.iter().any(|other| other.spelling() == word.spelling()) {
-                return Err(refuse(
-                    "another embedding has this word; rename one, or leave it out".into(),
-                ));
+        let (mut kept, mut words, mut misfits) =
+            (Vec::new(), Vec::<LearnedWord>::new(), Vec::new());
+        let has = |words: &[LearnedWord], spelling: &str| {
+            words.iter().any(|word| word.spelling() == normalised(spelling.trim()))
+        };
+        for inversion @ Inversion { spelling, file, source } in all {
+            let refuse = |problem: &str| {
+                Error::setting("embedding", format!("{}: {problem}", file.path().display()))
+            };
+            if has(&words, spelling) {
+                if *source == Source::Named && spelling == file.word() {
+                    return Err(refuse(
+                        "another embedding has this word; rename one, or leave it out",
+                    ));
+                }
+                continue;
             }
-            files.push(file);
-            words.push(word);
+            let word = file.vectors(&widths).map_err(Error::from).and_then(|vectors| {
+                let len = vectors[0].len() / widths[0];
+                LearnedWord::new(spelling, len, vectors).map_err(|why| refuse(&why))
+            });
+            match word {
+                Err(cause) if *source == Source::Found => misfits.push((spelling, cause)),
+                word => {
+                    words.push(word?);
+                    kept.push(inversion);
+                }
+            }
         }
-        Ok((files, words))
+        // People keep one word's embeddings for several families side by side.
+        for (spelling, cause) in misfits.iter().filter(|(spelling, _)| !has(&words, spelling)) {
+            notes.push(format!("{} is read as text: {cause}", excerpt(spelling)));
+        }
+        Ok((kept, words))
     }
+}
+
+/// The word and the fingerprint of each file that is `used`. One inside a LoRA comes with that.
+fn record(
+    all: &[&Inversion],
+    used: &[&Inversion],
+    notes: &mut Vec<String>,
+) -> Vec<(String, String)> {
+    for Inversion { file, .. } in all.iter().filter(|own| own.source == Source::Named) {
+        let word = file.word();
+        if !used.iter().any(|other| other.file.word() == word) {
+            notes.push(format!("the embedding has no effect: no prompt that runs says {word}"));
+        }
+    }
+    let mut recorded = Vec::new();
+    for Inversion { file, source, .. } in used.iter().filter(|own| own.source != Source::Bundled) {
+        if *source == Source::Found {
+            let (path, word) = (file.path().display(), excerpt(file.word()));
+            notes.push(format!("{path} is taken as the embedding for the word {word}"));
+        }
+        let entry = (file.word().to_owned(), file.fingerprint());
+        if !recorded.contains(&entry) {
+            recorded.push(entry);
+        }
+    }
+    recorded
 }

@@ -53,6 +53,17 @@ pub(super) fn first_word(words: &[LearnedWord], text: &str) -> Option<(usize, us
     })
 }
 
+/// A prompt as words are looked for in it, near enough to tell which files are worth opening.
+pub(crate) fn as_read(prompt: &str) -> String {
+    normalised(&prompt.replace('\\', ""))
+}
+
+/// Whether a prompt that is [`as_read`] has this word.
+pub(crate) fn says(prompt: &str, word: &str) -> bool {
+    let word = normalised(word.trim());
+    !word.is_empty() && prompt.match_indices(&word).any(|(at, _)| stands_at(&word, prompt, at))
+}
+
 /// Whether `word` is at this place, and not as a part of a longer one.
 fn stands_at(word: &str, text: &str, at: usize) -> bool {
     let joins = |left: &str, right: &str| {
