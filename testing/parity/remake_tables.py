@@ -115,9 +115,9 @@ def agree(new: object, old: object) -> bool:
     return new == old
 
 
-def remake(name: str, write: bool) -> Verdict:
+def remake(name: str, compute: Callable[[Any], Any], write: bool) -> Verdict:
     old = [json.loads(line) for line in (DATA / name).read_bytes().splitlines()]
-    new = list(map(TABLES[name], old))
+    new = list(map(compute, old))
     if write:
         lines = (json.dumps(line, ensure_ascii=False, separators=(",", ":")) for line in new)
         (DATA / name).write_bytes("".join(f"{line}\n" for line in lines).encode())
@@ -130,7 +130,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--write", action="store_true", help="replace the committed files")
     write = parser.parse_args().write
-    return report((name, remake(name, write)) for name in TABLES)
+    return report((name, remake(name, compute, write)) for name, compute in TABLES.items())
 
 
 if __name__ == "__main__":

@@ -31,8 +31,8 @@ pub use installed::InstalledModel;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
 pub use pipeline::{Abilities, DryRun, Pipeline, PipelineBuilder, PipelineCache};
 pub use request::{
-    AdapterSnapshot, Control, ControlKind, Precision, Prediction, Preprocess, ReferencePreprocess,
-    Request, Sampler, Schedule, Seamless, Setting, SettingKind,
+    AdapterSnapshot, Control, ControlKind, Convention, NoiseSource, Precision, Prediction,
+    Preprocess, ReferencePreprocess, Request, Sampler, Schedule, Seamless, Setting, SettingKind,
 };
 pub use runtime::{
     Engine, EngineBuilder, Event, Report, Stage, Timing, layer_speeds, run_self_test,

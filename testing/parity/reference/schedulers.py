@@ -17,6 +17,11 @@ SAMPLERS = {
     "dpm++2m-sde": "DPMSolverMultistepScheduler",
     "unipc": "UniPCMultistepScheduler",
     "lcm": "LCMScheduler",
+    "dpm2": "KDPM2DiscreteScheduler",
+    "dpm2-a": "KDPM2AncestralDiscreteScheduler",
+    "lms": "LMSDiscreteScheduler",
+    "deis": "DEISMultistepScheduler",
+    "tcd": "TCDScheduler",
 }
 SPACINGS = ["leading", "trailing", "linspace"]
 SCHEDULES = [*SPACINGS, "karras", "exponential"]

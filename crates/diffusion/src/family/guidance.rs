@@ -1,6 +1,6 @@
 //! How a prompt steers the prediction.
 
-use crate::{Error, Request, Result};
+use crate::{Error, Request, Result, Sampler};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Guidance {
@@ -71,7 +71,7 @@ impl Guidance {
         if self.rule == Rule::Fixed && self.scale > 1.0 {
             notes.push("this model was distilled at one guidance, so another has no effect".into());
         }
-        let why = match self.idle_because() {
+        let why = match self.idle_because(request.sampler == Some(Sampler::EulerCfgPlusPlus)) {
             Some(why) => why,
             None if self.needs_negative && request.negative_prompt.is_none() => {
                 let name = if self.true_scale.is_some() { "true guidance" } else { "guidance" };
@@ -93,7 +93,11 @@ impl Guidance {
     }
 
     /// Why these scales leave the negative prompt out, if they do. It ends a sentence.
-    fn idle_because(self) -> Option<&'static str> {
+    fn idle_because(self, sampler_reads_it: bool) -> Option<&'static str> {
+        let is_distilled = matches!(self.rule, Rule::Embedded | Rule::Fixed);
+        if sampler_reads_it && (self.true_scale.is_some() || !is_distilled) {
+            return None;
+        }
         if let Some(scale) = self.true_scale {
             return (scale <= 1.0).then_some("unless the setting `true-guidance` is above 1");
         }

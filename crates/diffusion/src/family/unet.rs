@@ -193,7 +193,10 @@ impl<'a> Unet<'a> {
                 size_multiple: scale_factor,
                 starts_from_mean: false,
             },
-            schedule: NoiseSchedule::Discrete(scheduler),
+            schedule: NoiseSchedule::Discrete {
+                config: scheduler,
+                is_sdxl: config.added.is_some(),
+            },
             guidance: if config.guidance_width.is_some() { EMBEDDED_GUIDANCE } else { guidance },
             defaults: Defaults {
                 size: config

@@ -134,7 +134,7 @@ impl Layout {
         };
         let frame = shown.enlarged(size);
         let second = Pass::new(architecture, request, (start, Some(steps)), frame, region);
-        let second = second.map_err(|error| match error {
+        let mut second = second.map_err(|error| match error {
             Error::Setting { name: "steps", problem } => {
                 let cause = format!("to run {running} at a strength of {strength} takes {steps}");
                 Error::setting("hires-steps", format!("{cause}, and {problem}"))
@@ -144,6 +144,7 @@ impl Layout {
             }
             error => error,
         })?;
+        second.sampling.hold_to(running);
         let runs = second.sampling.steps_at(strength);
         if runs != running {
             self.notes.push(format!(

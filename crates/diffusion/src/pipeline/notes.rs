@@ -2,6 +2,7 @@
 
 use super::job::Job;
 use super::shortcuts::note_on_fast;
+use crate::Sampler;
 use crate::request::TUNINGS;
 
 /// With fewer steps, a user can change the strength by a tenth and see no difference.
@@ -14,11 +15,8 @@ pub(super) fn on_settings(job: &Job<'_>) -> Vec<String> {
     let mut notes = Vec::from_iter(assumed.map(|assumption| assumption.note.clone()));
     notes.extend(on_fitting(job));
     notes.extend(on_controls(job));
-    if let Some(asked) = request.schedule.filter(|&asked| Some(asked) != pass.sampling.schedule) {
-        notes.push(match pass.sampling.schedule {
-            Some(own) => format!("the model's config turns on {own}, which {asked} does not undo"),
-            None => format!("{} has its own schedule, so {asked} is unused", pass.sampling.sampler),
-        });
+    if pass.sampling.sampler == Sampler::EulerCfgPlusPlus {
+        notes.extend(on_cfg_plus_plus(job));
     }
     notes.extend(on_strength(job));
     if request.variation_seed.is_some() && request.variation(0).is_none() {
@@ -95,4 +93,14 @@ fn on_strength(job: &Job<'_>) -> Option<String> {
         "every strength from {least} to {most} runs {running} of the {steps} steps, and so gives \
          the same picture; more steps give finer strengths"
     ))
+}
+
+fn on_cfg_plus_plus(job: &Job<'_>) -> Option<String> {
+    const MOST_USEFUL: f32 = 3.0;
+    let scale = job.guidance.true_scale.unwrap_or(job.guidance.scale);
+    if job.prompts() == 1 {
+        return Some("no negative prompt runs here, so euler-cfg++ steps as euler does".into());
+    }
+    (scale > MOST_USEFUL)
+        .then(|| format!("euler-cfg++ needs a guidance of about 0.5 to 2, and this is {scale}"))
 }

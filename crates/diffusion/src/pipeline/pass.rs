@@ -4,6 +4,7 @@ use super::shortcuts;
 use super::tiles::Tiles;
 use crate::family::Architecture;
 use crate::image::{Frame, MaskStyle};
+use crate::request::Sigmas;
 use crate::request::limits::{MOST_TILES, require_multiple};
 use crate::sampler::{Choices, Sampling};
 use crate::{Error, Request, Result, Sampler, Seamless};
@@ -70,6 +71,7 @@ impl Pass {
         let format = architecture.latent;
         let [width, height] = frame.size.map(|side| side / format.scale_factor);
         let (tiles, wraps) = tiles(architecture, request, [height, width])?;
+        let sigmas = request.sigmas.as_ref().map(Sigmas::levels).transpose()?;
         let mut sampling = architecture.schedule.sampling(Choices {
             sampler: request.sampler,
             schedule: request.schedule,
@@ -77,6 +79,10 @@ impl Pass {
             steps,
             strength: start.strength(),
             shift: request.shift,
+            sigmas: sigmas.as_deref(),
+            eta: request.eta,
+            ensd: request.ensd,
+            convention: request.convention,
             tokens: tiles.size().iter().product::<usize>() / format.patch.pow(2),
         })?;
         if architecture.backbone.is_flow_map() && sampling.sampler != Sampler::Euler {

@@ -16,7 +16,7 @@ use crate::denoiser::{GUIDANCE, Inputs, LATENTS, NEXT_TIMESTEP, Rows, SIZES, TIM
 use crate::error::require_finite;
 use crate::model::controlnet::Branch;
 use crate::runtime::{Monitor, Stage, Store, Stores};
-use crate::sampler::StartingNoise;
+use crate::sampler::PictureNoise;
 use crate::{Event, Result};
 
 pub(super) struct Sampler<'a> {
@@ -52,7 +52,10 @@ impl Sampler<'_> {
     ) -> Result<Vec<Vec<f32>>> {
         let Self { job, pass, .. } = *self;
         let (backend, pictures) = (stores.backend.clone(), group.len());
-        let noise = |index| StartingNoise::new(job.seed_of(index), job.request.variation(index));
+        let noise = |index| {
+            let (seed, variation) = (job.seed_of(index), job.request.variation(index));
+            PictureNoise::new(seed, variation, job.request.noise, &pass.sampling)
+        };
         let start = |index| Trajectory::start(pass, &self.init, noise(index));
         let mut trajectories = Vec::from_iter(group.clone().map(start));
         let store = stores.get(&self.plan.backbone, monitor)?;
@@ -77,12 +80,12 @@ impl Sampler<'_> {
                     let predictions =
                         self.predict(&mut window, &trajectories, i, store, monitor)?;
                     trajectories.iter_mut().zip(predictions).try_for_each(|(picture, own)| {
-                        let prediction = self.guided(own);
+                        let prediction = self.guided(&own);
                         previews.extend(self.preview.iter().map(|preview| {
                             let clean = pass.sampling.clean(i, &picture.sample, &prediction);
                             preview.picture(&clean, pass.latent)
                         }));
-                        picture.step(i, &prediction)
+                        picture.step(i, &prediction, (own.len() == 2).then(|| &*own[0]))
                     })
                 })?;
                 monitor.count_activity(activity().zip(before).map(|(now, then)| now - then));
@@ -161,8 +164,8 @@ impl Sampler<'_> {
     }
 
     /// `predictions` are one picture's: for the negative prompt, if that runs, and for the prompt.
-    fn guided(&self, mut predictions: Vec<Vec<f32>>) -> Vec<f32> {
-        let [negative, positive] = &predictions[..] else { return predictions.swap_remove(0) };
+    fn guided(&self, predictions: &[Vec<f32>]) -> Vec<f32> {
+        let [negative, positive] = predictions else { return predictions[0].clone() };
         let ([_, width, channels], patch) =
             (self.pass.latent, self.job.model.architecture.latent.patch);
         let token_of = |index: usize| {

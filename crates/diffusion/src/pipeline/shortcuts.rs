@@ -18,7 +18,7 @@ pub(super) fn step_cache(
     let threshold = request.step_cache.or(default).filter(|&threshold| threshold > 0.0)?;
     let (steps, sampler) = (sampling.steps, sampling.sampler);
     let is_distilled = architecture.defaults.steps.is_some_and(|own| own <= FEW_STEPS);
-    let why = if sampler == Sampler::Lcm
+    let why = if matches!(sampler, Sampler::Lcm | Sampler::Tcd)
         || backbone.is_flow_map()
         || is_distilled && (steps <= FEW_STEPS || request.step_cache.is_none())
     {

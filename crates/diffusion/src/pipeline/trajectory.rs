@@ -2,15 +2,15 @@
 
 use super::conditions::{Encoded, InitLatents};
 use super::pass::Pass;
+use crate::Result;
 use crate::error::require_finite;
-use crate::sampler::{Solver, StartingNoise};
-use crate::{Noise, Result};
+use crate::sampler::{PictureNoise, Solver};
 
 pub(super) struct Trajectory<'a> {
     pub sample: Vec<f32>,
     pass: &'a Pass,
     solver: Box<dyn Solver>,
-    noise: Noise,
+    noise: PictureNoise,
     /// For a model with further input channels: the mask, and the masked image.
     shown: Option<(&'a [u8], Vec<f32>)>,
     held: Option<Held>,
@@ -27,11 +27,11 @@ struct Held {
 
 impl<'a> Trajectory<'a> {
     /// The order of the draws is diffusers'.
-    pub(super) fn start(pass: &'a Pass, init: &'a InitLatents, mut source: StartingNoise) -> Self {
+    pub(super) fn start(pass: &'a Pass, init: &'a InitLatents, mut source: PictureNoise) -> Self {
         let solver = pass.sampling.solver.clone();
         let original =
             init.original.as_ref().map(|encoded| draw(encoded, &mut source, pass.latent));
-        let noise = source.draw(pass.latent);
+        let noise = source.starting(pass.latent);
         let sample = match original.as_ref().filter(|_| !pass.starts_from_noise()) {
             Some(original) => {
                 let mix = solver.mix(pass.sampling.calls.start);
@@ -52,7 +52,7 @@ impl<'a> Trajectory<'a> {
             };
             Held { until: mask.iter().map(until).collect(), original, noise }
         });
-        Self { sample, pass, solver, noise: source.own, shown, held }
+        Self { sample, pass, solver, noise: source, shown, held }
     }
 
     /// What the backbone reads in the solver's call `i`.
@@ -69,10 +69,16 @@ impl<'a> Trajectory<'a> {
             .collect()
     }
 
-    /// Moves the sample on, given the guided prediction of call `i`.
-    pub(super) fn step(&mut self, i: usize, prediction: &[f32]) -> Result<()> {
+    /// Moves the sample on, given the guided prediction of call `i` and the negative prompt's own.
+    pub(super) fn step(
+        &mut self,
+        i: usize,
+        prediction: &[f32],
+        negative: Option<&[f32]>,
+    ) -> Result<()> {
         let Pass { latent, sampling, .. } = self.pass;
-        let mut draw = || self.noise.draw_channels_last(*latent);
+        let mut draw = |fresh| self.noise.fresh(*latent, fresh);
+        negative.inspect(|output| self.solver.see_negative(i, &self.sample, output));
         self.solver.step(i, &mut self.sample, prediction, &mut draw);
         if let Some(Held { until, original, noise }) = &self.held {
             let mix = sampling.calls.contains(&(i + 1)).then(|| self.solver.mix(i + 1));
@@ -87,10 +93,12 @@ impl<'a> Trajectory<'a> {
 
 fn draw(
     Encoded { mean, deviation }: &Encoded,
-    noise: &mut StartingNoise,
+    noise: &mut PictureNoise,
     shape: [usize; 3],
 ) -> Vec<f32> {
-    let Some(deviation) = deviation else { return mean.clone() };
-    let parts = mean.iter().zip(deviation).zip(noise.draw(shape));
+    let Some(deviation) = deviation.as_ref().filter(|_| noise.samples_encodings()) else {
+        return mean.clone();
+    };
+    let parts = mean.iter().zip(deviation).zip(noise.starting(shape));
     parts.map(|((mean, deviation), noise)| mean + deviation * noise).collect()
 }

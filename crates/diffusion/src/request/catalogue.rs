@@ -14,7 +14,7 @@ choice! {
         /// Deterministic, first order.
         Ddim = "ddim",
         /// Pseudo linear multistep. It calls the model once more than its step count.
-        Pndm = "pndm" | "plms",
+        Pndm = "pndm" | "plms" | "ipndm",
         /// Euler's method on the noise level.
         Euler = "euler" | "k_euler",
         /// Euler's method, with fresh noise in each step.
@@ -26,25 +26,84 @@ choice! {
         /// DPM-Solver++, with fresh noise in each step.
         DpmPlusPlus2MSde = "dpm++2m-sde" | "dpmpp_2m_sde_gpu" | "k_dpmpp_2m_sde",
         /// A predictor and a corrector, second order, with one model call a step.
-        UniPc = "unipc",
+        UniPc = "unipc" | "uni_pc_bh2",
         /// For latent consistency models, which need only a few steps.
         Lcm = "lcm" | "k_lcm",
+        /// DPM-Solver++ with Brownian noise. It calls the model twice in each step but the last.
+        DpmPlusPlusSde = "dpm++sde" | "dpmpp_sde_gpu" | "k_dpmpp_sde",
+        /// DPM-Solver++ with fresh noise. It calls the model twice in each step but the last.
+        DpmPlusPlus2SAncestral = "dpm++2s-a" | "dpmpp_2s_ancestral" | "k_dpmpp_2s_a",
+        /// DPM-Solver++, multistep, with Heun's weights and Brownian noise.
+        DpmPlusPlus2MSdeHeun = "dpm++2m-sde-heun" | "dpmpp_2m_sde_heun_gpu" | "k_dpmpp_2m_sde_heun",
+        /// DPM-Solver++, third order, multistep, with Brownian noise.
+        DpmPlusPlus3MSde = "dpm++3m-sde" | "dpmpp_3m_sde_gpu" | "k_dpmpp_3m_sde",
+        /// The midpoint method. It calls the model twice in each step but the last.
+        Dpm2 = "dpm2" | "k_dpm_2",
+        /// The midpoint method, with fresh noise in each step.
+        Dpm2Ancestral = "dpm2-a" | "dpm_2_ancestral" | "k_dpm_2_a" | "k_dpm_2_ancestral",
+        /// Linear multistep, fourth order.
+        Lms = "lms" | "k_lms",
+        /// The diffusion exponential integrator, multistep.
+        Deis = "deis",
+        /// For trajectory consistency models, which need only a few steps.
+        Tcd = "tcd",
+        /// The refined exponential solver, second order, multistep.
+        ResMultistep = "res-multistep",
+        /// The extended reverse-time SDE, third order, with fresh noise in each step.
+        ErSde = "er-sde",
+        /// Euler's method, which takes the noise from the negative prompt's prediction. It needs a
+        /// guidance of about 0.5 to 2.
+        EulerCfgPlusPlus = "euler-cfg++",
     }
 }
 
 choice! {
-    /// Which noise alphas the steps visit.
+    /// Which noise levels the steps visit.
     Schedule, "schedule" {
         /// More steps at low noise (Karras et al., 2022).
         Karras = "karras",
         /// Even strides in the logarithm of the noise.
         Exponential = "exponential",
         /// Even whole strides, counted from the least noise.
-        Leading = "leading" | "ddim_uniform",
+        Leading = "leading" | "ddim_uniform" | "ddim",
         /// Even strides, counted from the most noise.
-        Trailing = "trailing" | "sgm_uniform",
+        Trailing = "trailing",
         /// Even strides that include both ends.
-        Linspace = "linspace" | "uniform" | "normal",
+        Linspace = "linspace" | "uniform",
+        /// Even strides through the model's own levels, counted from the most noise.
+        Simple = "simple",
+        /// Even strides that include both ends, and fall between the model's own levels.
+        Normal = "normal",
+        /// As `Normal` for one step more, without its last level.
+        SgmUniform = "sgm-uniform",
+        /// More steps at both ends (Lee et al., 2024).
+        Beta = "beta",
+        /// Levels that were optimised for Stable Diffusion 1.5 and XL (Sabour et al., 2024).
+        AlignYourSteps = "align-your-steps" | "ays",
+        /// Even strides in the arctangent of the noise, from the same paper.
+        KlOptimal = "kl-optimal",
+    }
+}
+
+choice! {
+    /// Which of PyTorch's generators a seed stands for. Either is computed on any device.
+    NoiseSource, "noise" {
+        /// The Mersenne Twister, as on a CPU.
+        Cpu = "cpu",
+        /// Philox, as on NVIDIA's cards.
+        Gpu = "gpu" | "nv" | "cuda" | "philox",
+    }
+}
+
+choice! {
+    /// Whose picture is meant, where tools sample differently from the same settings.
+    Convention, "convention" {
+        /// diffusers', and k-diffusion's or ComfyUI's for what diffusers lacks.
+        Diffusers = "diffusers",
+        /// That of AUTOMATIC1111's web UI.
+        WebUi = "webui" | "a1111" | "automatic1111",
+        /// ComfyUI's.
+        ComfyUi = "comfyui" | "comfy",
     }
 }
 
@@ -159,6 +218,18 @@ impl Sampler {
             Self::DpmPlusPlus2MSde => "DPM++ 2M SDE",
             Self::UniPc => "UniPC",
             Self::Lcm => "LCM",
+            Self::DpmPlusPlusSde => "DPM++ SDE",
+            Self::DpmPlusPlus2SAncestral => "DPM++ 2S a",
+            Self::DpmPlusPlus2MSdeHeun => "DPM++ 2M SDE Heun",
+            Self::DpmPlusPlus3MSde => "DPM++ 3M SDE",
+            Self::Dpm2 => "DPM2",
+            Self::Dpm2Ancestral => "DPM2 a",
+            Self::Lms => "LMS",
+            Self::Deis => "DEIS",
+            Self::Tcd => "TCD",
+            Self::ResMultistep => "Res Multistep",
+            Self::ErSde => "ER SDE",
+            Self::EulerCfgPlusPlus => "Euler CFG++",
         }
     }
 
@@ -166,14 +237,6 @@ impl Sampler {
     pub(crate) fn from_label(label: &str) -> Option<Self> {
         let mut all = Self::NAMES.iter().filter_map(|name| name.parse::<Self>().ok());
         all.find(|sampler| sampler.label().eq_ignore_ascii_case(label))
-    }
-
-    /// Karras and exponential schedules fall between the training timesteps, so they need a sampler
-    /// that works on sigma.
-    pub(crate) fn takes(self, schedule: Schedule) -> bool {
-        use Sampler::{DpmPlusPlus2M, DpmPlusPlus2MSde, Euler, Heun, UniPc};
-        matches!(self, Euler | Heun | DpmPlusPlus2M | DpmPlusPlus2MSde | UniPc)
-            || !matches!(schedule, Schedule::Karras | Schedule::Exponential)
     }
 }
 
@@ -186,6 +249,12 @@ impl Schedule {
             Self::Leading => "Leading",
             Self::Trailing => "Trailing",
             Self::Linspace => "Linspace",
+            Self::Simple => "Simple",
+            Self::Normal => "Normal",
+            Self::SgmUniform => "SGM Uniform",
+            Self::Beta => "Beta",
+            Self::AlignYourSteps => "Align Your Steps",
+            Self::KlOptimal => "KL Optimal",
         }
     }
 
@@ -208,11 +277,17 @@ mod tests {
             ("uni_pc", Sampler::UniPc, None),
             ("DPM++ 2M Karras", Sampler::DpmPlusPlus2M, Some(Schedule::Karras)),
             ("DPM++ 2M SDE Exponential", Sampler::DpmPlusPlus2MSde, Some(Schedule::Exponential)),
-            ("Euler SGM Uniform", Sampler::Euler, Some(Schedule::Trailing)),
+            ("Euler SGM Uniform", Sampler::Euler, Some(Schedule::SgmUniform)),
+            ("DPM++ SDE Karras", Sampler::DpmPlusPlusSde, Some(Schedule::Karras)),
+            ("DPM++ 2M SDE Heun", Sampler::DpmPlusPlus2MSdeHeun, None),
+            ("DPM2 a Karras", Sampler::Dpm2Ancestral, Some(Schedule::Karras)),
+            ("dpm_2", Sampler::Dpm2, None),
+            ("res_multistep_simple", Sampler::ResMultistep, Some(Schedule::Simple)),
+            ("euler_cfg_pp", Sampler::EulerCfgPlusPlus, None),
         ] {
             assert_eq!(Sampler::with_schedule(name).unwrap(), (sampler, schedule), "{name}");
         }
-        for name in ["DPM++ SDE Karras", "dpm_2", "karras", ""] {
+        for name in ["Restart Karras", "dpm_fast", "karras", ""] {
             assert!(Sampler::with_schedule(name).is_err(), "{name}");
         }
     }

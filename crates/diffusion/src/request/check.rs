@@ -2,9 +2,10 @@
 
 use super::control::ALL_STEPS;
 use super::limits::{self, LONGEST_SIDE, require_few, require_range, require_scale, running_steps};
+use super::sigmas::Sigmas;
 use super::syntax::Prompt;
 use super::tags::{Scales, Tag, require_short, stray_tag, take_tags};
-use crate::{Error, Request, Result};
+use crate::{Convention, Error, Request, Result};
 
 /// A request's prompts without their LoRA tags.
 pub(crate) struct Texts {
@@ -28,6 +29,10 @@ impl Request {
         for (name, text) in [("negative-prompt", texts.negative), ("prompt", Some(texts.prompt))] {
             Prompt::parse(&text.unwrap_or_default()).map_err(|why| Error::setting(name, why))?;
         }
+        // These count the steps in another way.
+        if self.sigmas.is_some() || self.convention == Some(Convention::WebUi) {
+            return Ok(());
+        }
         let strength = self.init_strength().unwrap_or(1.0);
         self.steps.map_or(Ok(()), |steps| running_steps(steps, strength).map(drop))
     }
@@ -47,6 +52,8 @@ impl Request {
             require_range(name, count.unwrap_or(1), [1, most])?;
         }
         require_range("shift", self.shift.unwrap_or(1.0), limits::SHIFTS)?;
+        require_range("eta", self.eta.unwrap_or(0.0), [0.0, 1.0])?;
+        self.sigmas.as_ref().map(Sigmas::levels).transpose()?;
         if self.clip_skip == Some(0) {
             return Err(Error::setting("clip-skip", "the last layer is 1; give 1 or more"));
         }

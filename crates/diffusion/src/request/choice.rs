@@ -1,7 +1,7 @@
 //! Options that are one of a few names.
 
 /// What all spellings of a name have in common: `DPM++ 2M` and `dpmpp_2m` are the same.
-pub(super) fn plain(name: &str) -> String {
+pub(crate) fn plain(name: &str) -> String {
     name.to_lowercase().replace('+', "p").replace([' ', '-', '_'], "")
 }
 

@@ -6,8 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::lora::ScaledLora;
 use super::setting::{Field, Setting};
-use super::{AdapterSnapshot, ControlKind, PictureSource};
-use crate::{Precision, Prediction, Preprocess, ReferencePreprocess, Sampler, Schedule, Seamless};
+use super::{AdapterSnapshot, ControlKind, PictureSource, Sigmas};
+use crate::{
+    Convention, NoiseSource, Precision, Prediction, Preprocess, ReferencePreprocess, Sampler,
+    Schedule, Seamless,
+};
 
 const DEFAULT_STRENGTH: f64 = 0.75;
 
@@ -99,7 +102,7 @@ settings! {
         height: Option<usize>,
     }
     "Sampling" {
-        /// How many denoising steps [default: 20; 4 for LCM; for a transformer, its makers']
+        /// How many denoising steps [default: 20; 4 for LCM and TCD; for a transformer, its makers']
         steps: Option<usize> | "num-inference-steps",
         /// How strongly the prompt steers; 1 or less (0 for Z-Image and Krea 2) runs no negative prompt
         /// [default: 7.5; 5 for SDXL; 8 for LCM; for a transformer, its makers']
@@ -112,6 +115,12 @@ settings! {
         sampler: Option<Sampler> | "sampler-name" | "sampling-method",
         /// Which noise levels to visit [default: the model's]
         schedule: Option<Schedule>,
+        /// The noise levels themselves, falling, with commas between; they replace --schedule, --steps and --shift
+        sigmas: Option<Sigmas> as "LEVELS",
+        /// From 0 to 1: how much fresh noise each step adds [default: 1 for the ancestral and SDE samplers; 0.3 for tcd; else 0]
+        eta: Option<f32>,
+        /// Whose picture to make, where tools sample differently from the same settings [default: diffusers]
+        convention: Option<Convention> as "TOOL",
         /// For a flow model: above 1, more of the steps are spent at high noise [default: the model's]
         shift: Option<f32>,
         /// What the model outputs [default: as the checkpoint says]
@@ -120,6 +129,10 @@ settings! {
         clip_skip: Option<usize> as "LAYER",
         /// The first picture's seed; each further one adds 1 [default: -1, which is random]
         seed: Option<u64>,
+        /// Which of PyTorch's generators the seed is for; either works on any device [default: cpu]
+        noise: Option<NoiseSource> as "SOURCE" | "rng",
+        /// The noise that steps add comes from the seed plus this [default: 0, which continues the seed's own]
+        ensd: Option<u64> as "DELTA" | "eta-noise-seed-delta",
     }
     "Adapters" {
         /// A file or a folder; repeatable, in any order [default: the model's, else one in a --model-dir]

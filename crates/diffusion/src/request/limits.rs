@@ -10,6 +10,8 @@ pub(crate) const LONGEST_SIDE: usize = 16_384;
 pub(crate) const MOST_STEPS: usize = 10_000;
 /// The least and the most. Models have 1 to about 10.
 pub(crate) const SHIFTS: [f32; 2] = [0.01, 1000.0];
+/// The least and the most noise level in a list. Models have 0.002 to about 20,000.
+pub(crate) const SIGMAS: [f64; 2] = [0.000_01, 100_000.0];
 pub(crate) const MOST_PICTURES: usize = 1_000_000;
 /// In one call of the denoiser.
 pub(crate) const MOST_ROWS: usize = 4096;

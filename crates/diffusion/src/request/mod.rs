@@ -3,7 +3,7 @@
 mod by_name;
 mod catalogue;
 mod check;
-mod choice;
+pub(crate) mod choice;
 mod control;
 mod default_model;
 mod fields;
@@ -15,6 +15,7 @@ mod pictures;
 mod seeds;
 mod setters;
 pub(crate) mod setting;
+mod sigmas;
 mod snapshot;
 mod source;
 pub(crate) mod syntax;
@@ -24,13 +25,15 @@ mod tuning;
 mod weights;
 
 pub use catalogue::{
-    Precision, Prediction, Preprocess, ReferencePreprocess, Sampler, Schedule, Seamless,
+    Convention, NoiseSource, Precision, Prediction, Preprocess, ReferencePreprocess, Sampler,
+    Schedule, Seamless,
 };
 pub(crate) use check::Texts;
 pub use control::{Control, ControlKind};
 pub use fields::Request;
 pub(crate) use finishing::Enlargement;
 pub use setting::{Setting, SettingKind};
+pub(crate) use sigmas::Sigmas;
 pub use snapshot::AdapterSnapshot;
 pub(crate) use source::PictureSource;
 pub(crate) use tuning::TUNINGS;

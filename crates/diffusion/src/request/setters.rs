@@ -6,7 +6,8 @@ use super::PictureSource;
 use super::lora::ScaledLora;
 use super::tags::Scales;
 use crate::{
-    Control, ControlKind, InputPicture, Prediction, Preprocess, Request, Sampler, Schedule,
+    Control, ControlKind, Convention, InputPicture, NoiseSource, Prediction, Preprocess, Request,
+    Sampler, Schedule,
 };
 
 impl Request {
@@ -130,7 +131,8 @@ impl Request {
         self
     }
 
-    /// By default as the model's family recommends, or else 20, or 4 with [`Sampler::Lcm`].
+    /// By default as the model's family recommends, or else 20, or 4 with [`Sampler::Lcm`] and
+    /// [`Sampler::Tcd`].
     pub fn steps(self, steps: usize) -> Self {
         Self { steps: Some(steps), ..self }
     }
@@ -143,6 +145,31 @@ impl Request {
     /// Overrides the scheduler config's spacing of noise levels.
     pub fn schedule(self, schedule: Schedule) -> Self {
         Self { schedule: Some(schedule), ..self }
+    }
+
+    /// The noise level before each step, falling. They replace the schedule, the steps and the shift.
+    pub fn sigmas(self, levels: &[f64]) -> Self {
+        Self { sigmas: Some(levels.into()), ..self }
+    }
+
+    /// From 0 to 1: how much fresh noise each step adds, with a sampler that can add any.
+    pub fn eta(self, eta: f32) -> Self {
+        Self { eta: Some(eta), ..self }
+    }
+
+    /// Whose picture to make, where tools sample differently. By default diffusers'.
+    pub fn convention(self, convention: Convention) -> Self {
+        Self { convention: Some(convention), ..self }
+    }
+
+    /// Which of PyTorch's generators the seed is for. By default the CPU's.
+    pub fn noise(self, source: NoiseSource) -> Self {
+        Self { noise: Some(source), ..self }
+    }
+
+    /// The web UI's eta noise seed delta: the noise that steps add comes from the seed plus this.
+    pub fn ensd(self, delta: u64) -> Self {
+        Self { ensd: Some(delta), ..self }
     }
 
     /// Overrides what the scheduler config says that the model outputs.

@@ -19,7 +19,8 @@ enum Curve {
 }
 
 impl AlphasCumprod {
-    pub(crate) fn new(config: &Config, sampler: Sampler) -> Result<Self> {
+    /// `looks_up` is true of a solver that reads alphas by their timestep, and not sigmas.
+    pub(crate) fn new(config: &Config, sampler: Sampler, looks_up: bool) -> Result<Self> {
         let len = config.count("num_train_timesteps", 1000, MOST_TIMESTEPS)?;
         let (key, betas) = match config.optional::<Vec<f32>>("trained_betas")? {
             Some(betas) => ("trained_betas", betas),
@@ -37,12 +38,10 @@ impl AlphasCumprod {
         }
         match (config.get(ZERO_SNR, false)?, sampler) {
             (false, _) => Ok(alphas),
-            (true, Sampler::Pndm) => {
+            (true, Sampler::Pndm) if looks_up => {
                 Err(config.unsupported(ZERO_SNR, "choose a sampler other than pndm"))
             }
-            (true, Sampler::Ddpm | Sampler::Ddim | Sampler::Lcm) => {
-                Ok(alphas.with_zero_terminal_snr())
-            }
+            (true, _) if looks_up => Ok(alphas.with_zero_terminal_snr()),
             (true, _) => {
                 let mut alphas = alphas.with_zero_terminal_snr();
                 // These work on sigma, which would be infinite.
@@ -90,11 +89,12 @@ fn betas(config: &Config, sampler: Sampler, len: usize) -> Result<Vec<f32>> {
         ("squaredcos_cap_v2", Curve::Cosine),
     ];
     let mut ends: (f64, f64) = (0.0001, 0.02);
-    // The defaults are DDPM's, but for LCM's and Heun's ends and LCM's curve.
-    if matches!(sampler, Sampler::Lcm | Sampler::Heun) {
+    // The defaults are DDPM's, but for these classes' ends and the first two's curve.
+    use Sampler::{Dpm2, Dpm2Ancestral, DpmPlusPlusSde, Heun, Lcm, Tcd};
+    if matches!(sampler, Lcm | Tcd | Heun | Dpm2 | Dpm2Ancestral | DpmPlusPlusSde) {
         ends = (0.00085, 0.012);
     }
-    if sampler == Sampler::Lcm {
+    if matches!(sampler, Lcm | Tcd) {
         curves.swap(0, 1);
     }
     let (start, end) = (config.get("beta_start", ends.0)?, config.get("beta_end", ends.1)?);
@@ -112,10 +112,10 @@ fn betas(config: &Config, sampler: Sampler, len: usize) -> Result<Vec<f32>> {
 }
 
 /// PyTorch counts each half from its own end.
-fn torch_linspace(start: f64, end: f64, len: usize) -> impl Iterator<Item = f32> {
+pub(super) fn torch_linspace(start: f64, end: f64, len: usize) -> impl Iterator<Item = f32> {
     let (start, end) = (start as f32, end as f32);
     let step = (end - start) / (len - 1).max(1) as f32;
-    (0..len).map(move |i| match i < len / 2 {
+    (0..len).map(move |i| match i < len / 2 || len == 1 {
         true => step.mul_add(i as f32, start),
         false => (-step).mul_add((len - 1 - i) as f32, end),
     })

@@ -1,9 +1,9 @@
-//! DDIM (Song et al., 2020), with no added noise.
+//! DDIM (Song et al., 2020). With an eta of 1 it adds as much noise as DDPM does.
 
 use super::alphas::AlphasCumprod;
 use super::mix::{Mix, Target};
 use super::setup::Setup;
-use super::solver::{Draw, Solver, as_floats};
+use super::solver::{Draw, Solver, add_noise, as_floats};
 use crate::Result;
 
 /// Noise levels a fixed stride apart. DDIM and PNDM step by it even where their timesteps do not.
@@ -34,13 +34,15 @@ impl Strided {
 pub(super) struct Ddim {
     timesteps: Vec<usize>,
     clip: f32,
+    eta: f32,
     target: Target,
     strided: Strided,
 }
 
 impl Ddim {
-    pub(super) fn new(setup: Setup<'_>) -> Result<Self> {
+    pub(super) fn new(setup: Setup<'_>, eta: f32) -> Result<Self> {
         Ok(Self {
+            eta,
             timesteps: setup.whole_timesteps()?,
             clip: setup.clip_range(true)?,
             target: setup.target,
@@ -58,11 +60,21 @@ impl Solver for Ddim {
         self.strided.mixes(self.timesteps[i]).0
     }
 
-    fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], _: Draw<'_>) {
-        let (now, next) = self.strided.mixes(self.timesteps[i]);
+    fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], draw: Draw<'_>) {
+        let (now, mut next) = self.strided.mixes(self.timesteps[i]);
+        let fresh = (self.eta > 0.0).then(|| {
+            let kept = next.noise / now.noise * now.signal / next.signal;
+            let share = self.eta * (1.0 - kept * kept).max(0.0).sqrt();
+            let deviation = share * next.noise;
+            next.noise *= (1.0 - share * share).sqrt();
+            deviation
+        });
         for (x, &output) in sample.iter_mut().zip(output) {
             let clean = now.clean(self.target, *x, output).clamp(-self.clip, self.clip);
             *x = next.signal * clean + next.noise * now.epsilon(self.target, *x, output);
+        }
+        if let Some(deviation) = fresh {
+            add_noise(sample, deviation, draw);
         }
     }
 }

@@ -51,13 +51,7 @@ impl Dpm {
 }
 
 /// The `algorithm_type` of a config that is for the SDE.
-const SDE: &str = "sde-dpmsolver++";
-
-/// The sampler that a config of this solver stands for.
-pub(super) fn own_sampler(config: &Config) -> Result<Sampler> {
-    let is_sde = config.get("algorithm_type", String::new())? == SDE;
-    Ok(if is_sde { Sampler::DpmPlusPlus2MSde } else { Sampler::DpmPlusPlus2M })
-}
+pub(super) const SDE: &str = "sde-dpmsolver++";
 
 impl Solver for Dpm {
     fn timesteps(&self) -> Vec<f32> {

@@ -3,67 +3,46 @@
 use super::levels::Levels;
 use super::mix::{Mix, Target};
 use super::setup::Setup;
-use super::sigmas::{final_sigma, sigma_at, timestep_of};
+use super::sigmas::{Ramp, final_sigma, sigma_at, timestep_of};
 use super::solver::{Draw, Solver, add_noise};
 use super::spacing::Spacing;
-use crate::Result;
+use crate::{Result, Sampler};
 
 #[derive(Clone)]
 pub(super) struct Euler {
     pub levels: Levels,
-    starts_with_signal: bool,
-    ancestral: bool,
+    pub ancestral: bool,
 }
 
-impl Euler {
-    /// The model's first input is the noise as it is drawn.
-    pub(super) fn on(levels: Levels, ancestral: bool) -> Self {
-        Self { levels, starts_with_signal: true, ancestral }
-    }
+/// The levels of plain Euler, which alone can end above 0.
+pub(super) fn plain(setup: &Setup<'_>) -> Result<Levels> {
+    let config = setup.config;
+    config.require("interpolation_type", "linear")?;
+    config.require("timestep_type", "discrete")?;
+    let mut levels = ramped(setup)?;
+    levels.sigmas[levels.timesteps.len()] = final_sigma(config, setup.alphas.sigmas()[0])?;
+    Ok(levels)
+}
 
-    pub(super) fn ancestral(setup: Setup<'_>) -> Self {
-        Self { ancestral: true, ..Self::evenly_spaced(&setup) }
-    }
-
-    pub(super) fn plain(setup: Setup<'_>) -> Result<Self> {
-        let config = setup.config;
-        config.require("interpolation_type", "linear")?;
-        config.require("timestep_type", "discrete")?;
-        let mut euler = Self::ramped(&setup)?;
-        let Levels { timesteps, sigmas, .. } = &mut euler.levels;
-        sigmas[timesteps.len()] = final_sigma(config, setup.alphas.sigmas()[0])?;
-        Ok(euler)
-    }
-
-    /// With the setup's ramp, if any, between the ends of the even spacing. It ends at 0.
-    pub(super) fn ramped(setup: &Setup<'_>) -> Result<Self> {
-        let mut euler = Self::evenly_spaced(setup);
-        let levels = &mut euler.levels;
-        if let Some(ramp) = setup.ramp {
-            let (most, least) = (levels.sigmas[0], levels.sigmas[levels.timesteps.len() - 1]);
-            let sigmas = ramp.sigmas(setup.config, most, least, setup.steps)?;
-            let table = setup.alphas.sigmas();
-            levels.timesteps = sigmas.iter().map(|&s| timestep_of(&table, s) as f32).collect();
-            levels.sigmas = sigmas.iter().map(|&s| s as f32).chain([0.0]).collect();
-        }
-        Ok(euler)
-    }
-
-    fn evenly_spaced(setup: &Setup<'_>) -> Self {
-        let table = setup.alphas.sigmas();
-        let timesteps = setup.spacing.timesteps(table.len(), setup.steps);
-        let timesteps: Vec<f32> = timesteps.into_iter().map(|t| t as f32).collect();
-        let sigmas = timesteps.iter().map(|&t| sigma_at(&table, t.into()) as f32);
-        Self {
-            levels: Levels {
-                sigmas: sigmas.chain([0.0]).collect(),
-                timesteps,
-                target: setup.target,
-            },
-            starts_with_signal: matches!(setup.spacing, Spacing::Leading { .. }),
-            ancestral: false,
+/// The setup's ramp, if any, between the ends of the even spacing. They end at 0.
+pub(super) fn ramped(setup: &Setup<'_>) -> Result<Levels> {
+    let table = setup.alphas.sigmas();
+    let mut timesteps = setup.spacing.timesteps(table.len(), setup.steps);
+    let mut sigmas = Vec::from_iter(timesteps.iter().map(|&t| sigma_at(&table, (t as f32).into())));
+    if let Some(ramp) = setup.ramp {
+        let (most, least) = (sigmas[0] as f32, sigmas[sigmas.len() - 1] as f32);
+        sigmas = ramp.sigmas(setup.config, most, least, setup.steps)?;
+        timesteps = sigmas.iter().map(|&sigma| timestep_of(&table, sigma)).collect();
+        if ramp == Ramp::Karras && matches!(setup.sampler, Sampler::Dpm2 | Sampler::Dpm2Ancestral) {
+            timesteps.iter_mut().for_each(|t| *t = t.round_ties_even());
         }
     }
+    Ok(Levels {
+        timesteps: timesteps.into_iter().map(|t| t as f32).collect(),
+        sigmas: sigmas.into_iter().map(|sigma| sigma as f32).chain([0.0]).collect(),
+        target: setup.target,
+        starts_with_signal: matches!(setup.spacing, Spacing::Leading { .. }),
+    })
 }
 
 impl Solver for Euler {
@@ -72,16 +51,15 @@ impl Solver for Euler {
     }
 
     fn initial_scale(&self) -> f32 {
-        if self.starts_with_signal { self.input_divisor(0) } else { self.levels.sigmas[0] }
+        self.levels.initial_scale()
     }
 
     fn input_divisor(&self, i: usize) -> f32 {
-        if self.levels.is_flow() { 1.0 } else { (self.levels.sigmas[i].powi(2) + 1.0).sqrt() }
+        self.levels.input_divisor(self.levels.sigmas[i])
     }
 
     fn mix(&self, i: usize) -> Mix {
-        let sigma = self.levels.sigmas[i];
-        Mix { signal: self.levels.signal_beside(sigma), noise: sigma }
+        self.levels.unscaled_mix(self.levels.sigmas[i])
     }
 
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], draw: Draw<'_>) {
@@ -94,7 +72,7 @@ impl Solver for Euler {
             fresh = (to * to * (from * from - (to * shrink).powi(2)) / (from * from)).sqrt();
             to = (to * to - fresh * fresh).max(0.0).sqrt() / shrink;
         }
-        let (now, scale) = (levels.mix(i), levels.input_scale(i));
+        let (now, scale) = (levels.mix(i), levels.input_scale(from));
         for (x, &output) in sample.iter_mut().zip(output) {
             let slope = match levels.target {
                 Target::Flow => output,

@@ -1,22 +1,18 @@
 //! The noise levels of flow matching (Lipman et al., 2022). A sample at level σ is
 //! `(1 − σ) · clean + σ · noise`, and the model predicts its velocity, `noise − clean`.
 
-use super::dpm;
+use super::class;
 use super::levels::Levels;
 use super::mix::Target;
+use super::schedules;
+use super::setup::too_many_steps;
 use super::sigmas::Ramp;
+use super::table::Table;
+use super::wanted::Wanted;
 use crate::model::config::Config;
 use crate::request::limits::MOST_STEPS;
-use crate::{Error, Result, Sampler, Schedule};
+use crate::{Convention, Error, Result, Sampler, Schedule};
 
-/// The schedulers that a flow model's config may name. The first is the default.
-const CLASSES: [(&str, Sampler); 5] = [
-    ("FlowMatchEulerDiscreteScheduler", Sampler::Euler),
-    ("FlowMatchHeunDiscreteScheduler", Sampler::Heun),
-    ("FlowMatchLCMScheduler", Sampler::Lcm),
-    ("DPMSolverMultistepScheduler", Sampler::DpmPlusPlus2M),
-    ("UniPCMultistepScheduler", Sampler::UniPc),
-];
 /// UniPC needs a first stride of finite length, so diffusers starts it with this much signal.
 const UNIPC_LEAST_SIGNAL: f32 = 1e-6;
 
@@ -57,81 +53,77 @@ impl Flow {
         Ok(Self { sigmas: Some(sigmas), ..self })
     }
 
-    /// The one that the config stands for. It also refuses what no sampler here would honour.
-    pub(super) fn own_sampler(&self) -> Result<Sampler> {
+    /// Refuses what no sampler here would honour.
+    pub(super) fn check(&self) -> Result<()> {
         let config = &self.config;
         config.require_off(&["invert_sigmas", "scale_factors", "thresholding"])?;
         config.require("final_sigmas_type", "zero")?;
-        if self.is_multistep()? {
+        if class::is_multistep(config)? {
             if !config.get("use_flow_sigmas", false)? {
                 return Err(config.invalid("use_flow_sigmas", "true, since this is a flow model"));
             }
             // These classes take their ramps from a UNet's table.
             config.require_off(&Ramp::SWITCHES.map(|(_, key)| key))?;
         }
-        Ok(match config.one_of("_class_name", &CLASSES)? {
-            Sampler::Euler if config.get("stochastic_sampling", false)? => Sampler::Lcm,
-            Sampler::DpmPlusPlus2M => dpm::own_sampler(config)?,
-            sampler => sampler,
+        Ok(())
+    }
+
+    /// All the model's levels, as ComfyUI lists them.
+    pub(super) fn table(&self, wanted: &Wanted<'_>) -> Result<Table> {
+        Ok(Table::Flow {
+            len: if self.config.get("use_dynamic_shifting", false)? { 10_000 } else { 1000 },
+            shift: self.shift_for(wanted)?,
+            scale: self.config.size("num_train_timesteps", 1000)? as f32,
         })
     }
 
-    /// Whether the config is for one of the schedulers that UNets have too.
-    fn is_multistep(&self) -> Result<bool> {
-        let class = self.config.one_of("_class_name", &CLASSES)?;
-        Ok(matches!(class, Sampler::DpmPlusPlus2M | Sampler::UniPc))
-    }
-
-    /// The one that is `asked` for, or else the config's.
-    pub(super) fn ramp(&self, asked: Option<Schedule>) -> Result<Option<Ramp>> {
-        let Some(asked) = asked else { return Ramp::configured(&self.config) };
-        Ramp::of(asked).map(Some).ok_or_else(|| {
-            let problem = format!(
-                "{asked} spaces a table of timesteps, which a flow model does not have; \
-                 give karras or exponential, or leave this out"
-            );
-            Error::setting("schedule", problem)
-        })
-    }
-
-    /// What `sampler` visits, given the [shifted](Self::shifted) levels.
-    pub(super) fn levels(
-        &self,
-        mut shifted: Vec<f64>,
-        ramp: Option<Ramp>,
-        sampler: Sampler,
-    ) -> Result<Levels> {
-        let (config, steps) = (&self.config, shifted.len());
-        if let Some(ramp) = ramp {
-            shifted = ramp.sigmas(config, shifted[0] as f32, shifted[steps - 1] as f32, steps)?;
-        }
-        let mut sigmas = Vec::from_iter(shifted.into_iter().map(|sigma| sigma as f32).chain([0.0]));
+    /// What the sampler visits, and the schedule's name if it has one.
+    pub(super) fn levels(&self, wanted: &Wanted<'_>) -> Result<(Levels, Option<Schedule>)> {
+        let (table, mut schedule) = (self.table(wanted)?, wanted.schedule);
+        let mut sigmas = match (wanted.sigmas, self.listed(wanted)) {
+            (Some([first, ..]), _) if *first > 1.0 => {
+                let problem = format!("{first} is too much for a flow model; give at most 1");
+                return Err(Error::setting("sigmas", problem));
+            }
+            (Some(given), _) => given.iter().map(|&sigma| sigma as f32).chain([0.0]).collect(),
+            (None, Some(listed)) => schedules::sigmas(&table, listed, wanted)?,
+            (None, None) => {
+                let (mut shifted, steps) = (self.shifted(wanted)?, wanted.steps);
+                if let Some(ramp) = self.ramp(wanted)? {
+                    let (most, least) = (shifted[0] as f32, shifted[steps - 1] as f32);
+                    (shifted, schedule) =
+                        (ramp.sigmas(&self.config, most, least, steps)?, ramp.schedule());
+                }
+                Vec::from_iter(shifted.into_iter().map(|sigma| sigma as f32).chain([0.0]))
+            }
+        };
         if sigmas[0] > 1.0 {
-            return Err(config.invalid("sigma_max", "at most 1, since this is a flow model"));
+            return Err(self.config.invalid("sigma_max", "at most 1, since this is a flow model"));
         }
-        if sampler == Sampler::UniPc {
+        if wanted.sampler == Sampler::UniPc {
             sigmas[0] = sigmas[0].min(1.0 - UNIPC_LEAST_SIGNAL);
         }
+        let levels = table.levels(sigmas, Target::Flow, true);
         // Only Euler's method can take a step of no length.
-        if sampler != Sampler::Euler && !sigmas.is_sorted_by(|a, b| a > b) {
-            let problem = format!(
-                "the shift leaves {sampler} no room for {steps} steps; give fewer, a smaller shift, or euler"
-            );
-            return Err(Error::setting("steps", problem));
+        if wanted.sampler != Sampler::Euler && !levels.fall() {
+            return Err(too_many_steps());
         }
-        let scale = config.size("num_train_timesteps", 1000)? as f32;
-        let timesteps = sigmas[..steps].iter().map(|sigma| sigma * scale).collect();
-        Ok(Levels { timesteps, sigmas, target: Target::Flow })
+        Ok((levels, schedule))
     }
 
-    /// The level before each step, for a picture of so many `tokens`. `shift` replaces the model's.
-    pub(super) fn shifted(
-        &self,
-        steps: usize,
-        tokens: usize,
-        shift: Option<f32>,
-    ) -> Result<Vec<f64>> {
-        let shift = shift.map_or_else(|| self.shift(steps, tokens), |shift| Ok(shift.into()))?;
+    /// The schedule, if it chooses from the [table](Self::table) and does not move the model's own.
+    fn listed(&self, wanted: &Wanted<'_>) -> Option<Schedule> {
+        let is_moved = wanted.rules == Convention::Diffusers;
+        wanted.schedule.filter(|&schedule| !is_moved || Ramp::of(schedule).is_none())
+    }
+
+    fn ramp(&self, wanted: &Wanted<'_>) -> Result<Option<Ramp>> {
+        wanted.schedule.map_or_else(|| Ramp::configured(&self.config), |asked| Ok(Ramp::of(asked)))
+    }
+
+    /// The model's own level before each step.
+    fn shifted(&self, wanted: &Wanted<'_>) -> Result<Vec<f64>> {
+        let (shift, steps) = (self.shift_for(wanted)?, wanted.steps);
         let even = || (0..steps).map(|i| (steps - i) as f64 / steps as f64).collect();
         let sigmas: Vec<f64> = self.sigmas.clone().unwrap_or_else(even);
         // The signal, 1 − σ, keeps its digits under a large shift.
@@ -142,7 +134,11 @@ impl Flow {
     }
 
     /// A shift moves neither pure noise nor a terminal level, and a ramp follows from its ends.
-    pub(super) fn heeds_shift(&self, steps: usize, ramp: Option<Ramp>) -> Result<bool> {
+    pub(super) fn heeds_shift(&self, wanted: &Wanted<'_>) -> Result<bool> {
+        let (steps, ramp) = (wanted.steps, self.ramp(wanted)?);
+        if self.listed(wanted).is_some() {
+            return Ok(steps > 1);
+        }
         let starts_lower = self.sigmas.as_ref().is_some_and(|sigmas| sigmas[0] < 1.0);
         let end_is_set = self.terminal()?.is_some();
         Ok(match steps {
@@ -160,10 +156,13 @@ impl Flow {
         }
     }
 
-    fn shift(&self, steps: usize, tokens: usize) -> Result<f64> {
-        let (config, tokens) = (&self.config, tokens as f64);
+    fn shift_for(&self, wanted: &Wanted<'_>) -> Result<f64> {
+        if let Some(shift) = wanted.shift {
+            return Ok(shift.into());
+        }
+        let (config, steps, tokens) = (&self.config, wanted.steps, wanted.tokens as f64);
         if !config.get("use_dynamic_shifting", false)? {
-            let key = if self.is_multistep()? { "flow_shift" } else { "shift" };
+            let key = if class::is_multistep(config)? { "flow_shift" } else { "shift" };
             return Ok(config.positive(key, 1.0)?.into());
         }
         let mu = match self.mu {

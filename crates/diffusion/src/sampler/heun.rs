@@ -47,7 +47,7 @@ impl Solver for Heun {
         let (levels, level) = (&self.euler.levels, i.div_ceil(2));
         let (sigma, stride) =
             (levels.sigmas[level], levels.sigmas[i / 2 + 1] - levels.sigmas[i / 2]);
-        let (now, scale) = (levels.mix(level), levels.input_scale(level));
+        let (now, scale) = (levels.mix(level), levels.input_scale(sigma));
         self.start.resize(sample.len(), (0.0, 0.0));
         for ((x, &output), start) in sample.iter_mut().zip(output).zip(&mut self.start) {
             let clean = now.clean(levels.target, *x * scale, output);

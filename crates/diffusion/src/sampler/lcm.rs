@@ -2,9 +2,9 @@
 
 use super::levels::Levels;
 use super::mix::{Mix, Target};
-use super::setup::Setup;
+use super::setup::{Setup, too_many_steps};
 use super::solver::{Draw, Solver, add_noise, as_floats};
-use crate::{Error, Result};
+use crate::Result;
 
 /// The variance that the boundary condition assumes of clean data.
 const DATA_VARIANCE: f32 = 0.25;
@@ -27,19 +27,7 @@ impl Lcm {
     }
 
     pub(super) fn new(setup: Setup<'_>) -> Result<Self> {
-        let Setup { config, steps, .. } = setup;
-        let distilled = config.size("original_inference_steps", 50)?;
-        if distilled > setup.alphas.len() {
-            return Err(config.invalid("original_inference_steps", "at most num_train_timesteps"));
-        }
-        if steps > distilled {
-            let problem =
-                format!("lcm takes at most {distilled} steps with this model; give fewer");
-            return Err(Error::setting("steps", problem));
-        }
-        let stride = setup.alphas.len() / distilled;
-        let skipped = |i: usize| (i as f64 * (distilled as f64 / steps as f64)) as usize;
-        let timesteps = Vec::from_iter((0..steps).map(|i| (distilled - skipped(i)) * stride - 1));
+        let (config, timesteps) = (setup.config, timesteps(&setup)?);
         Ok(Self {
             timesteps: as_floats(&timesteps),
             mixes: timesteps.iter().map(|&t| Mix::from_alpha(setup.alphas.alpha(t))).collect(),
@@ -48,6 +36,21 @@ impl Lcm {
             target: setup.target,
         })
     }
+}
+
+/// Evenly chosen from those that the model was distilled on.
+pub(super) fn timesteps(setup: &Setup<'_>) -> Result<Vec<usize>> {
+    let Setup { config, steps, .. } = *setup;
+    let distilled = config.size("original_inference_steps", 50)?;
+    if distilled > setup.alphas.len() {
+        return Err(config.invalid("original_inference_steps", "at most num_train_timesteps"));
+    }
+    if steps > distilled {
+        return Err(too_many_steps());
+    }
+    let stride = setup.alphas.len() / distilled;
+    let skipped = |i: usize| (i as f64 * (distilled as f64 / steps as f64)) as usize;
+    Ok((0..steps).map(|i| (distilled - skipped(i)) * stride - 1).collect())
 }
 
 impl Solver for Lcm {

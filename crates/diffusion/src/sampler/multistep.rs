@@ -1,7 +1,7 @@
-//! The schedule of DPM-Solver++ and UniPC, whose timesteps are whole.
+//! The schedule of DPM-Solver++, UniPC and DEIS, whose timesteps are whole.
 
 use super::levels::Levels;
-use super::setup::Setup;
+use super::setup::{Setup, too_many_steps};
 use super::sigmas::{Ramp, final_sigma, sigma_at, timestep_of};
 use super::spacing::{Spacing, trailing};
 use crate::model::config::Config;
@@ -17,11 +17,17 @@ pub(super) fn levels(setup: &Setup<'_>) -> Result<Levels> {
     let narrow = |values: Vec<f64>| values.into_iter().map(|v| v as f32).collect::<Vec<_>>();
     let mut sigmas = narrow(sigmas);
     let Some(&least) = sigmas.last().filter(|_| sigmas.is_sorted_by(|a, b| a > b)) else {
-        return Err(setup.too_many_steps());
+        return Err(too_many_steps());
     };
-    let keeps_own_end = setup.sampler == Sampler::UniPc && setup.ramp.is_some();
-    sigmas.push(final_sigma(setup.config, if keeps_own_end { least } else { table[0] })?);
-    Ok(Levels { timesteps: narrow(timesteps), sigmas, target: setup.target })
+    let keeps_own_end = matches!(setup.sampler, Sampler::UniPc | Sampler::Deis);
+    let end = if keeps_own_end && setup.ramp.is_some() { least } else { table[0] };
+    sigmas.push(if setup.sampler == Sampler::Deis { end } else { final_sigma(setup.config, end)? });
+    Ok(Levels {
+        timesteps: narrow(timesteps),
+        sigmas,
+        target: setup.target,
+        starts_with_signal: true,
+    })
 }
 
 /// Whether steps use the former prediction too.
@@ -36,7 +42,8 @@ fn ramped(setup: &Setup<'_>, ramp: Ramp, table: &[f32]) -> Result<(Vec<f64>, Vec
     let sigmas = ramp.sigmas(setup.config, table[table.len() - 1], table[0], setup.steps)?;
     let cosine =
         setup.config.raw("beta_schedule").is_some_and(|curve| curve == "squaredcos_cap_v2");
-    let rounds = ramp == Ramp::Karras && (setup.sampler == Sampler::UniPc || !cosine);
+    let rounds = ramp == Ramp::Karras
+        && (matches!(setup.sampler, Sampler::UniPc | Sampler::Deis) || !cosine);
     let whole = if rounds { f64::round_ties_even } else { f64::trunc };
     Ok((sigmas.iter().map(|&sigma| whole(timestep_of(table, sigma))).collect(), sigmas))
 }
@@ -44,7 +51,7 @@ fn ramped(setup: &Setup<'_>, ramp: Ramp, table: &[f32]) -> Result<(Vec<f64>, Vec
 fn evenly_spaced(setup: &Setup<'_>, table: &[f32]) -> Result<(Vec<f64>, Vec<f64>)> {
     let Setup { config, steps, spacing, .. } = *setup;
     let least_lambda = match setup.sampler {
-        Sampler::UniPc => f32::NEG_INFINITY,
+        Sampler::UniPc | Sampler::Deis => f32::NEG_INFINITY,
         _ => config.optional("lambda_min_clipped")?.unwrap_or(f32::NEG_INFINITY),
     };
     let usable = table.partition_point(|sigma| -sigma.ln() >= least_lambda).max(1);

@@ -36,9 +36,7 @@ impl Noise {
 
     /// As `torch.randn(channels, height, width)`, laid out as `[height, width, channels]`.
     pub fn draw_channels_last(&mut self, [height, width, channels]: [usize; 3]) -> Vec<f32> {
-        let area = height * width;
-        let planes = self.draw(area * channels);
-        (0..planes.len()).map(|i| planes[i % channels * area + i / channels]).collect()
+        channels_last(&self.draw(height * width * channels), channels)
     }
 
     fn uniform(&mut self) -> f32 {
@@ -60,35 +58,10 @@ impl Noise {
     }
 }
 
-/// The noise that a picture starts from: one seed's, or a share of the way to another's.
-pub(crate) struct StartingNoise {
-    pub own: Noise,
-    toward: Option<(Noise, f32)>,
-}
-
-impl StartingNoise {
-    pub(crate) fn new(seed: u64, variation: Option<(u64, f32)>) -> Self {
-        Self { own: Noise::new(seed), toward: variation.map(|(seed, by)| (Noise::new(seed), by)) }
-    }
-
-    pub(crate) fn draw(&mut self, shape: [usize; 3]) -> Vec<f32> {
-        let own = self.own.draw_channels_last(shape);
-        let Some((other, share)) = &mut self.toward else { return own };
-        slerp(&own, &other.draw_channels_last(shape), f64::from(*share))
-    }
-}
-
-/// Along the arc between two vectors, which keeps the variance that a straight line would lose.
-fn slerp(from: &[f32], to: &[f32], share: f64) -> Vec<f32> {
-    let dot = |a: &[f32], b: &[f32]| -> f64 {
-        a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
-    };
-    let angle = (dot(from, to) / (dot(from, from) * dot(to, to)).sqrt()).clamp(-1.0, 1.0).acos();
-    let [own, other] = [1.0 - share, share].map(|share| match angle.sin() {
-        ..1e-6 => share as f32,
-        sine => ((share * angle).sin() / sine) as f32,
-    });
-    from.iter().zip(to).map(|(from, to)| own * from + other * to).collect()
+/// Lays `[channels, height, width]` out as `[height, width, channels]`.
+pub(super) fn channels_last(planes: &[f32], channels: usize) -> Vec<f32> {
+    let area = planes.len() / channels.max(1);
+    (0..planes.len()).map(|i| planes[i % channels * area + i / channels]).collect()
 }
 
 fn box_muller(block: &mut [f32]) {
@@ -121,17 +94,6 @@ mod tests {
                 }
             }
         }
-    }
-
-    #[test]
-    fn a_variation_lies_its_share_of_the_angle_toward_the_other_seed() {
-        let draw = |seed, variation| StartingNoise::new(seed, variation).draw([32, 32, 4]);
-        let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-        let angle = |a: &[f32], b: &[f32]| (dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()).acos();
-        let (from, to, between) = (draw(1, None), draw(2, None), draw(1, Some((2, 0.3))));
-        assert!((angle(&from, &between) / angle(&from, &to) - 0.3).abs() < 0.01);
-        assert!((dot(&between, &between) / dot(&from, &from) - 1.0).abs() < 0.05);
-        assert_eq!([draw(1, Some((2, 1.0))), draw(1, Some((1, 0.5)))], [to, from]);
     }
 
     #[test]

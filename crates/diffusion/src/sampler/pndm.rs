@@ -7,7 +7,7 @@ use super::solver::{Draw, Solver, as_floats};
 use crate::Result;
 
 /// Adams-Bashforth weights by the number of outputs at hand, newest first.
-const WEIGHTS: [&[f32]; 4] = [
+pub(super) const WEIGHTS: [&[f32]; 4] = [
     &[1.0],
     &[3.0 / 2.0, -1.0 / 2.0],
     &[23.0 / 12.0, -16.0 / 12.0, 5.0 / 12.0],

@@ -37,13 +37,13 @@ impl Setup<'_> {
         timesteps.truncate(self.steps);
         let whole: Vec<usize> = timesteps.iter().map(|t| t.round_ties_even() as usize).collect();
         if whole[0] >= self.alphas.len() {
-            return Err(self.too_many_steps());
+            return Err(too_many_steps());
         }
         Ok(whole)
     }
+}
 
-    pub(super) fn too_many_steps(&self) -> Error {
-        let problem = format!("this schedule has no room for {} steps; give fewer", self.steps);
-        Error::setting("steps", problem)
-    }
+/// Whoever settles the steps replaces this with the most that work.
+pub(super) fn too_many_steps() -> Error {
+    Error::setting("steps", "this schedule has no room for so many; give fewer")
 }

@@ -5,7 +5,7 @@ use std::convert::identity;
 use super::beta;
 use super::spacing::linspace;
 use crate::model::config::Config;
-use crate::{Error, Result, Sampler, Schedule};
+use crate::{Result, Schedule};
 
 /// The sigma at a fractional timestep, given the rising `table` of the whole ones.
 pub(super) fn sigma_at(table: &[f32], timestep: f64) -> f64 {
@@ -28,7 +28,7 @@ pub(super) fn timestep_of(table: &[f32], sigma: f64) -> f64 {
 pub(super) enum Ramp {
     Karras,
     Exponential,
-    /// Only a flow model's config can ask for it.
+    /// Even in sigma itself. Only a config can ask for it.
     Beta,
 }
 
@@ -39,29 +39,6 @@ impl Ramp {
         (Self::Exponential, "use_exponential_sigmas"),
         (Self::Beta, "use_beta_sigmas"),
     ];
-
-    /// For a discrete schedule: the one that is `asked` for, or else the config's.
-    pub(super) fn new(
-        config: &Config,
-        sampler: Sampler,
-        asked: Option<Schedule>,
-    ) -> Result<Option<Self>> {
-        if let Some(asked) = asked.filter(|&asked| !sampler.takes(asked)) {
-            let problem = format!(
-                "{asked} is not defined for {sampler}; \
-                 give leading, trailing or linspace, or use it with euler, heun, dpm++2m, \
-                 dpm++2m-sde or unipc"
-            );
-            return Err(Error::setting("schedule", problem));
-        }
-        match asked.and_then(Self::of) {
-            None if sampler.takes(Schedule::Karras) => {
-                config.require_off(&["use_beta_sigmas"])?;
-                Self::configured(config)
-            }
-            asked => Ok(asked),
-        }
-    }
 
     pub(super) fn of(schedule: Schedule) -> Option<Self> {
         Self::SWITCHES

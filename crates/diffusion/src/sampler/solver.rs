@@ -4,8 +4,17 @@ use dyn_clone::DynClone;
 
 use super::mix::Mix;
 
-/// Draws fresh noise in the sample's shape.
-pub(crate) type Draw<'a> = &'a mut dyn FnMut() -> Vec<f32>;
+/// Standard normal noise that a step adds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fresh {
+    /// The generator's next.
+    Independent,
+    /// How a Brownian path over the levels `within` moves `between` two of them. Both pairs fall.
+    Brownian { within: [f32; 2], between: [f32; 2] },
+}
+
+/// Draws it in the sample's shape.
+pub(crate) type Draw<'a> = &'a mut dyn FnMut(Fresh) -> Vec<f32>;
 
 /// A sampler's state for one picture. Clone a fresh one for each picture.
 pub(crate) trait Solver: DynClone + Send {
@@ -30,6 +39,9 @@ pub(crate) trait Solver: DynClone + Send {
     /// How a picture and noise make up the sample before model call `i`.
     fn mix(&self, i: usize) -> Mix;
 
+    /// Is shown the negative prompt's output of model call `i`, if that runs, before the step.
+    fn see_negative(&mut self, _i: usize, _sample: &[f32], _output: &[f32]) {}
+
     /// Moves `sample` on, given the output of model call `i`. The first call may be any step's first.
     fn step(&mut self, i: usize, sample: &mut [f32], output: &[f32], draw: Draw<'_>);
 }
@@ -41,5 +53,5 @@ pub(super) fn as_floats(timesteps: &[usize]) -> Vec<f32> {
 }
 
 pub(super) fn add_noise(sample: &mut [f32], deviation: f32, draw: Draw<'_>) {
-    sample.iter_mut().zip(draw()).for_each(|(x, noise)| *x += deviation * noise);
+    sample.iter_mut().zip(draw(Fresh::Independent)).for_each(|(x, noise)| *x += deviation * noise);
 }

@@ -22,9 +22,7 @@ impl Spacing {
             Some(Schedule::Leading) => Ok(leading),
             Some(Schedule::Trailing) => Ok(Self::Trailing),
             Some(Schedule::Linspace) => Ok(Self::Linspace),
-            Some(Schedule::Karras | Schedule::Exponential) | None => {
-                config.one_of("timestep_spacing", &known)
-            }
+            _ => config.one_of("timestep_spacing", &known),
         }
     }
 

@@ -200,11 +200,7 @@ impl<'a> Reader<'a> {
         let (stem, ending) = label.rsplit_once(' ').unwrap_or_default();
         let joined = Schedule::from_label(ending);
         let sampler = Sampler::from_label(if joined.is_some() { stem } else { label });
-        // On a flow model every sampler takes every schedule that we would have written.
-        let is_ours = self.settings.is_ours();
-        let suits = |schedule: &Schedule| {
-            sampler.is_some_and(|sampler| is_ours || sampler.takes(*schedule))
-        };
+        let suits = |_: &Schedule| sampler.is_some();
         if sampler.is_some() && joined.as_ref().is_none_or(suits) {
             self.honoured.insert("Sampler".into());
         }

@@ -10,7 +10,7 @@ use crate::model::clip::{self, ClipConfig, Outputs};
 use crate::model::controlnet::{Branch, ControlNetConfig};
 use crate::model::unet::{self, Shape, TextInput};
 use crate::model::{Autoencoder, UnetConfig};
-use crate::sampler::{Choices, Sampling};
+use crate::sampler::{Choices, NoiseSchedule, Sampling};
 use crate::{Sampler, Schedule};
 
 fn changed(mut values: Value, changes: Value) -> Config {
@@ -50,12 +50,13 @@ fn build_clip(config: &Config) -> Result<()> {
     clip::graph(&ClipConfig::new(config)?, 1, 1, outputs).map(drop)
 }
 
-fn sample(config: &Config, choices: Choices) -> Result<()> {
-    let Sampling { mut solver, calls, .. } = Sampling::new(config, choices)?;
+fn sample(config: &Config, choices: Choices<'_>) -> Result<()> {
+    let schedule = NoiseSchedule::Discrete { config: config.clone(), is_sdxl: false };
+    let Sampling { mut solver, calls, .. } = schedule.sampling(choices)?;
     let mut sample = [solver.initial_scale()];
     for i in calls {
         let output = [solver.mix(i).of(0.5, 0.5) / solver.input_divisor(i)];
-        solver.step(i, &mut sample, &output, &mut || vec![0.5]);
+        solver.step(i, &mut sample, &output, &mut |_| vec![0.5]);
     }
     Ok(())
 }

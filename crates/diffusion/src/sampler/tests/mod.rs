@@ -1,3 +1,6 @@
+mod choices;
+mod other_tools;
+
 use serde_json::{Value, json};
 
 use super::*;
@@ -7,7 +10,7 @@ use crate::{Error, Result, Sampler, Schedule};
 /// Config, sampler, schedule, steps; then model calls, the timesteps' sum and the first results.
 type Case = (String, String, Option<String>, usize, usize, f64, Vec<f32>);
 
-fn choices(sampler: &str, schedule: Option<&str>, steps: usize) -> Choices {
+fn choices(sampler: &str, schedule: Option<&str>, steps: usize) -> Choices<'static> {
     Choices {
         sampler: sampler.parse().ok(),
         schedule: schedule.map(|name| name.parse().unwrap()),
@@ -16,13 +19,17 @@ fn choices(sampler: &str, schedule: Option<&str>, steps: usize) -> Choices {
     }
 }
 
+fn unet(config: Value, is_sdxl: bool) -> NoiseSchedule {
+    NoiseSchedule::Discrete { config: Config::of(config), is_sdxl }
+}
+
 fn sampling(
     config: Value,
     sampler: &str,
     schedule: Option<&str>,
     steps: usize,
 ) -> Result<Sampling> {
-    Sampling::new(&Config::of(config), choices(sampler, schedule, steps))
+    unet(config, false).sampling(choices(sampler, schedule, steps))
 }
 
 /// Samples from a stand-in for a model: `0.8 x + 0.2 sin(x + t / 100)`, plus a tenth of the next
@@ -41,7 +48,7 @@ fn solve(sampling: Sampling, inpaints: bool) -> Vec<f32> {
         let own = |x: f32| 0.8 * x + 0.2 * (x + timesteps[i] / 100.0).sin();
         let model = |j: usize| own(input(j)) + 0.1 * f32::from(inpaints) * input(j + 1);
         let output: Vec<f32> = (0..16).map(model).collect();
-        solver.step(i, &mut sample, &output, &mut || source.draw(16));
+        solver.step(i, &mut sample, &output, &mut |_| source.draw(16));
         if inpaints && i + 1 < calls.end {
             (1..16).step_by(2).for_each(|j| sample[j] = solver.mix(i + 1).of(0.5, noise[j]));
         }
@@ -49,19 +56,19 @@ fn solve(sampling: Sampling, inpaints: bool) -> Vec<f32> {
     sample
 }
 
-fn discrete(name: &str, choices: Choices) -> Result<Sampling> {
-    let configs = include_str!("../../tests/data/scheduler-configs.json");
+fn discrete(name: &str, choices: Choices<'_>) -> Result<Sampling> {
+    let configs = include_str!("../../../tests/data/scheduler-configs.json");
     let configs: Value = serde_json::from_str(configs).unwrap();
-    Sampling::new(&Config::of(configs[name].clone()), choices)
+    unet(configs[name].clone(), name == "sdxl").sampling(choices)
 }
 
-fn flow(name: &str, choices: Choices) -> Result<Sampling> {
+fn flow(name: &str, choices: Choices<'_>) -> Result<Sampling> {
     let models: Value =
-        serde_json::from_str(include_str!("../../tests/data/flow-models.json")).unwrap();
+        serde_json::from_str(include_str!("../../../tests/data/flow-models.json")).unwrap();
     flow_of(&models[name], choices)
 }
 
-fn flow_of(model: &Value, choices: Choices) -> Result<Sampling> {
+fn flow_of(model: &Value, choices: Choices<'_>) -> Result<Sampling> {
     let mu = match &model["mu"] {
         Value::Null => Mu::BySize,
         mu => mu.as_f64().map_or(Mu::Empirical, Mu::Fixed),
@@ -74,7 +81,7 @@ fn flow_of(model: &Value, choices: Choices) -> Result<Sampling> {
 
 fn assert_equal_diffusers(
     cases: &str,
-    make: fn(&str, Choices) -> Result<Sampling>,
+    make: fn(&str, Choices<'_>) -> Result<Sampling>,
     strength: Option<f64>,
 ) {
     for line in cases.lines() {
@@ -99,13 +106,13 @@ fn assert_equal_diffusers(
 
 #[test]
 fn samplers_equal_diffusers() {
-    assert_equal_diffusers(include_str!("../../tests/data/samplers.jsonl"), discrete, None);
+    assert_equal_diffusers(include_str!("../../../tests/data/samplers.jsonl"), discrete, None);
 }
 
 #[test]
 fn samplers_equal_diffusers_when_started_part_way_under_a_mask() {
     assert_equal_diffusers(
-        include_str!("../../tests/data/samplers-masked.jsonl"),
+        include_str!("../../../tests/data/samplers-masked.jsonl"),
         discrete,
         Some(0.7),
     );
@@ -113,9 +120,9 @@ fn samplers_equal_diffusers_when_started_part_way_under_a_mask() {
 
 #[test]
 fn samplers_equal_diffusers_on_flow_models() {
-    assert_equal_diffusers(include_str!("../../tests/data/flow-samplers.jsonl"), flow, None);
+    assert_equal_diffusers(include_str!("../../../tests/data/flow-samplers.jsonl"), flow, None);
     assert_equal_diffusers(
-        include_str!("../../tests/data/flow-samplers-masked.jsonl"),
+        include_str!("../../../tests/data/flow-samplers-masked.jsonl"),
         flow,
         Some(0.7),
     );
@@ -131,7 +138,7 @@ fn solvers_converge_on_an_exact_flow_and_those_of_second_order_sooner() {
         for (i, sigma) in solver.timesteps().into_iter().map(|t| t / 1000.0).enumerate() {
             let variance = ((1.0 - sigma) * SPREAD).powi(2) + sigma * sigma;
             let velocity = (sigma - (1.0 - sigma) * SPREAD * SPREAD) / variance * sample[0];
-            solver.step(i, &mut sample, &[velocity], &mut Vec::new);
+            solver.step(i, &mut sample, &[velocity], &mut |_| Vec::new());
         }
         (sample[0] - SPREAD).abs()
     };
@@ -194,7 +201,7 @@ fn any_flow_gives_finite_values_or_an_error_about_steps() {
         json!({"shift": 0.01}),
         json!({"shift": 1000}),
     ];
-    for sampler in Sampler::NAMES.iter().filter(|name| !["ddpm", "pndm"].contains(name)) {
+    for sampler in Sampler::NAMES {
         for (model, steps) in models.iter().flat_map(|model| [1, 2, 3, 200].map(|n| (model, n))) {
             match flow_of(model, choices(sampler, None, steps)) {
                 Ok(sampling) => {
@@ -217,10 +224,6 @@ fn what_has_no_meaning_for_a_flow_is_refused_by_name() {
     let multistep = json!({"_class_name": "UniPCMultistepScheduler"});
     let dynamic = json!({"use_dynamic_shifting": true, "max_image_seq_len": 256});
     for (model, sampler, schedule, mention) in [
-        (json!({}), "ddpm", None, "give euler-a"),
-        (json!({}), "pndm", None, "give unipc"),
-        (json!({}), "euler", Some("trailing"), "give karras"),
-        (json!({"scheduler": {"_class_name": "DDIMScheduler"}}), "euler", None, "_class_name"),
         (json!({"scheduler": multistep}), "own", None, "use_flow_sigmas"),
         (json!({"scheduler": dynamic}), "own", None, "max_shift"),
         (json!({"scheduler": {"invert_sigmas": true}}), "heun", None, "invert_sigmas"),
@@ -292,7 +295,6 @@ fn a_trailing_schedule_never_wraps_round_the_table() {
 #[test]
 fn what_is_not_implemented_is_refused_by_name() {
     let cases = [
-        ("own", "_class_name", json!("LMSDiscreteScheduler")),
         ("ddim", "thresholding", json!(true)),
         ("ddim", "prediction_type", json!("sample")),
         ("ddim", "beta_schedule", json!("sigmoid")),
@@ -300,7 +302,6 @@ fn what_is_not_implemented_is_refused_by_name() {
         ("ddim", "clip_sample_range", json!(-1)),
         ("ddpm", "variance_type", json!("learned")),
         ("euler", "interpolation_type", json!("log_linear")),
-        ("euler", "use_beta_sigmas", json!(true)),
         ("pndm", "rescale_betas_zero_snr", json!(true)),
         ("unipc", "predict_x0", json!(false)),
         ("dpm++2m", "solver_order", json!(3)),
