@@ -7,6 +7,10 @@ const ROUNDS: u8 = 53;
 
 /// The value below which this `share` of the distribution lies.
 pub(super) fn quantile(share: f64) -> f64 {
+    // Exactly, since it decides how the middle timestep rounds.
+    if share == 0.5 {
+        return share;
+    }
     if share > 0.5 {
         return 1.0 - quantile(1.0 - share);
     }

@@ -103,7 +103,8 @@ impl Flow {
         if wanted.sampler == Sampler::UniPc {
             sigmas[0] = sigmas[0].min(1.0 - UNIPC_LEAST_SIGNAL);
         }
-        let levels = table.levels(sigmas, Target::Flow, true);
+        let starts_with_signal = wanted.rules == Convention::Diffusers || sigmas[0] == 1.0;
+        let levels = table.levels(sigmas, Target::Flow, starts_with_signal);
         // Only Euler's method can take a step of no length.
         if wanted.sampler != Sampler::Euler && !levels.fall() {
             return Err(too_many_steps());

@@ -84,10 +84,15 @@ fn samplers_and_schedules_equal_the_tools_that_define_them() {
         let scale = found.iter().fold(1.0, |most: f32, x| most.max(x.abs()));
         let errors = found.iter().zip(&case.result).map(|(a, b)| (a - b).abs() / scale);
         let error = errors.max_by(f32::total_cmp).unwrap();
-        // A level that is a millionth off moves a Brownian path by a thousandth.
-        let is_brownian = case.sampler.to_string().starts_with("dpm++")
-            && case.sampler.to_string().contains("sde");
-        let most = if is_brownian { 2e-3 } else { 5e-5 };
+        // A level that is a millionth off moves a Brownian path by a thousandth. ComfyUI's levels
+        // are further off than the others', since it makes its table in f64.
+        let name = case.sampler.to_string();
+        let most = match name.starts_with("dpm++") && name.contains("sde") && case.eta != Some(0.0)
+        {
+            true if case.by == "comfyui" => 5e-3,
+            true => 2e-3,
+            false => 5e-5,
+        };
         if timesteps.len() != case.calls
             || (sum - case.timesteps).abs() > 0.02
             || error > most
