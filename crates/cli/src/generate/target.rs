@@ -120,7 +120,6 @@ impl Target<'_> {
         let (Files::Named(names), true) = (&*self.files, self.flags.save_control) else {
             return None;
         };
-        let suffix = if index == 0 { "control".into() } else { format!("control-{}", index + 1) };
-        Some(names.beside(self.number(0), &suffix))
+        Some(names.control_map(self.number(0), index))
     }
 }

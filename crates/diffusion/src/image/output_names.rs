@@ -124,6 +124,13 @@ impl OutputNames {
         with_suffix(&self.path(index), suffix).with_extension("png")
     }
 
+    /// Where the map of ControlNet number `controlnet` goes, beside picture number `index`. Both
+    /// count from 0.
+    pub fn control_map(&self, index: usize, controlnet: usize) -> PathBuf {
+        let number = if controlnet == 0 { String::new() } else { format!("-{}", controlnet + 1) };
+        self.beside(index, &format!("control{number}"))
+    }
+
     /// Whether picture number `index` is there. A file appears whole or not at all, so it is finished.
     pub fn is_finished(&self, index: usize) -> bool {
         !self.fresh

@@ -42,7 +42,7 @@ impl Request {
     }
 
     /// Names the same model and parts, and holds no picture.
-    pub(crate) fn model_only(&self) -> Self {
+    pub fn model_only(&self) -> Self {
         let Self { model, text_encoder, tokenizer, vae, .. } = self.clone();
         Self { model, text_encoder, tokenizer, vae, ..Self::default() }
     }
