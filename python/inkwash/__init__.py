@@ -1,14 +1,37 @@
 """Diffusion image generation on CPUs, Vulkan and CUDA."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from ._native import __version__
-from .errors import Cancelled, DeviceError, Error, FileError, OutOfMemoryError, SettingError
+from .errors import Cancelled, DeviceError, Error, FileError, Note, OutOfMemoryError, SettingError
+from .line_art import lineart
+from .pictures import Picture
+from .pipeline import Pipeline
+from .upscaler import Upscaler, upscale
 
 __all__ = [
     "Cancelled",
     "DeviceError",
     "Error",
     "FileError",
+    "Note",
     "OutOfMemoryError",
+    "Picture",
+    "Pipeline",
     "SettingError",
+    "Upscaler",
     "__version__",
+    "lineart",
+    "upscale",
 ]
+
+if TYPE_CHECKING:
+    from . import ray as ray
+else:
+
+    def __getattr__(name: str) -> object:
+        # Ray is optional, and slow to import.
+        if name == "ray":
+            return importlib.import_module(".ray", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

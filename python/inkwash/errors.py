@@ -1,5 +1,9 @@
 """The exceptions that inkwash raises. Each message gives the cause and the remedy."""
 
+from collections.abc import Sequence
+
+from PIL.Image import Image
+
 
 class Error(Exception):
     """The base of all of inkwash's exceptions."""
@@ -30,4 +34,10 @@ class OutOfMemoryError(Error, MemoryError):
 
 
 class Cancelled(Error):
-    """A callback asked to stop."""
+    """A callback asked to stop. `pictures` has those of a pipeline's that were finished."""
+
+    pictures: Sequence[Image] = ()
+
+
+class Note(UserWarning):
+    """The warning that a picture was fitted, or that a setting has no effect."""

@@ -1,6 +1,7 @@
 //! The library's errors as the exceptions of `inkwash/errors.py`.
 
-use inkwash_diffusion::Error;
+use inkwash_diffusion::jobs::Flags;
+use inkwash_diffusion::{Error, weights};
 use pyo3::prelude::*;
 
 mod class {
@@ -39,6 +40,34 @@ pub(crate) fn exception(error: impl Into<Error>) -> PyErr {
         }
         Error::Cancelled => class::Cancelled::new_err(message),
         _ => class::Error::new_err(message),
+    }
+}
+
+/// As [`exception`]. An error about a file starts with the keyword of the `flags` that names it.
+pub(crate) fn exception_for(flags: &Flags, error: Error) -> PyErr {
+    let path = match &error {
+        Error::Picture { path, .. }
+        | Error::Weights(
+            weights::Error::NotFound(path)
+            | weights::Error::Adapter { path, .. }
+            | weights::Error::Damaged { path, .. }
+            | weights::Error::WrongKind { path, .. },
+        ) => path.to_string_lossy(),
+        Error::NotFound { name, .. } | Error::Weights(weights::Error::NoSuchModel { name, .. }) => {
+            name.into()
+        }
+        _ => return exception(error),
+    };
+    // A LoRA's scale follows its path.
+    let is_it = |text: &str| text == path || text.rsplit_once(':').is_some_and(|it| it.0 == path);
+    let mut names = Flags::settings().map(|setting| setting.name());
+    match names.find(|name| flags.get(name).iter().any(|value| is_it(&value.to_string_lossy()))) {
+        Some(name) => class::FileError::new_err(format!(
+            "{}: {}",
+            keyword(name),
+            with_keywords(&error.to_string())
+        )),
+        None => exception(error),
     }
 }
 

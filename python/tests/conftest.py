@@ -5,7 +5,9 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
 PROGRAMS = Path(os.environ.get("INKWASH_PROGRAMS", Path(__file__).parents[2] / "target/debug"))
 
@@ -37,3 +39,18 @@ def command():
         return [Path(path) for path in done.stdout.splitlines()]
 
     return run
+
+
+@pytest.fixture(scope="session")
+def model(synthetic):
+    return synthetic("tiny-sd1", extras=True)
+
+
+@pytest.fixture
+def drawing(tmp_path):
+    """The file of a colourful picture with lines in it."""
+    image = Image.fromarray(np.random.default_rng(1).integers(128, 256, (6, 8, 3), np.uint8))
+    image = image.resize((128, 96))
+    ImageDraw.Draw(image).ellipse((20, 10, 100, 80), outline="black", width=2)
+    image.save(tmp_path / "drawing.png", dpi=(300, 300))
+    return tmp_path / "drawing.png"

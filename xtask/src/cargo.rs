@@ -12,6 +12,12 @@ pub(crate) fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
+/// The checkout as git and pip take it.
+pub(crate) fn checkout_url() -> Result<String, String> {
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).parent().ok_or("xtask has no parent")?;
+    Ok(format!("file:///{}", checkout.to_string_lossy().trim_start_matches('/')))
+}
+
 /// What cargo knows of the workspace's members.
 pub(crate) fn metadata() -> Result<Value, String> {
     metadata_in(&workspace())

@@ -4,6 +4,7 @@
 
 mod cuda_bindings;
 mod file;
+mod python;
 mod shaders;
 
 use std::fs;
@@ -14,8 +15,11 @@ use file::File;
 
 type Generator = (&'static str, fn() -> Result<Vec<File>, Problem>);
 
-const GENERATORS: &[Generator] =
-    &[("cuda-bindings", cuda_bindings::generate), ("shaders", shaders::generate)];
+const GENERATORS: &[Generator] = &[
+    ("cuda-bindings", cuda_bindings::generate),
+    ("python", python::generate),
+    ("shaders", shaders::generate),
+];
 
 pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
     let checks = arguments.iter().any(|word| word == "--check");

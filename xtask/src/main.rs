@@ -8,6 +8,7 @@ mod gpu_bundle;
 mod output;
 mod package;
 mod process;
+mod python;
 mod test_all;
 mod tools;
 
@@ -44,8 +45,10 @@ const TASKS: &[Task] = &[
     },
     Task {
         name: "package",
-        arguments: "[--install]",
-        about: "build every crate from its packaged form, and --install the command; uploads nothing",
+        arguments: "[--python] [--install [--profile NAME]]",
+        about: "build every crate from its packaged form and pack the sdist, or with --python only that; \
+                --install the command and the Python package, which is built in that cargo profile; \
+                uploads nothing",
         run: package::run,
     },
     Task {

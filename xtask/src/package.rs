@@ -3,13 +3,14 @@
 
 mod crates;
 mod outside;
+pub(crate) mod python;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use crate::cargo::{self, cargo, workspace};
-use crate::error::Error;
+use crate::error::{Error, Problem};
 use crate::process;
 use crates::Crate;
 use outside::Outside;
@@ -19,12 +20,27 @@ const MAX_BYTES: u64 = 10 << 20;
 const LICENCES: [&str; 2] = ["LICENSE-APACHE", "LICENSE-MIT"];
 
 pub(crate) fn run(arguments: &[String]) -> Result<(), Error> {
-    let installs = match arguments {
-        [] => false,
-        [flag] if flag == "--install" => true,
-        _ => return Err(Error::Usage("package takes `--install` or nothing".into())),
+    let (mut installs, mut only_python, mut profile) = (false, false, None);
+    let mut words = arguments.iter().map(String::as_str);
+    while let Some(word) = words.next() {
+        match word {
+            "--install" => installs = true,
+            "--python" => only_python = true,
+            "--profile" if words.len() > 0 => profile = words.next(),
+            _ => return Err(Error::Usage(format!("package cannot take `{word}` here"))),
+        }
+    }
+    if profile.is_some() && !installs {
+        return Err(Error::Usage("`--profile` needs `--install`".into()));
+    }
+    if !only_python {
+        build(installs).map_err(Error::Failed)?;
+    }
+    let python = match installs {
+        true => python::install(profile.unwrap_or("release")),
+        false => python::sdist().map(|(path, files)| println!("{}: {files} files", path.display())),
     };
-    build(installs).map_err(Error::Failed)
+    python.map_err(|(Problem::Missing(why) | Problem::Failed(why))| Error::Failed(why))
 }
 
 /// Packs the crates and checks what they hold, without building them. Gives their number.
@@ -39,9 +55,7 @@ fn build(installs: bool) -> Result<(), String> {
         outside.build(one)?;
     }
     if installs {
-        let checkout = std::path::absolute(workspace()).map_err(|cause| cause.to_string())?;
-        let url = format!("file:///{}", checkout.to_string_lossy().trim_start_matches('/'));
-        install(&outside, &["--git", &url, "--locked", "inkwash"])?;
+        install(&outside, &["--git", &cargo::checkout_url()?, "--locked", "inkwash"])?;
         // With the newest dependencies, as `cargo install inkwash` has them.
         install(&outside, &["--path", "inkwash"])?;
     }

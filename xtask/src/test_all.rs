@@ -13,6 +13,7 @@ mod lints;
 mod modules;
 mod options;
 mod other_machines;
+mod python;
 mod released;
 mod report;
 mod spills;

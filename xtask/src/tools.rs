@@ -17,9 +17,22 @@ macro_rules! oldest {
     };
 }
 
-/// The checks of our Python, and what the comparisons with diffusers import.
-static PYTHON: Tool =
-    Tool::new(VENV, "python", &["ruff==0.17.8", "mypy==2.5.0", "numpy==2.4.6", "pillow"]);
+/// The checks of our Python, what it imports, and what builds the package.
+static PYTHON: Tool = Tool::new(
+    VENV,
+    "python",
+    &[
+        "ruff==0.17.8",
+        "mypy==2.5.0",
+        "pytest==9.2.0",
+        "maturin==1.17.3",
+        "numpy==2.4.6",
+        "pillow",
+        "ray==2.61.0",
+        "tqdm",
+        "types-tqdm",
+    ],
+);
 
 /// NVIDIA's libraries and headers. The committed bindings are those of these versions, so run
 /// `cargo xtask codegen cuda-bindings` after a change.
@@ -108,11 +121,11 @@ pub(crate) fn needs_root(packages: &str) -> Problem {
     Problem::Missing(format!("needs root: run `sudo apt-get install {packages}`"))
 }
 
-fn interpreter(venv: &Path) -> PathBuf {
+pub(crate) fn interpreter(venv: &Path) -> PathBuf {
     venv.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" })
 }
 
-fn pip(mut python: Command) -> Command {
+pub(crate) fn pip(mut python: Command) -> Command {
     python.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"]);
     python
 }

@@ -37,7 +37,8 @@ impl Built {
     /// The tests, the examples and the programs that steps run, with the features of `cargo test`.
     pub(super) fn workspace() -> Result<&'static Self, Problem> {
         static BUILT: OnceLock<Result<Built, Problem>> = OnceLock::new();
-        let targets = "--tests --examples --bin inkwash --bin inkwash-synthetic --bin gpu-check";
+        let targets =
+            "--lib --tests --examples --bin inkwash --bin inkwash-synthetic --bin gpu-check";
         let build = || Self::by(&mut cargo(&format!("build --locked --workspace {targets}")));
         BUILT.get_or_init(build).as_ref().map_err(Problem::clone)
     }

@@ -5,7 +5,7 @@ use super::step::When::{Always, NotQuick, Unless};
 use super::step::{Checked, Scope, Step, When};
 use super::{
     built, bundle, cuda, dependencies, examples, harness, layers, links, lints, modules,
-    other_machines, released, spills, trained, vulkan,
+    other_machines, python, released, spills, trained, vulkan,
 };
 use crate::{codegen, package};
 
@@ -36,6 +36,8 @@ pub(super) const STEPS: &[Step] = &[
     step("oldest-rust", NotQuick, |_| other_machines::oldest_rust()),
     step("vulkan-old", NotQuick, vulkan::old_driver),
     step("gpu-bundle", NotQuick, |_| bundle::small()),
+    step("ray", NotQuick, |_| python::pytest(&["tests/test_ray.py"])),
+    step("python", NotQuick, |_| python::pytest(&["--ignore", "tests/test_ray.py"])),
     step("docs", NotQuick, |_| lints::docs()),
     step("kit", NotQuick, |scope| cases::run(Checker::Kit, Device::Cpu, scope)),
     step("kit-cuda", NotQuick, |scope| cases::run(Checker::Kit, Device::Cuda, scope)),
@@ -60,6 +62,7 @@ pub(super) const STEPS: &[Step] = &[
     step("released-examples", NotQuick, |_| released::examples()),
     step("shaders", NotQuick, |_| generated("shaders")),
     step("packages", NotQuick, |_| packages()),
+    step("sdist", NotQuick, |_| Ok(format!("{} files", package::python::sdist()?.1))),
     step("licences", NotQuick, |_| dependencies::licences()),
     step("unused", NotQuick, |_| dependencies::unused()),
     step("ruff", NotQuick, |_| lints::python("ruff check")),
