@@ -330,24 +330,33 @@ impl Model {
     }
 
     fn weights(&self, part: &str, stems: &[&str]) -> Result<Tensors> {
+        Tensors::open(self.fetch_weights(&self.locate_weights(part, stems)?)?)
+    }
+
+    fn locate_weights(&self, part: &str, stems: &[&str]) -> Result<String> {
         let names = weight_names(stems);
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
-        let Some(file) = self.locate(part, &names, has_all_shards)? else {
-            return Err(self.missing(format!("{} or {}", join(part, names[0]), names[1])));
-        };
-        Tensors::open(self.fetch_weights(&file)?)
+        let missing = || self.missing(format!("{} or {}", join(part, names[0]), names[1]));
+        self.locate(part, &names, has_all_shards)?.ok_or_else(missing)
     }
 
     /// [`fetch`](Self::fetch), with the shards that an index names.
     fn fetch_weights(&self, file: &str) -> Result<PathBuf> {
-        let path = self.fetch(file)?;
-        if ShardIndex::is_index(&path) && file.contains(".index.") {
-            let folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
-            for shard in ShardIndex::read(&path)?.shards() {
-                self.fetch(&join(folder, shard))?;
-            }
+        let shards = self.shards(file)?;
+        #[cfg(feature = "hub")]
+        self.download_weights(&shards)?;
+        shards.iter().try_for_each(|shard| self.fetch(shard).map(drop))?;
+        self.fetch(file)
+    }
+
+    /// The files that an index names, or else `file` itself.
+    fn shards(&self, file: &str) -> Result<Vec<String>> {
+        if !(ShardIndex::is_index(file.as_ref()) && file.contains(".index.")) {
+            return Ok(vec![file.into()]);
         }
-        Ok(path)
+        let folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let index = ShardIndex::read(&self.fetch(file)?)?;
+        Ok(index.shards().into_iter().map(|shard| join(folder, shard)).collect())
     }
 
     /// The first of `names` that the part has, as a path inside the model. One that is on disk
@@ -392,7 +401,7 @@ impl Model {
         if let Some(repository) = &self.repository
             && repository.listing(file)?.has_file(file)
         {
-            return repository.download(file).map(|()| path);
+            return repository.download(&[file]).map(|()| path);
         }
         Err(self.missing(file.to_owned()))
     }

@@ -1,5 +1,6 @@
 //! Progress bars on standard error.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -19,35 +20,47 @@ fn bar(template: &str, length: u64) -> ProgressBar {
     BARS.add(bar.with_style(style).with_finish(ProgressFinish::AndClear))
 }
 
-/// A callback that shows each file's download in turn.
+/// A callback that shows a bar for each file that is downloading, and says why one waits.
 pub(crate) fn downloads(interrupt: Interrupt) -> impl Fn(Download<'_>) -> ControlFlow<()> {
+    let shown = Mutex::new(Downloads::default());
+    move |download| {
+        shown.lock().unwrap_or_else(PoisonError::into_inner).show(download);
+        interrupt.flow()
+    }
+}
+
+#[derive(Default)]
+struct Downloads {
+    bars: HashMap<String, ProgressBar>,
+    /// When each reason for a wait was last said.
+    reasons: HashMap<String, Instant>,
+}
+
+impl Downloads {
     /// Configs arrive at once, and are not worth a line.
     const LEAST_BYTES: u64 = 4 << 20;
-    let current = Mutex::new(None::<(String, ProgressBar)>);
-    move |download| {
-        let mut current = current.lock().unwrap_or_else(PoisonError::into_inner);
-        current.take_if(|(file, _)| file != download.file);
-        if download.total >= LEAST_BYTES {
-            let (_, bar) = current.get_or_insert_with(|| {
-                inform(format_args!(
-                    "downloading {} ({} MB)",
-                    download.file,
-                    download.total / 1_000_000
-                ));
-                let bar = bar(
-                    "{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left",
-                    download.total,
-                );
-                bar.set_position(download.done);
-                bar.reset_eta();
-                (download.file.into(), bar)
+    const REPEAT_AFTER: Duration = Duration::from_secs(60);
+
+    fn show(&mut self, Download { file, done, total, waiting, .. }: Download<'_>) {
+        if let Some(reason) = waiting {
+            self.reasons.retain(|_, said| said.elapsed() < Self::REPEAT_AFTER);
+            self.reasons.entry(reason.into()).or_insert_with(|| {
+                inform(reason);
+                Instant::now()
             });
-            bar.set_position(download.done);
-            if download.done == download.total {
-                bar.finish_and_clear();
-            }
+        } else if done == total {
+            self.bars.remove(file);
+        } else if total >= Self::LEAST_BYTES {
+            let bar = self.bars.entry(file.into()).or_insert_with(|| {
+                inform(format_args!("downloading {file} ({} MB)", total / 1_000_000));
+                let bar =
+                    bar("{wide_bar} {decimal_bytes}/{decimal_total_bytes}, {eta} left", total);
+                bar.set_position(done);
+                bar.reset_eta();
+                bar
+            });
+            bar.set_position(done);
         }
-        interrupt.flow()
     }
 }
 

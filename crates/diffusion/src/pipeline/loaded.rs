@@ -70,12 +70,17 @@ impl Loaded {
             }
         }
 
-        // The smallest downloads come first.
         let read = |model: &Model, part: &Part| part.config.tensors(model, part.name);
         let vae_part = architecture.vae.as_ref().map(|(_, part)| part);
+        let text_parts = architecture.text_parts();
+        #[cfg(feature = "hub")]
+        {
+            let own = vae_part.filter(|_| other_vae.is_none()).into_iter().chain(text_parts);
+            let own = own.chain([&architecture.backbone_part]);
+            model.download(&Vec::from_iter(own.map(|part| part.name)))?;
+        }
         let vae =
             vae_part.map(|part| read(other_vae.as_ref().unwrap_or(&model), part)).transpose()?;
-        let text_parts = architecture.text_parts();
         let text = text_parts.iter().map(|part| read(&model, part)).collect::<Result<Vec<_>>>()?;
         let backbone = read(&model, &architecture.backbone_part)?;
 

@@ -6,18 +6,44 @@ use std::path::{Path, PathBuf};
 
 use super::listing::{COMMIT_DIGITS, Listing};
 use super::names::is_digest;
-use crate::{Error, Result};
+use super::settings::Hub;
+use crate::{Error, HubError, Result};
+
+/// Tells backup programs to leave the cache out. The signature is that of the tag's standard.
+const TAG: &str = "Signature: 8a477f597d28d172789f06886806bc55\n# A cache of hub models.\n";
 
 #[derive(Debug)]
 pub(super) struct Cache {
+    root: PathBuf,
     folder: PathBuf,
     locks: PathBuf,
+    has_symlinks: bool,
 }
 
 impl Cache {
-    pub(super) fn new(root: &Path, id: &str) -> Self {
+    pub(super) fn new(hub: &Hub, id: &str) -> Option<Self> {
+        let root = hub.cache.clone()?;
         let name = format!("models--{}", id.replace('/', "--"));
-        Self { folder: root.join(&name), locks: root.join(".locks").join(name) }
+        let (folder, locks) = (root.join(&name), root.join(".locks").join(name));
+        Some(Self { root, folder, locks, has_symlinks: hub.has_symlinks })
+    }
+
+    /// Makes the model's folders. The Python client calls a model without `snapshots` corrupted.
+    pub(super) fn create(&self) -> Result<()> {
+        create_folder(&self.folder.join("snapshots"))?;
+        let tag = File::create_new(self.root.join("CACHEDIR.TAG"));
+        drop(tag.and_then(|mut tag| tag.write_all(TAG.as_bytes())));
+        Ok(())
+    }
+
+    pub(super) fn require_space(&self, needed: u64) -> Result<(), HubError> {
+        // Some network file systems give no figures, or give zeros.
+        match fs4::statvfs(&self.folder).map(|disk| (disk.available_space(), disk.total_space())) {
+            Ok((free, 1..)) if free < needed => {
+                Err(HubError::NoSpace { folder: self.root.clone(), needed, free })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The commit that a branch or a tag was when it was last looked up.
@@ -33,8 +59,11 @@ impl Cache {
         self.write_atomically(&self.reference(revision), |file| file.write_all(commit.as_bytes()))
     }
 
+    /// Our own list of a commit's files, or else the Python client's.
     pub(super) fn listing(&self, commit: &str) -> Option<Listing> {
-        Listing::parse(&fs::read(self.listing_path(commit)).ok()?)
+        let own = fs::read(self.listing_path(commit)).ok().and_then(|json| Listing::parse(&json));
+        let theirs = self.folder.join("trees").join(format!("{commit}.json"));
+        own.or_else(|| Listing::parse_pythons(commit, &fs::read(theirs).ok()?))
     }
 
     pub(super) fn set_listing(&self, listing: &Listing) -> Result<()> {
@@ -67,11 +96,23 @@ impl Cache {
         }
         // Relative, so that the cache can be moved.
         let target = format!("{}blobs/{digest}", "../".repeat(2 + file.matches('/').count()));
-        if symlink(&target, &path).or_else(|_| fs::hard_link(&blob, &path)).is_ok() {
+        let is_linked = self.has_symlinks && symlink(&target, &path).is_ok();
+        // Without a lock, another process may have made the link just now.
+        if is_linked || fs::hard_link(&blob, &path).is_ok() || path.is_file() {
             return Ok(());
         }
         // A file system with no links at all, such as exFAT.
         fs::rename(&blob, &path).map_err(Error::io("write", &path))
+    }
+
+    /// Gives a new commit's snapshot those files of the `former` one that have not changed.
+    pub(super) fn carry_over(&self, former: &str, listing: &Listing) -> Result<()> {
+        create_folder(&self.snapshot(listing.commit()))?;
+        let is_kept = |(file, digest): &(&str, &str)| {
+            self.snapshot(former).join(file).is_file() && self.blob(digest).is_file()
+        };
+        let mut kept = listing.digests().filter(is_kept);
+        kept.try_for_each(|(file, digest)| self.link(digest, listing.commit(), file))
     }
 
     fn reference(&self, revision: &str) -> PathBuf {
@@ -96,6 +137,7 @@ impl Cache {
     ) -> Result<()> {
         // Not beside `path`: the Python client takes any file that a kill leaves in `refs` for a ref.
         let folder = self.own_folder();
+        self.create()?;
         create_folder(&folder)?;
         create_parent(path)?;
         // Created by us, since tempfile's own mode would hide it from others who share the cache.

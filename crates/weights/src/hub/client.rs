@@ -1,26 +1,27 @@
-//! The hub's HTTP interface. Redirects are followed here, so that the token's rule is in one place.
+//! The hub's HTTP interface, one blocking try at a time. Redirects are followed here, so that the
+//! token's rule is in one place.
 
-use std::io::Read;
-use std::sync::Arc;
-use std::time::Duration;
+use std::collections::HashMap;
+use std::io::{self, Read};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
-use ureq::http::{Method, Request, Response, StatusCode, Uri};
+use ureq::http::{Method, Request, Response, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, Proxy};
 
-use super::listing::Listing;
-use super::names::is_digest;
+use super::address::{next_page, origin, resolve};
+use super::failure::Failure;
+use super::listing::is_blob_name;
 use super::settings::Hub;
 use crate::{HubError, excerpt};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
-/// Long, because a mirror may fetch a whole file before it sends the first byte.
-const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_REDIRECTS: usize = 10;
-const MAX_LISTING_BYTES: u64 = 32 << 20;
-/// How often a busy hub is asked again, and the longest `Retry-After` that is waited out.
-const BUSY_RETRIES: u32 = 3;
-const MAX_BUSY_SECONDS: u64 = 5;
+/// For all pages together.
+pub(super) const MAX_LISTING_BYTES: u64 = 32 << 20;
+/// A request that nobody waits for any more ends after so many of the hub's timeouts.
+const SOCKET_TIMEOUTS: u32 = 10;
 
 /// What the hub says of a file before it is fetched.
 pub(super) struct Blob {
@@ -29,79 +30,108 @@ pub(super) struct Blob {
     pub(super) size: u64,
 }
 
+/// For one model.
 pub(super) struct Client {
-    agent: Agent,
-    endpoint: String,
+    pub(super) hub: Hub,
+    id: String,
+    /// One for each way out, with its open connections.
+    agents: Mutex<HashMap<Option<Proxy>, Agent>>,
     /// Scheme, host and port: the only place that the token goes.
-    origin: String,
-    token: Option<String>,
+    pub(super) origin: String,
+    has_answered: AtomicBool,
 }
 
 impl Client {
-    pub(super) fn new(hub: &Hub) -> Result<Self, HubError> {
+    pub(super) fn new(hub: &Hub, id: &str) -> Result<Arc<Self>, HubError> {
         if hub.offline {
             return Err(HubError::Offline);
         }
         let origin = origin(&hub.endpoint).ok_or(HubError::BadEndpoint)?;
-        // Deprecated for having no post-quantum key exchange. The provider that has one is a
-        // large C library, which would slow every first build down.
-        #[allow(deprecated)]
-        let provider = rustls::crypto::ring::default_provider();
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(provider))
-            .root_certs(RootCerts::PlatformVerifier);
-        let config = Agent::config_builder()
-            .tls_config(tls.build())
-            .proxy(hub.proxy.clone())
-            .user_agent(concat!("inkwash/", env!("CARGO_PKG_VERSION")))
-            .http_status_as_error(false)
-            .max_redirects(0)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(SILENCE_TIMEOUT));
-        let (endpoint, token) = (hub.endpoint.clone(), hub.token.clone());
-        Ok(Self { agent: config.build().new_agent(), endpoint, origin, token })
+        let (agents, has_answered) = Default::default();
+        Ok(Arc::new(Self { hub: hub.clone(), id: id.into(), agents, origin, has_answered }))
     }
 
-    pub(super) fn listing(&self, id: &str, revision: &str) -> Result<Listing, HubError> {
-        let url = format!("{}/api/models/{id}/revision/{revision}", self.endpoint);
-        let mut body = self.follow(&Method::GET, url, 0)?.into_body();
-        let json = body.with_config().limit(MAX_LISTING_BYTES).read_to_vec();
-        let json = json.map_err(|error| match error {
-            ureq::Error::BodyExceedsLimit(_) => HubError::BadAnswer("is over the limit of 32 MiB"),
-            error => unreachable(&self.origin, &error),
-        })?;
-        Listing::parse(&json).ok_or(HubError::BadAnswer("is not a list of a model's files"))
+    fn agent(&self, proxy: Option<Proxy>) -> Agent {
+        let new = |proxy: &Option<Proxy>| {
+            // Deprecated for having no post-quantum key exchange. The provider that has one is a
+            // large C library, which would slow every first build down.
+            #[allow(deprecated)]
+            let provider = rustls::crypto::ring::default_provider();
+            let tls = TlsConfig::builder()
+                .unversioned_rustls_crypto_provider(Arc::new(provider))
+                .root_certs(RootCerts::PlatformVerifier);
+            let timeout = Some(self.hub.timeout * SOCKET_TIMEOUTS);
+            let config = Agent::config_builder()
+                .tls_config(tls.build())
+                .proxy(proxy.clone())
+                .user_agent(concat!("inkwash/", env!("CARGO_PKG_VERSION")))
+                .http_status_as_error(false)
+                .max_redirects(0)
+                .timeout_connect(timeout)
+                .timeout_per_read(timeout);
+            config.build().new_agent()
+        };
+        let mut agents = self.agents.lock().unwrap_or_else(PoisonError::into_inner);
+        agents.entry(proxy).or_insert_with_key(new).clone()
     }
 
-    pub(super) fn file_url(&self, id: &str, commit: &str, file: &str) -> String {
+    pub(super) fn has_answered(&self) -> bool {
+        self.has_answered.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn api_url(&self, path: &str) -> String {
+        format!("{}/api/models/{}/{path}", self.hub.endpoint, self.id)
+    }
+
+    pub(super) fn file_url(&self, commit: &str, file: &str) -> String {
         let escape = |byte: u8| match byte {
             b'/' | b'-' | b'_' | b'.' => char::from(byte).to_string(),
             _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
             _ => format!("%{byte:02X}"),
         };
         let file: String = file.bytes().map(escape).collect();
-        format!("{}/{id}/resolve/{commit}/{file}", self.endpoint)
+        format!("{}/{}/resolve/{commit}/{file}", self.hub.endpoint, self.id)
     }
 
-    pub(super) fn describe(&self, url: &str) -> Result<Blob, HubError> {
+    /// An answer of at most `limit` bytes, and the address of its next page.
+    pub(super) fn page(&self, url: &str, limit: u64) -> Result<(Vec<u8>, Option<String>), Failure> {
+        let mut response = self.follow(&Method::GET, url.into(), 0)?;
+        // A mirror may pass on the address of the hub that it mirrors.
+        let on_endpoint = |next: String| match next.split_once("/api/models/") {
+            Some((_, rest)) => format!("{}/api/models/{rest}", self.hub.endpoint),
+            None => next,
+        };
+        let next = header(&response, "link").and_then(next_page);
+        let next = next.and_then(|next| resolve(url, next)).map(on_endpoint);
+        match response.body_mut().with_config().limit(limit).read_to_vec() {
+            Ok(body) => Ok((body, next)),
+            Err(ureq::Error::BodyExceedsLimit(_)) => {
+                Err(HubError::BadAnswer("is over the limit of 32 MiB").into())
+            }
+            Err(error) => Err(unreachable(self.origin.clone(), &error)),
+        }
+    }
+
+    pub(super) fn describe(&self, url: &str) -> Result<Blob, Failure> {
         let response = self.follow(&Method::HEAD, url.to_owned(), 0)?;
         let either = |linked, plain| header(&response, linked).or_else(|| header(&response, plain));
         let digest = either("x-linked-etag", "etag")
             .map(|etag| etag.trim_start_matches("W/").trim_matches('"').to_ascii_lowercase())
-            .filter(|digest| is_digest(digest, 64) || is_digest(digest, 40));
+            .filter(|digest| is_blob_name(digest));
         let size = either("x-linked-size", "content-length").and_then(|size| size.parse().ok());
         let blob = digest.zip(size).map(|(digest, size)| Blob { digest, size });
-        blob.ok_or(HubError::BadAnswer("gives no checksum and size for the file"))
+        Ok(blob.ok_or(HubError::BadAnswer("gives no checksum and size for the file"))?)
     }
 
     /// Asks for the file from `offset` on. Returns where the bytes really start, since a server
     /// may ignore the range and send it all.
-    pub(super) fn read(&self, url: &str, offset: u64) -> Result<(u64, impl Read), HubError> {
+    pub(super) fn read(&self, url: &str, offset: u64) -> Result<(u64, impl Read + use<>), Failure> {
         let response = self.follow(&Method::GET, url.to_owned(), offset)?;
         let is_partial = response.status() == StatusCode::PARTIAL_CONTENT;
         let range = header(&response, "content-range").unwrap_or_default();
         if is_partial && !range.starts_with(&format!("bytes {offset}-")) {
-            return Err(HubError::BadAnswer("holds another part of the file than was asked for"));
+            let problem = "holds another part of the file than was asked for";
+            return Err(HubError::BadAnswer(problem).into());
         }
         Ok((if is_partial { offset } else { 0 }, response.into_body().into_reader()))
     }
@@ -111,12 +141,13 @@ impl Client {
         method: &Method,
         mut url: String,
         offset: u64,
-    ) -> Result<Response<Body>, HubError> {
+    ) -> Result<Response<Body>, Failure> {
         for _ in 0..=MAX_REDIRECTS {
-            let response = self.send_with_retries(method, &url, offset)?;
+            let response = self.send(method, &url, offset)?;
+            self.has_answered.store(true, Ordering::Relaxed);
             let status = response.status();
             if !status.is_success() && !status.is_redirection() {
-                return Err(HubError::Refused { status: status.as_u16() });
+                return Err(self.refusal(&response));
             }
             // The hub describes a large file in its redirect; the storage's own ETag differs.
             let is_described = method == Method::HEAD
@@ -130,35 +161,33 @@ impl Client {
                 .and_then(|location| resolve(&url, location))
                 .ok_or(HubError::BadAnswer("redirects to no valid address"))?;
         }
-        Err(HubError::BadAnswer("redirects without end"))
+        Err(HubError::BadAnswer("redirects without end").into())
     }
 
-    /// Sends one request, and again after a pause while the server is busy.
-    fn send_with_retries(
-        &self,
-        method: &Method,
-        url: &str,
-        offset: u64,
-    ) -> Result<Response<Body>, HubError> {
-        let mut retries = 0;
-        loop {
-            let response = self.send(method, url, offset)?;
-            let is_busy = matches!(response.status().as_u16(), 429 | 500 | 502..=504);
-            let asked = header(&response, "retry-after").and_then(|seconds| seconds.parse().ok());
-            let seconds = asked.unwrap_or(1 << retries);
-            if !is_busy || retries == BUSY_RETRIES || seconds > MAX_BUSY_SECONDS {
-                return Ok(response);
+    fn refusal(&self, response: &Response<Body>) -> Failure {
+        if header(response, "x-error-code") == Some("GatedRepo") {
+            let remedy = match (&self.hub.token, self.hub.withholds_token) {
+                (Some(_), _) => "check that HF_TOKEN is that account's, and may read gated models",
+                (None, true) => {
+                    "unset HF_HUB_DISABLE_IMPLICIT_TOKEN, which keeps HF_TOKEN from being sent"
+                }
+                (None, false) => "set HF_TOKEN to a token of that account",
+            };
+            return HubError::Gated { page: format!("{}/{}", self.origin, self.id), remedy }.into();
+        }
+        match response.status().as_u16() {
+            status @ (408 | 429 | 500 | 502..=504 | 520..=524) => {
+                Failure::Passing(HubError::Refused { status }, asked_pause(response))
             }
-            std::thread::sleep(Duration::from_secs(seconds));
-            retries += 1;
+            status => HubError::Refused { status }.into(),
         }
     }
 
-    fn send(&self, method: &Method, url: &str, offset: u64) -> Result<Response<Body>, HubError> {
+    fn send(&self, method: &Method, url: &str, offset: u64) -> Result<Response<Body>, Failure> {
         let origin = origin(url).ok_or(HubError::BadEndpoint)?;
         let mut request =
             Request::builder().method(method).uri(url).header("accept-encoding", "identity");
-        if let Some(token) = self.token.as_ref().filter(|_| origin == self.origin) {
+        if let Some(token) = self.hub.token.as_ref().filter(|_| origin == self.origin) {
             request = request.header("authorization", format!("Bearer {token}"));
         }
         if offset > 0 {
@@ -166,63 +195,38 @@ impl Client {
         }
         // The address has been parsed already, which leaves the token as the only cause.
         let request = request.body(()).map_err(|_| HubError::BadToken)?;
-        self.agent.run(request).map_err(|error| unreachable(&origin, &error))
+        let (variable, proxy) = self.hub.proxies.choose(request.uri())?.unzip();
+        let through = variable.map(|name| format!(" through {name}")).unwrap_or_default();
+        self.agent(proxy).run(request).map_err(|error| unreachable(origin + &through, &error))
     }
 }
 
-fn unreachable(origin: &str, error: &ureq::Error) -> HubError {
-    HubError::Unreachable { host: origin.to_owned(), reason: excerpt(&error.to_string()) }
+fn unreachable(host: String, error: &ureq::Error) -> Failure {
+    let cause = HubError::Unreachable { host, reason: excerpt(&error.to_string()) };
+    match error {
+        // A certificate that is refused comes as invalid data.
+        ureq::Error::Io(error) if error.kind() == io::ErrorKind::InvalidData => cause.into(),
+        ureq::Error::Tls(_) | ureq::Error::Rustls(_) => cause.into(),
+        _ => Failure::Passing(cause, None),
+    }
+}
+
+/// By `Retry-After`, or by a `RateLimit` that has no requests remaining, such as `"api";r=0;t=55`.
+fn asked_pause(response: &Response<Body>) -> Option<Duration> {
+    let until_reset = |limit: &str| {
+        let field = |name| limit.split(';').find_map(|field| field.trim().strip_prefix(name));
+        let seconds: u64 = field("t=").filter(|_| field("r=") == Some("0"))?.parse().ok()?;
+        // The hub rounds down.
+        Some(Duration::from_secs(seconds.saturating_add(1)))
+    };
+    let retry_after = header(response, "retry-after").and_then(|when| {
+        let date = || httpdate::parse_http_date(when).ok()?.duration_since(SystemTime::now()).ok();
+        when.parse().ok().map(Duration::from_secs).or_else(date)
+    });
+    let limits = header(response, "ratelimit").unwrap_or_default().split(',');
+    limits.filter_map(until_reset).chain(retry_after).max()
 }
 
 fn header<'a>(response: &'a Response<Body>, name: &str) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
-}
-
-/// `scheme://host:port` of an HTTP address, without any user name or password.
-fn origin(url: &str) -> Option<String> {
-    let uri: Uri = url.parse().ok()?;
-    let (scheme, host) = (uri.scheme_str()?, uri.host()?.to_ascii_lowercase());
-    match (scheme, uri.port_u16()) {
-        ("https", None | Some(443)) | ("http", None | Some(80)) => {
-            Some(format!("{scheme}://{host}"))
-        }
-        ("https" | "http", Some(port)) => Some(format!("{scheme}://{host}:{port}")),
-        _ => None,
-    }
-}
-
-/// The HTTP address that a `Location` header means.
-fn resolve(base: &str, location: &str) -> Option<String> {
-    let base: Uri = base.parse().ok()?;
-    let (scheme, authority) = (base.scheme_str()?, base.authority()?);
-    let has_scheme = location.split(['/', '?']).next()?.ends_with(':');
-    let url = match location.as_bytes() {
-        _ if has_scheme => location.to_owned(),
-        [b'/', b'/', ..] => format!("{scheme}:{location}"),
-        [b'/', ..] => format!("{scheme}://{authority}{location}"),
-        _ => format!("{scheme}://{authority}{}/{location}", base.path().rsplit_once('/')?.0),
-    };
-    origin(&url).map(|_| url)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_origin_is_scheme_host_and_port() {
-        assert_eq!(origin("https://me:secret@Hub.test:443/a").unwrap(), "https://hub.test");
-        assert_eq!(origin("http://hub.test:443/a").unwrap(), "http://hub.test:443");
-        assert_eq!(origin("hub.test"), None);
-    }
-
-    #[test]
-    fn locations_resolve() {
-        let resolved = |location| resolve("https://hub.test/a/b?c", location);
-        assert_eq!(resolved("/d?e=f://g").unwrap(), "https://hub.test/d?e=f://g");
-        assert_eq!(resolved("d").unwrap(), "https://hub.test/a/d");
-        assert_eq!(resolved("//cdn.test/d").unwrap(), "https://cdn.test/d");
-        assert_eq!(resolved("http://cdn.test/d").unwrap(), "http://cdn.test/d");
-        assert_eq!(resolved("ftp://cdn.test/d"), None);
-    }
 }

@@ -1,126 +1,149 @@
-//! Brings one blob into the cache: locked, resumed, verified, then renamed into place.
+//! Brings one file into the cache: locked, resumed, verified, then renamed into place.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::fs::{File, TryLockError};
+use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
-use ring::digest::{Context, SHA1_FOR_LEGACY_USE_ONLY, SHA256};
-
-use super::cache::create_parent;
+use super::cache::{Cache, create_parent};
 use super::client::{Blob, Client};
-use super::progress::{Download, ProgressCallback};
-use crate::{Error, HubError, Result};
+use super::failure::Failure;
+use super::partial::{self, BUFFER_BYTES, Partial};
+use super::progress::Report;
+use super::waiter::{Answer, Waiter};
+use crate::HubError;
 
-const BUFFER_BYTES: usize = 1 << 18;
-const PAUSE: Duration = Duration::from_millis(200);
-/// How many connections in a row may bring nothing new.
-const MAX_STALLED_TRIES: u32 = 3;
+const LOCK_PAUSE: Duration = Duration::from_millis(200);
+
+/// Where some bytes lie in the file, and those bytes.
+type Piece = (u64, Vec<u8>);
 
 pub(super) struct Transfer<'a> {
-    pub(super) client: &'a Client,
-    pub(super) url: &'a str,
-    pub(super) blob: &'a Blob,
+    client: &'a Arc<Client>,
+    cache: &'a Cache,
+    commit: &'a str,
     pub(super) file: &'a str,
-    pub(super) progress: &'a ProgressCallback,
-    pub(super) failed: &'a dyn Fn(HubError) -> Error,
+    blob: Blob,
 }
 
-impl Transfer<'_> {
-    /// Waits for the lock at `path`, which lasts until the result is dropped or the process dies.
-    pub(super) fn lock(&self, path: &Path) -> Result<File> {
-        let file = open_to_write(path)?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(file),
-                Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path)(cause)),
-                Err(TryLockError::WouldBlock) => self.report(0)?,
-            }
-            std::thread::sleep(PAUSE);
+impl<'a> Transfer<'a> {
+    /// Asks the hub for the file's size and checksum.
+    pub(super) fn prepare(
+        client: &'a Arc<Client>,
+        cache: &'a Cache,
+        [commit, file]: [&'a str; 2],
+    ) -> Answer<Self> {
+        let url = client.file_url(commit, file);
+        let mut waiter = Waiter::new(client, &*client.hub.progress, file);
+        let blob = waiter.ask(move |client| client.describe(&url))?;
+        Ok(Self { client, cache, commit, file, blob })
+    }
+
+    /// The bytes that the disk has yet to take.
+    pub(super) fn remaining(&self) -> u64 {
+        let path = self.cache.blob(&self.blob.digest);
+        if partial::is_whole(&path, &self.blob) {
+            0
+        } else {
+            self.blob.size.saturating_sub(partial::kept(&path))
         }
     }
 
-    /// Downloads to `path`. The caller holds the lock.
-    pub(super) fn run(&self, path: &Path) -> Result<()> {
-        let partial = path.with_extension("incomplete");
-        loop {
-            let mut file = open_to_write(&partial)?;
-            let kept = file.metadata().map_err(Error::io("read", &partial))?.len();
-            self.complete(&mut file, &partial, kept)?;
-            if self.matches(&mut file).map_err(Error::io("read", &partial))? {
-                file.sync_all().map_err(Error::io("write", &partial))?;
-                drop(file);
-                return fs::rename(&partial, path).map_err(Error::io("write", path));
+    pub(super) fn run(&self, report: Report<'_>) -> Answer<()> {
+        let mut waiter = Waiter::new(self.client, report, self.file);
+        waiter.download.total = self.blob.size;
+        let lock = lock(&self.cache.lock(&self.blob.digest), &waiter)?;
+        // Another process may have finished while we waited.
+        let path = self.cache.blob(&self.blob.digest);
+        let in_snapshot = self.cache.snapshot(self.commit).join(self.file);
+        while !partial::is_whole(&path, &self.blob) && !in_snapshot.is_file() {
+            let mut partial = Partial::open(&path, &self.blob, lock.is_some())?;
+            let (kept, mut buffer) = (partial.len()?, vec![0; BUFFER_BYTES]);
+            waiter.advance(kept.min(self.blob.size))?;
+            while partial.catch_up(&mut buffer)? {
+                waiter.advance(kept.min(self.blob.size))?;
             }
-            drop(file);
-            fs::remove_file(&partial).map_err(Error::io("remove", &partial))?;
+            self.complete(&mut partial, &mut waiter)?;
+            if partial.finish(&path)? {
+                break;
+            }
             // If an earlier run left a part, the fault may lie there, so start afresh.
             if kept == 0 {
-                return Err((self.failed)(HubError::Corrupt));
+                return Err(HubError::Corrupt.into());
             }
         }
+        Ok(self.cache.link(&self.blob.digest, self.commit, self.file)?)
     }
 
-    /// Extends `file` from `done` bytes to the blob's size, over as many connections as it takes.
-    fn complete(&self, file: &mut File, path: &Path, mut done: u64) -> Result<()> {
-        let total = self.blob.size;
-        let (mut furthest, mut stalled) = (done, 0);
-        self.report(done)?;
-        while done < total {
-            if stalled == MAX_STALLED_TRIES {
-                return Err((self.failed)(HubError::Interrupted { done, total }));
-            }
-            std::thread::sleep(PAUSE * stalled);
-            match self.client.read(self.url, done) {
-                Ok((start, body)) => done = self.append(file, path, start, body)?,
-                Err(HubError::Unreachable { .. }) if done > 0 => {}
-                Err(cause) => return Err((self.failed)(cause)),
-            }
-            stalled = if done > furthest { 0 } else { stalled + 1 };
-            furthest = furthest.max(done);
+    /// Extends `partial` to the blob's size, over as many connections as it takes.
+    fn complete(&self, partial: &mut Partial<'_>, waiter: &mut Waiter<'_>) -> Answer<()> {
+        while let Err(failure) = self.continue_once(partial, waiter) {
+            waiter.recover(failure).map_err(|failure| match (failure, partial.done) {
+                (Failure::Passing(HubError::Unreachable { .. }, _), done @ 1..) => {
+                    HubError::Interrupted { done, total: self.blob.size }.into()
+                }
+                (failure, _) => failure,
+            })?;
         }
         Ok(())
     }
 
-    /// Writes `body` at `start` until it ends or breaks, and returns the file's new length.
-    fn append(&self, file: &mut File, path: &Path, start: u64, body: impl Read) -> Result<u64> {
-        let unwritable = Error::io("write", path);
-        file.set_len(start).and_then(|()| file.seek(SeekFrom::End(0))).map_err(&unwritable)?;
-        let mut body = body.take(self.blob.size - start);
-        let (mut buffer, mut done) = (vec![0; BUFFER_BYTES], start);
-        while let Ok(count @ 1..) = body.read(&mut buffer) {
-            file.write_all(&buffer[..count]).map_err(&unwritable)?;
-            done += count as u64;
-            self.report(done)?;
+    fn continue_once(&self, partial: &mut Partial<'_>, waiter: &mut Waiter<'_>) -> Answer<()> {
+        let (url, offset) = (self.client.file_url(self.commit, self.file), partial.done);
+        if offset >= self.blob.size {
+            return Ok(());
         }
-        Ok(done)
-    }
-
-    /// Hashes what is on disk, not what was received, so that resumed bytes are covered too.
-    fn matches(&self, file: &mut File) -> io::Result<bool> {
-        let is_git_blob = self.blob.digest.len() == 2 * SHA1_FOR_LEGACY_USE_ONLY.output_len();
-        let mut hash = Context::new(if is_git_blob { &SHA1_FOR_LEGACY_USE_ONLY } else { &SHA256 });
-        if is_git_blob {
-            hash.update(format!("blob {}\0", self.blob.size).as_bytes());
+        let pieces =
+            waiter.start(move |client, pieces| send_pieces(client, &url, offset, &pieces))?;
+        while partial.done < self.blob.size {
+            let (start, bytes) = waiter.receive(&pieces)?;
+            // A server that ignores the range sends again what is here already.
+            let [from, to] = [partial.done, self.blob.size]
+                .map(|at| (at - start).min(bytes.len() as u64) as usize);
+            if from == to {
+                waiter.tell(None)?;
+                continue;
+            }
+            partial.append(&bytes[from..to])?;
+            waiter.advance(partial.done)?;
         }
-        file.rewind()?;
-        let mut buffer = vec![0; BUFFER_BYTES];
-        while let count @ 1.. = file.read(&mut buffer)? {
-            hash.update(&buffer[..count]);
-        }
-        let digest: String = hash.finish().as_ref().iter().map(|b| format!("{b:02x}")).collect();
-        Ok(digest == self.blob.digest)
-    }
-
-    fn report(&self, done: u64) -> Result<()> {
-        let total = self.blob.size;
-        let flow = (self.progress)(Download { file: self.file, done: done.min(total), total });
-        flow.continue_value().ok_or(Error::Cancelled)
+        Ok(())
     }
 }
 
-fn open_to_write(path: &Path) -> Result<File> {
-    create_parent(path)?;
-    let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
-    file.map_err(Error::io("write", path))
+/// Until the connection ends or breaks, or nobody listens.
+fn send_pieces(client: &Client, url: &str, offset: u64, pieces: &SyncSender<Answer<Piece>>) {
+    let (mut start, mut body) = match client.read(url, offset) {
+        Ok(answer) => answer,
+        Err(failure) => return drop(pieces.send(Err(failure))),
+    };
+    let mut buffer = vec![0; BUFFER_BYTES];
+    while let Ok(count @ 1..) = body.read(&mut buffer)
+        && pieces.send(Ok((start, buffer[..count].to_vec()))).is_ok()
+    {
+        start += count as u64;
+    }
+}
+
+/// Waits for the lock at `path`, which lasts until the result is dropped or the process dies.
+/// `None` where the file system has no locks.
+fn lock(path: &Path, waiter: &Waiter<'_>) -> Answer<Option<File>> {
+    drop(create_parent(path));
+    // In a shared cache the file may be another user's, and one that is only read can be locked too.
+    let Ok(file) = partial::open_to_write(path).or_else(|_| File::open(path)) else {
+        return Ok(None);
+    };
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(Some(file)),
+            Err(TryLockError::Error(_)) => return Ok(None),
+            Err(TryLockError::WouldBlock) => {
+                let file = waiter.download.file;
+                waiter
+                    .pause(LOCK_PAUSE, &format!("another download has {file}; waiting for it"))?;
+            }
+        }
+    }
 }

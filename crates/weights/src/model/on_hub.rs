@@ -2,19 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Model;
+use super::{Model, WEIGHT_STEMS};
 use crate::hub::{Hub, HubName, Repository};
 use crate::{Error, HubError, Result};
 
 impl Hub {
     /// Opens `name` as a folder or a file if there is one, and else on the hub: `OWNER/REPO` or
     /// `OWNER/REPO/FILE`, either of which may end with `@REVISION`.
+    ///
+    /// A `Hub` and its clones take a branch's commit as known for ten minutes, unless a file that is
+    /// named is not cached.
     pub fn open(&self, name: impl AsRef<Path>) -> Result<Model> {
         let name = name.as_ref();
         let Some(on_hub) = HubName::unless_local(name) else { return Model::from_path(name) };
         let model = match on_hub.file {
             Some(_) => Model::from_path(self.fetch(name)?)?,
-            None => Model::from_repository(Repository::open(self.clone(), &on_hub)?),
+            None => Model::from_repository(Repository::open(self, &on_hub)?),
         };
         Ok(Model { name: on_hub.whole.into(), ..model })
     }
@@ -25,7 +28,7 @@ impl Hub {
         let Some(on_hub) = HubName::unless_local(name) else {
             return name.exists().then_some(()).ok_or_else(|| Error::NotFound(name.into()));
         };
-        let model = Model::from_repository(Repository::open(self.clone(), &on_hub)?);
+        let model = Model::from_repository(Repository::open(self, &on_hub)?);
         match on_hub.file {
             Some(file) if model.locate("", &[file], |_| true)?.is_none() => {
                 Err(not_on_the_hub(model.missing(file.into())))
@@ -41,7 +44,7 @@ impl Hub {
         let Some(on_hub @ HubName { file: Some(file), .. }) = HubName::unless_local(name) else {
             return Ok(name.into());
         };
-        let model = Model::from_repository(Repository::open(self.clone(), &on_hub)?);
+        let model = Model::from_repository(Repository::open(self, &on_hub)?);
         let path = model.fetch_weights(file).map_err(not_on_the_hub)?;
         if path.file_stem() == Some("adapter_model".as_ref()) {
             // Peft keeps the alphas beside the weights.
@@ -58,5 +61,32 @@ fn not_on_the_hub(error: Error) -> Error {
             Error::Download { model, file, cause: HubError::Refused { status: 404 } }
         }
         error => error,
+    }
+}
+
+impl Model {
+    /// Downloads a hub model's weights for all of `parts` at once, if the disk has room for them
+    /// all. Without this, [`tensors`](Self::tensors) downloads one part at a time.
+    pub fn download(&self, parts: &[&str]) -> Result<()> {
+        let mut files = Vec::new();
+        for part in parts.iter().filter(|part| self.repository.is_some() && !self.is_replaced(part))
+        {
+            files.extend(self.shards(&self.locate_weights(part, &WEIGHT_STEMS)?)?);
+        }
+        self.download_weights(&files)
+    }
+
+    pub(super) fn download_weights(&self, files: &[String]) -> Result<()> {
+        let Some(repository) = &self.repository else { return Ok(()) };
+        let lacking = files.iter().filter(|file| !self.folder.join(file).is_file());
+        let lacking = Vec::from_iter(lacking.map(String::as_str));
+        for &file in &lacking {
+            if !repository.listing(file)?.has_file(file) {
+                return Err(self.missing(file.into()));
+            }
+        }
+        repository.download(&lacking)?;
+        repository.move_revision();
+        Ok(())
     }
 }

@@ -1,7 +1,12 @@
+mod proxies;
+mod revisions;
+mod waits;
+
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use inkwash_weights::{Error, Hub, Result};
 use proptest::prelude::*;
@@ -9,7 +14,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::files::{assert_says, folder, safetensors, scalar, seeded, values, write};
-use crate::mock_hub::{COMMIT, Fault, ID, MockHub, etag};
+use crate::mock_hub::{COMMIT, Fault, ID, Mishap, MockHub, etag};
 
 const WEIGHTS: &str = "unet/diffusion_pytorch_model.safetensors";
 const HALF_WEIGHTS: &str = "unet/diffusion_pytorch_model.fp16.safetensors";
@@ -96,7 +101,7 @@ fn facts_download_no_weights() {
 }
 
 #[test]
-fn a_cached_model_makes_no_request_even_for_what_it_lacks() {
+fn a_cached_model_takes_one_request_even_for_what_it_lacks() {
     let setup = Setup::new();
     load(&setup.hub()).unwrap();
     setup.server.state().requests.clear();
@@ -106,7 +111,8 @@ fn a_cached_model_makes_no_request_even_for_what_it_lacks() {
     }
     let offline = setup.hub().offline(true).open(ID).unwrap();
     assert_says(offline.optional_config("unet", "config.json"), &[CONFIG, "HF_HUB_OFFLINE"]);
-    assert!(setup.server.state().requests.is_empty());
+    setup.hub().open(format!("{ID}@{COMMIT}")).unwrap().tensors("unet").unwrap();
+    assert_eq!(setup.server.state().requests.len(), 1, "a hub asks once");
 }
 
 #[test]
@@ -114,10 +120,15 @@ fn the_python_clients_cache_is_used_and_its_variant_wins() {
     let setup = Setup::new();
     write(&setup.cached("refs/main"), COMMIT.as_bytes());
     write(&setup.in_snapshot(HALF_WEIGHTS), &scalar("w", 3.0));
-    assert_eq!(load(&setup.hub()).unwrap(), 3.0);
     let offline = setup.hub().offline(true).open(ID).unwrap();
     assert!(offline.optional_config("unet", "extra.json").unwrap().is_none());
-    assert!(setup.server.state().requests.is_empty());
+    // With the list of files that it keeps, a config that it left out is known to be missing.
+    let tree = json!({"format_version": 1, "files": {CONFIG: {"size": 2, "blob_id": COMMIT}}});
+    write(&setup.cached(&format!("trees/{COMMIT}.json")), tree.to_string().as_bytes());
+    let offline = setup.hub().offline(true).open(ID).unwrap();
+    assert_says(offline.optional_config("unet", "config.json"), &["HF_HUB_OFFLINE"]);
+    assert_eq!(load(&setup.hub()).unwrap(), 3.0);
+    assert!(setup.server.downloads().is_empty());
     assert_eq!(setup.hub().open(ID).unwrap().config("unet", "config.json").unwrap().text(), "{}");
 }
 
@@ -159,7 +170,7 @@ fn a_refusal_gives_its_remedy_and_does_not_hide_a_mistyped_path() {
         (503, "try again later"),
     ] {
         let setup = Setup::new();
-        setup.server.state().refusals.extend([status; 4]);
+        setup.server.befall(20, "", Mishap::refusal(status));
         let status_text = &status.to_string();
         assert_says(
             load(&setup.hub()),
@@ -167,9 +178,9 @@ fn a_refusal_gives_its_remedy_and_does_not_hide_a_mistyped_path() {
         );
         assert_eq!(fs::read_dir(setup.cache.path()).unwrap().count(), 0);
 
-        setup.server.state().refusals.clear();
+        setup.server.state().mishaps.clear();
         let model = setup.hub().open(ID).unwrap();
-        setup.server.state().refusals.extend([status; 4]);
+        setup.server.befall(20, "", Mishap::refusal(status));
         assert_says(model.tensors("unet"), &[WEIGHTS, status_text, remedy]);
     }
 }
@@ -187,10 +198,68 @@ fn a_name_that_is_no_hub_id_is_never_sent() {
 }
 
 #[test]
-fn a_busy_hub_is_asked_again() {
+fn a_gated_model_names_its_page_and_what_the_token_needs() {
+    for (path, status, token, remedy) in [
+        ("/api/", 401, "", "set HF_TOKEN"),
+        ("/resolve/", 401, "", "set HF_TOKEN"),
+        ("/resolve/", 403, TOKEN, "that account's"),
+    ] {
+        let setup = Setup::new();
+        setup.server.befall(1, path, Mishap::Status(status, "x-error-code: GatedRepo\r\n".into()));
+        let message = load(&setup.hub().token(token)).unwrap_err().to_string();
+        let terms = format!("gated; accept its terms at {}/{ID}", setup.server.url);
+        assert!(message.contains(&terms) && message.contains(remedy), "{message}");
+        assert!(!message.contains("there is no") && !setup.cached("refs/main").exists());
+    }
+}
+
+const PARTS: [&str; 3] = ["vae", "text_encoder", "unet"];
+
+fn three_parts() -> Setup {
+    let [vae, text, unet] = [1.0, 2.0, 3.0].map(|value| scalar("w", value));
+    let names = PARTS.map(|part| format!("{part}/model.safetensors"));
+    Setup::serving(&[(&names[0], &vae), (&names[1], &text), (&names[2], &unet)])
+}
+
+#[test]
+fn a_models_parts_download_together_and_report_on_the_calling_thread() {
+    let (setup, caller) = (three_parts(), std::thread::current().id());
+    setup.server.state().quorum = PARTS.len();
+    let hub = setup.hub().on_progress(move |_| {
+        assert_eq!(std::thread::current().id(), caller);
+        ControlFlow::Continue(())
+    });
+    hub.open(ID).unwrap().download(&PARTS).unwrap();
+    let model = setup.hub().offline(true).open(ID).unwrap();
+    assert_eq!(PARTS.map(|part| values(&model.tensors(part).unwrap(), "w")[0]), [1.0, 2.0, 3.0]);
+    assert_eq!(setup.offsets(), [0; 3]);
+}
+
+#[test]
+fn nothing_is_fetched_unless_the_disk_holds_all_parts() {
+    let setup = three_parts();
+    setup.server.state().false_size = Some(1_000_000_000_000_000);
+    let refusal = setup.hub().open(ID).unwrap().download(&PARTS);
+    assert_says(refusal, &["needs 3000000000 MB", "MB free", "HF_HUB_CACHE"]);
+    assert!(setup.server.downloads().is_empty());
+}
+
+#[test]
+fn without_locks_a_download_still_resumes_and_rivals_do_no_harm() {
     let setup = Setup::new();
-    setup.server.state().refusals.extend([429, 503]);
-    assert_eq!(load(&setup.hub()).unwrap(), 2.0);
+    write(&setup.cache.path().join(".locks"), b"");
+    setup.server.state().faults.extend([1000, 0].map(Fault::DropAfter));
+    assert_says(load(&setup.hub().patience(Duration::ZERO)), &["broke at byte 1000"]);
+    setup.server.state().quorum = 4;
+    std::thread::scope(|scope| {
+        let rivals = [(); 2].map(|()| scope.spawn(|| load(&setup.hub()).unwrap()));
+        assert_eq!(rivals.map(|rival| rival.join().unwrap()), [2.0; 2]);
+    });
+    let mut offsets = setup.offsets().split_off(2);
+    offsets.sort();
+    assert_eq!(offsets, [0, 1000]);
+    assert!(fs::read(setup.in_snapshot(WEIGHTS)).unwrap() == weights());
+    assert_eq!(fs::read_dir(setup.cached("blobs")).unwrap().count(), 1);
 }
 
 #[test]
@@ -206,11 +275,11 @@ fn a_dropped_connection_resumes_or_restarts_as_the_server_allows() {
 #[test]
 fn a_later_run_resumes_a_download_that_gave_up() {
     let setup = Setup::new();
-    setup.server.state().faults.extend([1000, 0, 0, 0].map(Fault::DropAfter));
-    assert_says(load(&setup.hub()), &[WEIGHTS, "broke at byte 1000"]);
+    setup.server.state().faults.extend([1000, 0].map(Fault::DropAfter));
+    assert_says(load(&setup.hub().patience(Duration::ZERO)), &[WEIGHTS, "broke at byte 1000"]);
     assert!(!setup.in_snapshot(WEIGHTS).exists());
     assert_eq!(load(&setup.hub()).unwrap(), 2.0);
-    assert_eq!(setup.offsets(), [0, 1000, 1000, 1000, 1000]);
+    assert_eq!(setup.offsets(), [0, 1000, 1000]);
 }
 
 #[test]
@@ -220,7 +289,7 @@ fn a_wrong_checksum_leaves_nothing_behind() {
     assert_says(load(&setup.hub()), &[WEIGHTS, "checksum"]);
     assert_says(setup.hub().open(ID).unwrap().config("unet", "config.json"), &["checksum"]);
     assert_eq!(fs::read_dir(setup.cached("blobs")).unwrap().count(), 0);
-    assert!(!setup.cached("snapshots").exists());
+    assert!(!setup.in_snapshot("").exists() && !setup.cached("refs/main").exists());
 }
 
 #[test]
@@ -255,8 +324,10 @@ fn cancelling_keeps_what_arrived_and_progress_goes_on_from_there() {
     let reports = Arc::new(Mutex::new(Vec::new()));
     let sink = Arc::clone(&reports);
     let reporting = setup.hub().on_progress(move |download| {
-        assert_eq!((download.file, download.total), (WEIGHTS, total));
-        sink.lock().unwrap().push(download.done);
+        if download.total > 0 {
+            assert_eq!((download.file, download.total), (WEIGHTS, total));
+            sink.lock().unwrap().push(download.done);
+        }
         ControlFlow::Continue(())
     });
     assert_eq!(load(&reporting).unwrap(), 2.0);
@@ -274,8 +345,10 @@ fn a_held_lock_is_waited_for_and_rivals_fetch_a_file_once() {
     lock.lock().unwrap();
 
     let (waiting, waiters) = std::sync::mpsc::channel();
-    let hub = setup.hub().on_progress(move |_| {
-        waiting.send(std::thread::current().id()).unwrap();
+    let hub = setup.hub().on_progress(move |download| {
+        if download.waiting.is_some_and(|reason| reason.contains("another download")) {
+            waiting.send(std::thread::current().id()).unwrap();
+        }
         ControlFlow::Continue(())
     });
     let rivals = [hub.clone(), hub].map(|hub| std::thread::spawn(move || load(&hub).unwrap()));
@@ -299,12 +372,13 @@ fn a_short_blob_that_another_client_left_is_fetched_again() {
 #[cfg(unix)]
 fn spawn_child(setup: &Setup, commands: &str) -> std::process::Child {
     let thread = std::thread::current();
-    std::process::Command::new("sh")
+    std::process::Command::new("/bin/sh")
         .args(["-c", &format!("{commands} exec \"$@\""), "sh"])
         .arg(std::env::current_exe().unwrap())
         .args(["--exact", thread.name().unwrap(), "--nocapture"])
-        .env("PARENTS_HUB", &setup.server.url)
-        .env("PARENTS_CACHE", setup.cache.path())
+        .env_clear()
+        .envs([("PARENTS_HUB", &setup.server.url), ("HF_ENDPOINT", &setup.server.url)])
+        .envs(["HF_HUB_CACHE", "HF_HOME"].map(|name| (name, setup.cache.path())))
         .stdout(std::process::Stdio::piped())
         .spawn()
         .unwrap()
@@ -312,8 +386,13 @@ fn spawn_child(setup: &Setup, commands: &str) -> std::process::Child {
 
 #[cfg(unix)]
 fn hub_of_parent() -> Option<Hub> {
-    let url = std::env::var("PARENTS_HUB").ok()?;
-    Some(Hub::new(std::env::var_os("PARENTS_CACHE")?).endpoint(&url))
+    std::env::var_os("PARENTS_HUB").map(|_| Hub::from_env())
+}
+
+#[cfg(unix)]
+fn assert_passes(setup: &Setup, commands: &str) {
+    let output = spawn_child(setup, commands).wait_with_output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{commands} {output:?}");
 }
 
 #[cfg(unix)]
@@ -324,7 +403,7 @@ fn a_rival_goes_on_where_a_killed_process_stopped() {
         let stalling = hub.on_progress(|download| {
             if download.done > 0 {
                 println!("stalled");
-                std::thread::sleep(std::time::Duration::from_secs(60));
+                std::thread::sleep(Duration::from_secs(60));
             }
             ControlFlow::Continue(())
         });
@@ -358,9 +437,7 @@ fn a_full_disk_leaves_only_what_the_next_run_resumes() {
     }
     for blocks in [0, 100] {
         let setup = Setup::new();
-        let child = spawn_child(&setup, &format!("trap '' XFSZ; ulimit -f {blocks};"));
-        let output = child.wait_with_output().unwrap();
-        assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"), "{output:?}");
+        assert_passes(&setup, &format!("trap '' XFSZ; ulimit -f {blocks};"));
         let kept = setup.partial().metadata().map_or(0, |file| file.len() as usize);
         assert_eq!(kept > 0, blocks > 0);
         assert_says(load(&setup.hub().offline(true)), &["not in the cache"]);
@@ -408,7 +485,7 @@ fn nothing_that_the_hub_says_leads_out_of_the_models_folder() {
         }
         let own = cache.join("models--owner--model");
         let places = ["refs", "blobs", ".inkwash", &format!("snapshots/{COMMIT}/unet")].map(|name| own.join(name));
-        for file in files_under(top.path()).iter().filter(|file| !file.starts_with(cache.join(".locks"))) {
+        for file in files_under(top.path()).iter().filter(|file| !file.starts_with(cache.join(".locks")) && **file != cache.join("CACHEDIR.TAG")) {
             prop_assert!(places.iter().any(|place| file.parent() == Some(place)), "{file:?}");
         }
     });
