@@ -45,9 +45,15 @@ fn main() -> ExitCode {
         }
         Err(help) => print_own_text(help.to_string().as_bytes()),
     };
-    let Err(failure) = result else { return ExitCode::SUCCESS };
-    say(format_args!("error: {failure}"));
-    failure.status()
+    let status = result.map_or_else(
+        |failure| {
+            say(format_args!("error: {failure}"));
+            failure.status()
+        },
+        |()| ExitCode::SUCCESS,
+    );
+    signals::end_as_the_terminal_asked();
+    status
 }
 
 /// The outer error is the command line's, and the inner one `config.toml`'s.
