@@ -3,7 +3,6 @@
 use std::io;
 use std::path::Path;
 
-use inkwash_diffusion::InputPicture;
 use inkwash_diffusion::jobs::{Batch, BatchPlan, JobFile};
 
 use crate::failure::{Failure, Result};
@@ -59,6 +58,6 @@ fn run_row(batch: &Batch, runner: &mut Runner, index: usize, label: &str) -> Res
     let mut files = Files::named(names, flags, flags.grid, &Vec::from_iter(job.inputs()))?;
     let mut sheet = files.sheet(flags.grid, flags.count())?;
     let target = Target { files: &mut files, sheet: sheet.as_mut(), variation: None, flags };
-    runner.run(&job, label, &|path| InputPicture::open(path), target)?;
+    runner.run(&job, label, &|reader, path| reader.open(path), target)?;
     runner.save_grid(&mut files, sheet, runner.outcome.made > made)
 }

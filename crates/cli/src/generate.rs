@@ -14,7 +14,7 @@ use flags::{STANDARD, Typed, explain};
 use inkwash_diffusion::jobs::{Defaults, Flags, Given, Job, LoadOrder, Variation, Variations};
 use inkwash_diffusion::{
     AdapterSnapshot, Companions, ContactSheet, FolderRun, InputPicture, OutputFile, OutputNames,
-    OutputPattern, Request,
+    OutputPattern, PictureReader, Request,
 };
 use runner::{Open, Runner};
 use target::{Files, Target};
@@ -102,6 +102,10 @@ impl<'a> Run<'a> {
         self.jobs.iter().flat_map(|(_, job)| job.request.picture_files())
     }
 
+    fn reader(&self) -> PictureReader {
+        self.first().flags.engine().picture_reader()
+    }
+
     /// For one input.
     fn pictures(&self) -> usize {
         self.jobs.len() * self.flags.count()
@@ -135,11 +139,14 @@ impl<'a> Run<'a> {
         };
         let mut sheet = files.sheet(has_sheet, self.pictures())?;
         let is_piped = |path: &Path| path == STANDARD && !path.exists();
-        let piped =
-            self.picture_files().any(|(_, path)| is_piped(path)).then(piped_picture).transpose()?;
-        let open = |path: &Path| match &piped {
-            Some(picture) if is_piped(path) => Ok(picture.clone()),
-            _ => InputPicture::open(path),
+        let piped = self
+            .picture_files()
+            .any(|(_, path)| is_piped(path))
+            .then(|| piped_picture(self.reader()))
+            .transpose()?;
+        let open = |reader: &mut PictureReader, path: &Path| {
+            piped.iter().for_each(|picture| reader.hold(picture));
+            piped.clone().filter(|_| is_piped(path)).map_or_else(|| reader.open(path), Ok)
         };
         runner.progress.expect(self.jobs.len(), self.pictures());
         if self.varies() {
@@ -162,7 +169,7 @@ impl<'a> Run<'a> {
                 "the results of a folder of inputs get their names; give a folder for them";
             return Err(Failure::flag("output", problem));
         }
-        let companions = Companions::new(self.picture_files(), folder, warn)?;
+        let companions = Companions::new(self.picture_files(), folder, self.reader(), warn)?;
         let output =
             flags.output.as_ref().map(|_| pattern.fill(0, &self.first().request.name_fields(0)));
         let extension = pattern.picture_format().extension();
@@ -179,7 +186,9 @@ impl<'a> Run<'a> {
         let result = crate::folders::each(&run, |task| {
             let pattern = self.first().flags.encoded(OutputPattern::literal(&task.output));
             let mut files = self.files(&pattern, self.varies())?;
-            let open = |path: &Path| companions.open(path, &task.input);
+            let open = |reader: &mut PictureReader, path: &Path| {
+                companions.open(path, &task.input, reader)
+            };
             match files.sheet(self.varies(), self.pictures())? {
                 None => self.plain(runner, &open, &mut files, sheet.as_mut()),
                 own_sheet => self.compare(runner, &open, files, own_sheet),
@@ -246,9 +255,9 @@ impl<'a> Run<'a> {
     }
 }
 
-fn piped_picture() -> Result<InputPicture> {
+fn piped_picture(mut reader: PictureReader) -> Result<InputPicture> {
     let mut file = Vec::new();
     let read = io::stdin().take(InputPicture::MOST_PIXELS * 9).read_to_end(&mut file);
     read.map_err(|cause| Failure::File(format!("cannot read standard input: {cause}")))?;
-    Ok(InputPicture::from_bytes(&file)?.named("standard input"))
+    Ok(reader.decode(&file)?.named("standard input"))
 }

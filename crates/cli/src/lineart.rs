@@ -101,6 +101,7 @@ fn map_and_white(
     input: &InputPicture,
 ) -> Result<(Maps, f32)> {
     require_room(backend, input)?;
+    input.notes().for_each(warn);
     let (width, height) = (input.width(), input.height());
     let map = match flags.mode {
         Map::Canny => flags.canny().edges(&Pictures::single(width, height, &input.to_rgb())?)?,

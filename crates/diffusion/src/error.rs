@@ -51,8 +51,7 @@ pub enum Error {
     },
     /// The job was refused before any work, because it would not fit.
     #[error(
-        "this job needs {} of {memory} and {} is free; \
-         lower the width, height or batch, or close other programs",
+        "this job needs {} of {memory} and {} is free; {remedy}, or close other programs",
         size(*needed),
         size(*free)
     )]
@@ -64,11 +63,12 @@ pub enum Error {
         free: u64,
         /// Which memory is short: `memory`, `device memory` or `host memory`.
         memory: &'static str,
+        /// What would make the job smaller.
+        remedy: String,
     },
     /// The job was refused before any work, because no plan keeps to the memory that it may use.
     #[error(
-        "this job needs {}M of memory and the setting `{setting}` is {}M; \
-         raise that, or lower the width, height or batch",
+        "this job needs {}M of memory and the setting `{setting}` is {}M; raise that, or {remedy}",
         needed.div_ceil(1 << 20),
         limit >> 20
     )]
@@ -80,6 +80,8 @@ pub enum Error {
         limit: u64,
         /// The limit's name, such as `max-memory`.
         setting: &'static str,
+        /// What would make the job smaller.
+        remedy: String,
     },
     /// A file that a prompt or a picture names is not in the folders that were searched.
     #[error("the {kind} {name:?} {problem}")]

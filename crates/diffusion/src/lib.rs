@@ -42,7 +42,7 @@ pub use upscaler::{Upscaler, UpscalerBuilder};
 
 pub use self::image::{
     Companions, ContactSheet, FolderRun, FolderTask, InputPicture, NameFields, OutputFile,
-    OutputNames, OutputPattern, Picture, PictureFormat, PictureHeader,
+    OutputNames, OutputPattern, Picture, PictureFormat, PictureHeader, PictureReader,
 };
 
 /// Property tests that try the same cases in every run.

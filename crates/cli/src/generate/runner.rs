@@ -7,8 +7,8 @@ use std::time::Instant;
 use inkwash_diffusion::jobs::{Flags, Job, WarmPipeline};
 use inkwash_diffusion::weights::Hub;
 use inkwash_diffusion::{
-    ContactSheet, Event, InputPicture, OutputNames, Picture, PictureFormat, Pipeline, Report,
-    Request,
+    ContactSheet, Event, InputPicture, OutputNames, Picture, PictureFormat, PictureReader,
+    Pipeline, Report, Request,
 };
 
 use super::outcome::Outcome;
@@ -19,7 +19,8 @@ use crate::signals::Interrupt;
 use crate::terminal::inform;
 
 /// Reads the picture that a flag names.
-pub(crate) type Open<'a> = &'a dyn Fn(&Path) -> inkwash_diffusion::Result<InputPicture>;
+pub(crate) type Open<'a> =
+    &'a dyn Fn(&mut PictureReader, &Path) -> inkwash_diffusion::Result<InputPicture>;
 
 pub(crate) struct Runner {
     pub outcome: Outcome,
@@ -83,7 +84,8 @@ impl Runner {
             self.outcome
                 .note(label, &format!("--quality has no effect on {format}, which is lossless"));
         }
-        let request = job.request.without_first(first).open_pictures(open)?;
+        let request =
+            self.warm.read_pictures(&job.flags, &job.request.without_first(first), open)?;
         let mut warm = std::mem::take(&mut self.warm);
         let pipeline = self.load(&mut warm, job, &request)?;
         let result = if job.flags.dry_run {
@@ -145,10 +147,8 @@ impl Runner {
                 self.preview.iter_mut().try_for_each(|names| names.save(0, &picture).map(drop))?
             }
             Event::ControlMap { index, picture, .. } => {
-                if let Some(path) = target.control_map(index) {
-                    let mut names =
-                        OutputNames::new(&path, 1, false, &Vec::from_iter(job.inputs()))?;
-                    self.outcome.add_control_map(names.save(0, &picture)?)?;
+                if let Some(path) = target.save_control_map(index, &picture, job)? {
+                    self.outcome.add_control_map(path)?;
                 }
             }
             Event::Picture { index, picture, .. } => {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use inkwash_diffusion::jobs::{Flags, Variation};
+use inkwash_diffusion::jobs::{Flags, Job, Variation};
 use inkwash_diffusion::{
     ContactSheet, InputPicture, OutputNames, Picture, PictureFormat, Settings,
 };
@@ -115,11 +115,22 @@ impl Target<'_> {
         }
     }
 
-    /// For the map of ControlNet number `index`: beside the job's first picture.
-    pub(super) fn control_map(&self, index: usize) -> Option<PathBuf> {
-        let (Files::Named(names), true) = (&*self.files, self.flags.save_control) else {
-            return None;
+    /// Writes the map of ControlNet number `index` beside the job's first picture, if that is wanted.
+    pub(super) fn save_control_map(
+        &mut self,
+        index: usize,
+        map: &Picture,
+        job: &Job,
+    ) -> Result<Option<PathBuf>> {
+        let number = self.number(0);
+        let (Files::Named(names), true) = (&mut *self.files, self.flags.save_control) else {
+            return Ok(None);
         };
-        Some(names.control_map(self.number(0), index))
+        if !names.is_fresh() {
+            let (path, inputs) = (names.control_map(number, index), Vec::from_iter(job.inputs()));
+            // This checks that it is none of the inputs.
+            OutputNames::new(&path, 1, false, &inputs)?;
+        }
+        Ok(Some(names.save_control_map(number, index, map)?))
     }
 }

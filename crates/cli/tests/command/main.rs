@@ -13,6 +13,8 @@ mod manuals;
 mod outputs;
 mod recall;
 mod released;
+#[cfg(target_os = "linux")]
+mod stress;
 #[cfg(unix)]
 mod unix;
 mod upscale;

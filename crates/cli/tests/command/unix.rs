@@ -11,7 +11,7 @@ use crate::editing::draw;
 use crate::{Desk, read_png, succeed, texts};
 
 /// `command` after the shell's `ulimit LIMIT`.
-fn limited(limit: &str, command: &Command) -> Command {
+pub(crate) fn limited(limit: &str, command: &Command) -> Command {
     let mut shell = Command::new("sh");
     shell.arg("-c").arg(format!("ulimit {limit} && exec \"$@\"")).arg("sh");
     shell.arg(command.get_program()).args(command.get_args());

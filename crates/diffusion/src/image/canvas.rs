@@ -128,8 +128,7 @@ impl Canvas {
             || vec![0.0; width * height],
             |picture| {
                 let (frame, inner) = self.frame_of(picture);
-                extended(frame.fit(picture, style.reader(picture)), inner, self.area)
-                    .into_flattened()
+                extended(frame.fit(picture, style.reader()), inner, self.area).into_flattened()
             },
         );
         let mut mask = Mask::of_levels(&levels, width, style, distances)?;
@@ -143,7 +142,7 @@ impl Canvas {
         let pixels = Frame::stretched(size).fit_rgba(&painted.try_into()?, true);
         let rgba = pixels.into_iter().flat_map(|pixel| pixel.map(to_byte)).collect();
         let mut scaled = Picture::from_rgba(width, height, rgba)?;
-        scaled.alpha.take_if(|_| painted.alpha.is_none() && !self.init.pixels.color().has_alpha());
+        scaled.alpha.take_if(|_| painted.alpha.is_none() && !self.init.has_alpha());
         Ok(scaled)
     }
 
@@ -175,11 +174,11 @@ impl Canvas {
         Ok(Picture { alpha, ..Picture::from_rgb(self.size[0], self.size[1], rgb)? })
     }
 
-    /// The most that the host holds for it, in bytes.
+    /// The most that the host holds for it besides the init image, in bytes.
     pub(crate) fn bytes(&self) -> u64 {
         // The area is held twice as floats, and with its mask and its weights.
         let [area, all] = [self.area.size(), self.size].map(|[x, y]| (x * y) as u64);
-        self.init.pixels.as_bytes().len() as u64 + 8 * all + 48 * area
+        8 * all + 48 * area
     }
 }
 

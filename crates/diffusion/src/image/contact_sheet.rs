@@ -25,6 +25,8 @@ pub struct ContactSheet {
     stored: u64,
     cells: Vec<Option<Cell>>,
     settings: String,
+    /// The colour profile, if all pictures have the same.
+    profile: Option<Vec<u8>>,
     column_labels: Vec<String>,
     row_labels: Vec<String>,
 }
@@ -75,9 +77,9 @@ impl ContactSheet {
     pub fn in_folder(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref();
         let pixels = tempfile::tempfile_in(folder).map_err(|cause| Error::write(folder, cause))?;
-        let (stored, cells, settings, column_labels, row_labels) = Default::default();
+        let (stored, cells, settings, profile, column_labels, row_labels) = Default::default();
         let folder = folder.into();
-        Ok(Self { folder, pixels, stored, cells, settings, column_labels, row_labels })
+        Ok(Self { folder, pixels, stored, cells, settings, profile, column_labels, row_labels })
     }
 
     /// Gives it a column for each of `columns`, with that text above it, and writes `rows` at the left.
@@ -105,6 +107,10 @@ impl ContactSheet {
         if self.cells.iter().take(index).all(Option::is_none) {
             self.settings = picture.settings().into();
         }
+        if self.cells.is_empty() {
+            self.profile = picture.colour_profile().map(Vec::from);
+        }
+        self.profile.take_if(|own| picture.colour_profile() != Some(own));
         let (width, height) = (picture.width(), picture.height());
         let cell = Cell { start, width, height, channels: picture.channels() };
         self.cells.resize(self.cells.len().max(index + 1), None);
@@ -115,11 +121,14 @@ impl ContactSheet {
     /// As [`put`](Self::put), for a picture that was read from its file.
     pub fn put_input(&mut self, index: usize, input: &InputPicture, settings: &str) -> Result<()> {
         let (width, height) = (input.width(), input.height());
-        let picture = match input.pixels.color().has_alpha() {
+        let picture = match input.has_alpha() {
             true => Picture::from_rgba(width, height, input.pixels.to_rgba8().into_raw())?,
             false => Picture::from_rgb(width, height, input.pixels.to_rgb8().into_raw())?,
         };
-        self.put(index, &picture.with_settings(settings))
+        self.put(
+            index,
+            &picture.with_settings(settings).with_colour_profile(input.colour_profile()),
+        )
     }
 
     /// Writes the sheet as a PNG, with alpha if any picture has it. One with no pictures is an error.
@@ -132,9 +141,11 @@ impl ContactSheet {
         if self.cells.is_empty() {
             return Err(io::Error::other("the contact sheet has no pictures"));
         }
-        let (layout, settings) = (self.layout(), self.settings.clone());
+        let (layout, settings, profile) =
+            (self.layout(), self.settings.clone(), self.profile.clone());
         let (size, channels) = (layout.size(), layout.channels);
-        let encoder = Encoder { size, channels, settings: &settings, dpi: None };
+        let encoder =
+            Encoder { size, channels, settings: &settings, dpi: None, profile: profile.as_deref() };
         if format == PictureFormat::Png {
             let mut png = encoder.start_png(writer)?;
             let mut stream = png.stream_writer()?;

@@ -25,7 +25,7 @@ pub(super) fn jpeg_dpi(file: &[u8]) -> Option<Dpi> {
     Dpi::new(dots.map(|dots| f64::from(u16::from_be_bytes(dots)) * units_in_an_inch))
 }
 
-fn png_chunk<'a>(file: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
+pub(super) fn png_chunk<'a>(file: &'a [u8], wanted: &[u8; 4]) -> Option<&'a [u8]> {
     const SIGNATURE: usize = 8;
     const CHECKSUM: usize = 4;
     let mut rest = file.get(SIGNATURE..)?;

@@ -21,6 +21,7 @@ pub(super) struct Encoder<'a> {
     pub channels: usize,
     pub settings: &'a str,
     pub dpi: Option<Dpi>,
+    pub profile: Option<&'a [u8]>,
 }
 
 impl Encoder<'_> {
@@ -48,6 +49,9 @@ impl Encoder<'_> {
             PictureFormat::WebP => {
                 self.write_with_exif(WebPEncoder::new_lossless(writer), format, levels)
             }
+            PictureFormat::Tiff | PictureFormat::Bmp => {
+                Err(io::Error::new(io::ErrorKind::Unsupported, format!("a {format} is only read")))
+            }
         }
     }
 
@@ -64,7 +68,9 @@ impl Encoder<'_> {
     /// Writes all that comes before the pixels.
     pub(super) fn start_png<W: Write>(self, writer: W) -> io::Result<png::Writer<W>> {
         let [width, height] = self.sides(PictureFormat::Png)?;
-        let mut png = png::Encoder::new(writer, width, height);
+        let mut info = png::Info::with_size(width, height);
+        info.icc_profile = self.profile.map(|icc| icc.to_vec().into());
+        let mut png = png::Encoder::with_info(writer, info)?;
         png.set_color(if self.channels == 4 { png::ColorType::Rgba } else { png::ColorType::Rgb });
         png.set_pixel_dims(self.dpi.map(|dpi| {
             let [xppu, yppu] = dpi.get().map(|dots| (dots * INCHES_IN_A_METRE).round() as u32);
@@ -91,6 +97,9 @@ impl Encoder<'_> {
             return Err(io::Error::new(io::ErrorKind::Unsupported, problem));
         }
         encoder.set_exif_metadata(exif).map_err(io::Error::other)?;
+        if let Some(icc) = self.profile {
+            encoder.set_icc_profile(icc.to_vec()).map_err(io::Error::other)?;
+        }
         let colour =
             if self.channels == 4 { ExtendedColorType::Rgba8 } else { ExtendedColorType::Rgb8 };
         encoder.write_image(levels, width, height, colour).map_err(io::Error::other)

@@ -27,10 +27,11 @@ impl Picture {
     pub(crate) fn enlarged_from(source: &InputPicture, scale: usize, rgb: Vec<u8>) -> Result<Self> {
         let size = source.size().map(|side| side * scale);
         let alpha = |[.., alpha]: [f32; 4]| [(alpha * 255.0).round() as u8];
-        let has_alpha = source.pixels.color().has_alpha();
+        let has_alpha = source.has_alpha();
         let alpha = has_alpha.then(|| lanczos::scale(source, [size; 2], alpha).into_flattened());
         let dpi = source.dpi().map(|dpi| dpi.map(|dots| dots * scale as f64));
-        Ok(Self { alpha, ..Self::from_rgb(size[0], size[1], rgb)? }.with_dpi(dpi))
+        let enlarged = Self { alpha, ..Self::from_rgb(size[0], size[1], rgb)? };
+        Ok(enlarged.with_dpi(dpi).with_colour_profile(source.colour_profile()))
     }
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::header::starts_as_a_picture;
 use super::output_names::same_file;
-use crate::{Error, InputPicture, PictureFormat, Result};
+use crate::{Error, InputPicture, PictureFormat, PictureReader, Result};
 
 /// What desktops leave in folders, besides hidden files.
 const LITTER: [&str; 2] = ["thumbs.db", "desktop.ini"];
@@ -142,11 +142,12 @@ impl Companions {
     pub fn new<'a>(
         paths: impl Iterator<Item = (&'static str, &'a Path)>,
         leading: &Path,
+        mut reader: PictureReader,
         mut note: impl FnMut(String),
     ) -> Result<Self> {
         let companion = |(setting, path): (_, &Path)| {
             if !path.is_dir() {
-                return Ok((path.to_owned(), Companion::Shared(InputPicture::open(path)?)));
+                return Ok((path.to_owned(), Companion::Shared(reader.open(path)?)));
             }
             let mut stems = HashMap::<_, Vec<_>>::new();
             for file in files_in(setting, path, &mut note)? {
@@ -159,16 +160,26 @@ impl Companions {
 
     /// The picture that `path` gives for `input`. A folder gives its file of that name, or else
     /// the only one with that stem.
-    pub fn open(&self, path: &Path, input: &Path) -> Result<InputPicture> {
+    pub fn open(
+        &self,
+        path: &Path,
+        input: &Path,
+        reader: &mut PictureReader,
+    ) -> Result<InputPicture> {
+        for companion in self.0.values() {
+            if let Companion::Shared(picture) = companion {
+                reader.hold(picture);
+            }
+        }
         let stems = match self.0.get(path) {
-            None => return InputPicture::open(input),
+            None => return reader.open(input),
             Some(Companion::Shared(picture)) => return Ok(picture.clone()),
             Some(Companion::ByStem(stems)) => stems,
         };
         let exact = path.join(input.file_name().unwrap_or_default());
         match stems.get(&input.file_stem().map(OsStr::to_owned)).map(Vec::as_slice) {
-            _ if exact.symlink_metadata().is_ok() => InputPicture::open(exact),
-            Some([only]) => InputPicture::open(only),
+            _ if exact.symlink_metadata().is_ok() => reader.open(exact),
+            Some([only]) => reader.open(only),
             _ => Err(Error::Folder {
                 path: path.into(),
                 problem: format!(

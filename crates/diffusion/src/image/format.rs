@@ -1,9 +1,9 @@
-//! The kinds of file that pictures are written as.
+//! The kinds of picture file.
 
 use std::fmt;
 use std::path::Path;
 
-/// A kind of picture file. Each holds the picture's settings and its dpi.
+/// A kind of picture file. Each that can be written holds the picture's settings and its dpi.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PictureFormat {
@@ -16,6 +16,10 @@ pub enum PictureFormat {
     },
     /// Lossless, with alpha.
     WebP,
+    /// It is only read.
+    Tiff,
+    /// It is only read.
+    Bmp,
 }
 
 impl PictureFormat {
@@ -37,12 +41,14 @@ impl PictureFormat {
         Self::of_extension(path.as_ref().extension()?.to_str()?)
     }
 
-    /// `png`, `jpg` or `webp`.
+    /// Such as `png` or `jpg`.
     pub fn extension(self) -> &'static str {
         match self {
             Self::Png => "png",
             Self::Jpeg { .. } => "jpg",
             Self::WebP => "webp",
+            Self::Tiff => "tif",
+            Self::Bmp => "bmp",
         }
     }
 
@@ -55,7 +61,7 @@ impl PictureFormat {
     /// The most pixels that a side may have.
     pub fn longest_side(self) -> usize {
         match self {
-            Self::Png => i32::MAX as usize,
+            Self::Png | Self::Tiff | Self::Bmp => i32::MAX as usize,
             // The format allows 65,535, but libjpeg, and so most viewers, do not.
             Self::Jpeg { .. } => 65_500,
             Self::WebP => 16_384,
@@ -69,6 +75,8 @@ impl fmt::Display for PictureFormat {
             Self::Png => "PNG",
             Self::Jpeg { .. } => "JPEG",
             Self::WebP => "WebP",
+            Self::Tiff => "TIFF",
+            Self::Bmp => "BMP",
         })
     }
 }

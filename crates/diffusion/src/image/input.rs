@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ::image::{DynamicImage, ImageBuffer, Pixel, Rgb, Rgba};
+use ::image::codecs::png::PngEncoder;
+use ::image::{DynamicImage, ImageBuffer, ImageEncoder, Pixel, Rgb, Rgba};
 
 use super::dpi::Dpi;
+use super::profile::ColourProfile;
 use crate::{Error, Picture, Result};
 
 /// A picture to work from, as a viewer shows it: upright, and over white unless the model paints
@@ -16,6 +18,11 @@ pub struct InputPicture {
     pub(super) pixels: Arc<DynamicImage>,
     name: String,
     dpi: Option<Dpi>,
+    profile: Option<ColourProfile>,
+    /// What its file has and it lacks. Each continues a sentence that starts with its name.
+    pub(super) losses: Vec<&'static str>,
+    /// What reading it took besides its pixels.
+    pub(crate) reading_bytes: u64,
 }
 
 impl InputPicture {
@@ -34,7 +41,15 @@ impl InputPicture {
     }
 
     pub(super) fn new(pixels: DynamicImage) -> Self {
-        Self { pixels: Arc::new(pixels), name: "picture".into(), dpi: None }
+        let (dpi, profile, losses, reading_bytes) = Default::default();
+        Self {
+            pixels: Arc::new(pixels),
+            name: "picture".into(),
+            dpi,
+            profile,
+            losses,
+            reading_bytes,
+        }
     }
 
     /// Sets what notes and a PNG's settings call it.
@@ -52,6 +67,24 @@ impl InputPicture {
     /// Its dots per inch, across and down, if its file gives them.
     pub fn dpi(&self) -> Option<[f64; 2]> {
         self.dpi.map(Dpi::get)
+    }
+
+    /// Its ICC profile, if it has one for RGB.
+    #[doc(alias = "icc_profile")]
+    pub fn colour_profile(&self) -> Option<&[u8]> {
+        self.profile.as_ref().map(ColourProfile::bytes)
+    }
+
+    /// Sets the ICC profile that an edit of it keeps. One that is not for RGB counts as none.
+    #[must_use]
+    pub fn with_colour_profile(mut self, icc: Option<&[u8]>) -> Self {
+        self.profile = icc.and_then(ColourProfile::new);
+        self
+    }
+
+    /// Warnings on what its file has and it lacks, such as further pages.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.losses.iter().map(|loss| format!("{} {loss}", self.name))
     }
 
     /// The number of columns.
@@ -84,9 +117,13 @@ impl InputPicture {
 
     /// A PNG file that reads back as the same pixels.
     pub(crate) fn to_png(&self) -> ::image::ImageResult<Vec<u8>> {
-        let mut file = std::io::Cursor::new(Vec::new());
-        self.pixels.write_to(&mut file, ::image::ImageFormat::Png)?;
-        Ok(file.into_inner())
+        let mut file = Vec::new();
+        let mut encoder = PngEncoder::new(&mut file);
+        if let Some(icc) = self.colour_profile() {
+            encoder.set_icc_profile(icc.to_vec()).map_err(::image::ImageError::Unsupported)?;
+        }
+        self.pixels.write_with_encoder(encoder)?;
+        Ok(file)
     }
 
     /// Ten hex digits that tell one picture from another by its pixels. A PNG's settings carry them.
@@ -102,6 +139,19 @@ impl InputPicture {
 
     pub(crate) fn size(&self) -> [usize; 2] {
         [self.width(), self.height()]
+    }
+
+    pub(crate) fn has_alpha(&self) -> bool {
+        self.pixels.color().has_alpha()
+    }
+
+    pub(crate) fn area(&self) -> u64 {
+        self.width() as u64 * self.height() as u64
+    }
+
+    /// Of its pixels.
+    pub(super) fn bytes(&self) -> u64 {
+        self.pixels.as_bytes().len() as u64
     }
 
     /// Says that it is scaled and then cropped to these sizes, unless that leaves it as it is.
@@ -184,7 +234,8 @@ impl TryFrom<&Picture> for InputPicture {
     fn try_from(picture: &Picture) -> Result<Self> {
         let from_levels = if picture.alpha().is_some() { Self::from_rgba } else { Self::from_rgb };
         let levels = picture.levels().into_owned();
-        Ok(from_levels(picture.width(), picture.height(), levels)?.with_dpi(picture.dpi()))
+        let input = from_levels(picture.width(), picture.height(), levels)?;
+        Ok(input.with_dpi(picture.dpi()).with_colour_profile(picture.colour_profile()))
     }
 }
 

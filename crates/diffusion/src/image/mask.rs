@@ -2,11 +2,8 @@
 
 use super::fit::Frame;
 use super::rect::Rect;
-use super::{InputPicture, luma, over_white};
+use super::{InputPicture, luma};
 use crate::Result;
-
-/// The share of a mask's opaque pixels that are all but black or white, if its colours are the mask.
-const DRAWN_SHARE: f64 = 0.9;
 
 /// How a picture is read as a mask.
 #[derive(Clone, Copy, Default)]
@@ -20,13 +17,10 @@ pub(crate) struct MaskStyle {
 }
 
 impl MaskStyle {
-    /// From a pixel of `picture` to its level, where 1 is repainted.
-    pub(super) fn reader(self, picture: &InputPicture) -> impl Fn([f32; 4]) -> [f32; 1] + use<> {
-        let is_alpha = is_alpha_mask(picture);
-        move |pixel| {
-            let level = if is_alpha { 1.0 - pixel[3] } else { luma(over_white(pixel)) };
-            [if self.inverts { 1.0 - level } else { level }]
-        }
+    /// From a pixel to its level, where 1 is repainted. [`InputPicture::mask_from_alpha`] has dealt
+    /// with any transparency.
+    pub(super) fn reader(self) -> impl Fn([f32; 4]) -> [f32; 1] + use<> {
+        move |[rgb @ .., _]| [if self.inverts { 1.0 - luma(rgb) } else { luma(rgb) }]
     }
 
     fn share(self, level: f32) -> u8 {
@@ -39,7 +33,7 @@ impl MaskStyle {
 
     /// The box around what `picture` repaints before it is grown, if it repaints anything.
     pub(super) fn bounds(self, picture: &InputPicture) -> Option<Rect> {
-        let (read, width) = (self.reader(picture), picture.width());
+        let (read, width) = (self.reader(), picture.width());
         let is_set = |&pixel: &[f32; 4]| self.share(read(pixel)[0]) > 0;
         let bytes = picture.pixels.as_bytes();
         let (mut bounds, mut above, mut columns) = (None::<Rect>, &bytes[..0], None);
@@ -75,7 +69,7 @@ impl Mask {
         style: MaskStyle,
         distances: impl Fn(&[bool]) -> Result<Vec<f32>>,
     ) -> Result<Self> {
-        let levels = frame.fit(picture, style.reader(picture));
+        let levels = frame.fit(picture, style.reader());
         Self::of_levels(levels.as_flattened(), frame.size[0], style, distances)
     }
 
@@ -126,24 +120,4 @@ impl Mask {
     pub(crate) fn to_picture(&self) -> Result<InputPicture> {
         InputPicture::from_grey([self.width, self.shares.len() / self.width], self.shares.clone())
     }
-}
-
-/// Whether the mask is in the alpha channel. It is if a part is transparent and the rest is not a
-/// black and white drawing: the rest has one colour, or is a photo with a hole erased in it.
-fn is_alpha_mask(picture: &InputPicture) -> bool {
-    if !picture.pixels.color().has_alpha() {
-        return false;
-    }
-    let [mut clear, mut black, mut white, mut other] = [0.0; 4];
-    for [red, green, blue, alpha] in picture.spans().flatten() {
-        *match luma([red, green, blue]) {
-            _ if alpha < 0.5 => &mut clear,
-            ..0.1 => &mut black,
-            0.9.. => &mut white,
-            _ => &mut other,
-        } += 1.0;
-    }
-    let is_drawn =
-        black > 0.0 && white > 0.0 && other <= (1.0 - DRAWN_SHARE) * (black + white + other);
-    clear > 0.0 && !is_drawn
 }

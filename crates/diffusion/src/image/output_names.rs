@@ -1,7 +1,10 @@
 //! The names under which a request's pictures are written.
 
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use tempfile::TempPath;
 
 use super::OutputFile;
 use crate::{ContactSheet, Error, Picture, PictureFormat, Result};
@@ -16,6 +19,8 @@ pub struct OutputNames {
     format: PictureFormat,
     /// Whether we chose the name, and so must not overwrite.
     fresh: bool,
+    /// Whether a file of ours has the fresh name's number, so that no other run takes it.
+    has_number: bool,
     /// Each picture's own path, and the sheet's, in place of those that `path` gives.
     listed: Option<(Vec<PathBuf>, PathBuf)>,
 }
@@ -37,6 +42,8 @@ impl OutputNames {
 
     /// As [`new`](Self::new), with the first free name of `inkwash-0001.png`, `inkwash-0002.png`
     /// and so on in `folder`. An empty path is the current folder. Nothing is ever replaced.
+    ///
+    /// The number is taken when the first file is written, so trust the paths that saving returns.
     pub fn fresh(folder: &Path, count: usize, grid: bool, inputs: &[&Path]) -> Result<Self> {
         Self::fresh_in(folder, count, PictureFormat::Png).checked(grid, inputs)
     }
@@ -48,11 +55,12 @@ impl OutputNames {
             );
             return Err(Error::setting("output", problem));
         }
-        Ok(Self { path, count, format, fresh: false, listed: None })
+        Ok(Self { path, count, format, fresh: false, has_number: false, listed: None })
     }
 
     pub(super) fn fresh_in(folder: &Path, count: usize, format: PictureFormat) -> Self {
-        Self { path: fresh_name(folder, format), count, format, fresh: true, listed: None }
+        let path = fresh_name(folder, next_number(folder), format);
+        Self { path, count, format, fresh: true, has_number: false, listed: None }
     }
 
     pub(super) fn listed(self, pictures: Vec<PathBuf>, grid: PathBuf) -> Self {
@@ -148,13 +156,23 @@ impl OutputNames {
         self.write(|names| names.path(index), |file| picture.write(file, format))
     }
 
+    /// Writes a [control map](Self::control_map), and returns where.
+    pub fn save_control_map(
+        &mut self,
+        index: usize,
+        controlnet: usize,
+        map: &Picture,
+    ) -> Result<PathBuf> {
+        self.write(|names| names.control_map(index, controlnet), |file| map.write_png(file))
+    }
+
     /// Writes the contact sheet, and returns where.
     pub fn save_grid(&mut self, sheet: &mut ContactSheet) -> Result<PathBuf> {
         let format = self.format;
         self.write(Self::grid, |file| sheet.write(file, format))
     }
 
-    /// If another process has taken our fresh name meanwhile, this file and later ones get the next.
+    /// If another program has taken one of our fresh names, this file and later ones get the next.
     fn write(
         &mut self,
         name: impl Fn(&Self) -> PathBuf,
@@ -162,16 +180,44 @@ impl OutputNames {
     ) -> Result<PathBuf> {
         loop {
             let path = name(self);
-            std::fs::create_dir_all(folder_of(&path))
-                .map_err(|cause| Error::write(&path, cause))?;
-            let error = match self.file(path.clone()).write(&mut contents) {
-                Err(error) if self.fresh && error.is_name_taken() => error,
-                saved => return saved.map(|()| path),
-            };
-            let next = fresh_name(self.path.parent().unwrap_or(Path::new("")), self.format);
-            if std::mem::replace(&mut self.path, next) == self.path {
-                return Err(error);
+            let failed = |cause| Error::write(&path, cause);
+            fs::create_dir_all(folder_of(&path)).map_err(failed)?;
+            let _claim = (self.fresh && !self.has_number)
+                .then(|| self.claim_a_number())
+                .transpose()
+                .map_err(failed)?;
+            let path = name(self);
+            match self.file(path.clone()).write(&mut contents) {
+                Err(error) if self.fresh && self.has_number && error.is_name_taken() => {
+                    self.has_number = false
+                }
+                saved => {
+                    self.has_number |= saved.is_ok();
+                    return saved.map(|()| path);
+                }
             }
+        }
+    }
+
+    /// Keeps other runs off the next free number until the result is dropped. Their files may have
+    /// other endings than ours, so refusing to replace a file is not enough.
+    fn claim_a_number(&mut self) -> io::Result<TempPath> {
+        let folder = self.path.parent().unwrap_or(Path::new("")).to_owned();
+        let mut number = next_number(&folder);
+        loop {
+            let path = folder.join(format!(".inkwash-{number:04}.part"));
+            let claim = match File::create_new(&path) {
+                Ok(_) => Some(TempPath::try_from_path(path)?),
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => None,
+                Err(error) => return Err(error),
+            };
+            // Another run may have written its file, and dropped its claim, since we looked.
+            let next = next_number(&folder);
+            if let Some(claim) = claim.filter(|_| next <= number) {
+                self.path = fresh_name(&folder, number, self.format);
+                return Ok(claim);
+            }
+            number = next.max(number + 1);
         }
     }
 
@@ -200,8 +246,12 @@ pub(super) fn same_file(a: &Path, b: &Path) -> bool {
     a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-/// `inkwash-0001.png`, or the number after the highest that is in `folder`.
-fn fresh_name(folder: &Path, format: PictureFormat) -> PathBuf {
+fn fresh_name(folder: &Path, number: u64, format: PictureFormat) -> PathBuf {
+    folder.join(format!("inkwash-{number:04}.{}", format.extension()))
+}
+
+/// The one after the highest that is in `folder`.
+fn next_number(folder: &Path) -> u64 {
     let number =
         |name: String| name.strip_prefix("inkwash-")?.split(['-', '.']).next()?.parse::<u32>().ok();
     // If the folder cannot be listed, trying to write there says why.
@@ -211,5 +261,5 @@ fn fresh_name(folder: &Path, format: PictureFormat) -> PathBuf {
         .filter_map(number)
         .max()
         .unwrap_or(0);
-    folder.join(format!("inkwash-{:04}.{}", u64::from(highest) + 1, format.extension()))
+    u64::from(highest) + 1
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::dpi::Dpi;
 use super::encode::Encoder;
+use super::profile::ColourProfile;
 use crate::{Error, OutputFile, PictureFormat, Result};
 
 /// An 8-bit RGB picture, with its alpha if the model paints one, and the settings that made it.
@@ -17,13 +18,22 @@ pub struct Picture {
     pub(super) alpha: Option<Vec<u8>>,
     pub(super) settings: String,
     pub(super) dpi: Option<Dpi>,
+    pub(super) profile: Option<ColourProfile>,
 }
 
 impl Picture {
     /// From red, green and blue for each pixel, row by row from the top. It has no settings.
     pub fn from_rgb(width: usize, height: usize, rgb: Vec<u8>) -> Result<Self> {
         require_levels("rgb", [width, height, 3], &rgb)?;
-        Ok(Self { width, height, rgb, alpha: None, settings: String::new(), dpi: None })
+        Ok(Self {
+            width,
+            height,
+            rgb,
+            alpha: None,
+            settings: String::new(),
+            dpi: None,
+            profile: None,
+        })
     }
 
     /// As [`from_rgb`](Self::from_rgb), with each pixel's alpha after its colours.
@@ -50,7 +60,7 @@ impl Picture {
             _ => pixels().flat_map(|pixel| &pixel[..3]).map(level).collect(),
         };
         let alpha = (channels == 4).then(|| pixels().map(|pixel| level(&pixel[3])).collect());
-        Self { width, height, rgb, alpha, settings, dpi: None }
+        Self { width, height, rgb, alpha, settings, dpi: None, profile: None }
     }
 
     /// Its middle part, of a `size` that is no larger.
@@ -138,11 +148,29 @@ impl Picture {
         Self { dpi: dpi.and_then(Dpi::new), ..self }
     }
 
+    /// The ICC profile of the picture that it is an edit of, which its file gets too.
+    #[doc(alias = "icc_profile")]
+    pub fn colour_profile(&self) -> Option<&[u8]> {
+        self.profile.as_ref().map(ColourProfile::bytes)
+    }
+
+    /// Sets its ICC profile, and changes no level. One that is not for RGB counts as none.
+    #[must_use]
+    pub fn with_colour_profile(self, icc: Option<&[u8]>) -> Self {
+        Self { profile: icc.and_then(ColourProfile::new), ..self }
+    }
+
     /// Writes a file of that format to `writer`. The settings go into a PNG's `parameters` chunk,
     /// or else into EXIF's `UserComment`, where the web UI keeps them.
     pub fn write(&self, writer: impl Write, format: PictureFormat) -> io::Result<()> {
         let (size, channels) = ([self.width, self.height], self.channels());
-        let encoder = Encoder { size, channels, settings: &self.settings, dpi: self.dpi };
+        let encoder = Encoder {
+            size,
+            channels,
+            settings: &self.settings,
+            dpi: self.dpi,
+            profile: self.colour_profile(),
+        };
         encoder.write(writer, format, &self.levels())
     }
 

@@ -29,7 +29,8 @@ impl Job {
         if let Some(picture) = &flags.from {
             // What a picture lacks, such as a LoRA, is a setting of it too, so defaults add nothing.
             let (typed, folders) = (typed.parse()?, &flags.model_dir);
-            let recipe = folders.iter().fold(Recipe::from_png(picture)?, Recipe::model_dir);
+            let mut recipe = folders.iter().fold(Recipe::from_png(picture)?, Recipe::model_dir);
+            recipe.reader = flags.engine().picture_reader();
             request = typed.request.count(flags.count());
             let asked = recipe.precision_for(request.precision_for(typed.precision));
             precision = if asked == Precision::Auto { flags.precision } else { asked };

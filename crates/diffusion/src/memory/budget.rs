@@ -41,6 +41,9 @@ pub(crate) struct Budget {
     /// What is free comes first, since raising a setting does not help where that is short.
     limits: Vec<Limit>,
     is_host_device: bool,
+    threads: usize,
+    /// The bytes of the job's pictures.
+    pictures: u64,
 }
 
 impl Budget {
@@ -67,7 +70,17 @@ impl Budget {
                 setting,
             })
         });
-        Self { limits: limits.collect(), is_host_device }
+        Self { limits: limits.collect(), is_host_device, threads: allowed.threads, pictures: 0 }
+    }
+
+    /// For a job that counts so many bytes of pictures, which are in memory already.
+    pub(crate) fn with_pictures(mut self, pictures: u64) -> Self {
+        let on_host = |limit: &&mut Limit| limit.setting.is_none() && limit.pool != Pool::Device;
+        self.limits
+            .iter_mut()
+            .filter(on_host)
+            .for_each(|free| free.bytes = free.bytes.saturating_add(pictures));
+        Self { pictures, ..self }
     }
 
     /// By how many bytes `peaks` pass the limits, all added up. They fit if that is 0.
@@ -86,9 +99,17 @@ impl Budget {
             Pool::Both => "memory",
         };
         let needed = limit.needed(peaks);
+        let mut remedy = String::from(match self.is_host_device && self.threads > 1 {
+            // Each thread has work space of its own.
+            true => "lower the width, height, batch or the setting `threads`",
+            false => "lower the width, height or batch",
+        });
+        if limit.pool != Pool::Device && self.pictures > needed / 10 {
+            remedy += &format!(", or scale down the pictures, which take {}M", self.pictures >> 20);
+        }
         match limit.setting {
-            Some(setting) => Error::OverBudget { needed, limit: limit.bytes, setting },
-            None => Error::Memory { needed, free: limit.bytes, memory },
+            Some(setting) => Error::OverBudget { needed, limit: limit.bytes, setting, remedy },
+            None => Error::Memory { needed, free: limit.bytes, memory, remedy },
         }
     }
 
@@ -154,7 +175,7 @@ mod tests {
         assert_eq!(check([99, 3], any, false), Some((4, "host memory")));
         assert_eq!(check([8, 8], any, true), Some((9, "memory")));
         for (allowed, expected) in [
-            (MemoryLimits { device: Some(8), host: Some(4), total: Some(9) }, None),
+            (MemoryLimits { device: Some(8), host: Some(4), total: Some(9), ..any }, None),
             (MemoryLimits { total: Some(8), ..any }, Some((9, "max-memory"))),
             (MemoryLimits { device: Some(7), ..any }, Some((8, "max-device-memory"))),
             (MemoryLimits { host: Some(3), ..any }, Some((4, "max-host-memory"))),

@@ -3,6 +3,7 @@
 
 mod budget;
 mod estimate;
+mod pictures;
 mod split;
 mod streaming;
 mod vae;

@@ -15,7 +15,7 @@ use super::parts::Names;
 use super::wildcards::Wildcards;
 use crate::family::ValueRange;
 use crate::metadata::Finder;
-use crate::{Device, Engine, EngineBuilder, Error, InputPicture, Precision, Request, Result};
+use crate::{Device, Engine, EngineBuilder, Error, Precision, Request, Result};
 
 /// Options for loading a [`Pipeline`].
 #[must_use]
@@ -164,7 +164,8 @@ impl PipelineBuilder {
                 return Err(Error::setting("engine", problem));
             }
         };
-        let first = |request| Wildcards::first(&request, &self.finder.model_dirs);
+        let first =
+            |request| Wildcards::first(&engine.read_pictures(&request)?, &self.finder.model_dirs);
         let request = self.request.map(Request::with_some_snapshot).map(first).transpose()?;
         require_files(&self.names.added_to(request.clone().unwrap_or_default()), &self.finder)?;
         let model =
@@ -175,9 +176,6 @@ impl PipelineBuilder {
 
 /// Refuses a name that leads to nothing, before anything is downloaded for another.
 fn require_files(request: &Request, finder: &Finder) -> Result<()> {
-    for (_, path) in request.picture_files().filter(|(_, path)| !path.exists()) {
-        InputPicture::open(path)?;
-    }
     let on_the_hub = AdapterFiles::of(request, finder).open_local(request)?;
     // The model is opened first, which tells as much.
     let mut others = on_the_hub.into_iter().filter(|(setting, _)| *setting != "model");

@@ -73,6 +73,10 @@ impl PipelineCache {
         Ok(self.engine.insert(engine))
     }
 
+    pub(crate) fn opened_engine(&self) -> Option<&Engine> {
+        self.engine.as_ref()
+    }
+
     fn suits(&self, request: &Request) -> bool {
         let wanted = self.options.precision_for(request);
         self.engine.as_ref().is_some_and(|engine| engine.asked_precision() == wanted)

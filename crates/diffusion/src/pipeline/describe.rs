@@ -69,7 +69,9 @@ fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
 
 fn with_pictures(job: &Job<'_>, settings: Settings) -> Settings {
     let request = &job.request;
-    let [init, mask, ink] = [&job.init_image, &job.mask, &job.ink].map(Option::as_ref);
+    let [init, ink] = [&job.init_image, &job.ink].map(Option::as_ref);
+    // As it was given, so that its file is found again.
+    let mask = job.request.mask.as_ref().and_then(|mask| mask.pixels());
     // A picture is only cropped when it sets the size, and is scaled when the same size is given.
     let references = &job.references.pictures;
     let has_picture = init.is_some() || !job.controls.is_empty() || !references.is_empty();

@@ -32,6 +32,7 @@ impl Pipeline {
     /// [`generate`](Self::generate) would. No weights are packed, and no network runs.
     pub fn dry_run(&mut self, request: &Request) -> Result<DryRun> {
         request.check_for_any_model()?;
+        let request = &self.engine.read_pictures(request)?;
         let count = request.count.unwrap_or(1);
         let first = &Wildcards::first(request, &self.adapters.finder.model_dirs)?;
         let found = match self.dry_run_here(first) {

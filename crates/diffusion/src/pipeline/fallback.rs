@@ -65,6 +65,7 @@ impl Pipeline {
         let request = &request.clone().seeded().with_some_snapshot();
         self.report = Report { device: self.device(), ..Report::default() };
         request.check_for_any_model()?;
+        let request = &self.engine.read_pictures(request)?;
         let Some(wildcards) = Wildcards::of(request, &self.adapters.finder.model_dirs)? else {
             return self.generate_or_fall_back(request, &mut relay);
         };

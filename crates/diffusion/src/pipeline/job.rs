@@ -135,6 +135,18 @@ impl<'a> Job<'a> {
         self.request.picture_seed(picture).unwrap_or_default()
     }
 
+    /// That of the picture which a result is an edit of.
+    pub(super) fn colour_profile(&self) -> Option<&[u8]> {
+        let editing = self.model.architecture.editing;
+        let references = &self.references.pictures;
+        let leading = if editing.is_some_and(|it| it.follows_last) {
+            references.last()
+        } else {
+            references.first()
+        };
+        self.init_image.as_ref().or(leading)?.colour_profile()
+    }
+
     /// The dots per inch at which a result prints at the scale of the picture that it is an edit of.
     pub(super) fn dpi(&self) -> Option<[f64; 2]> {
         if let Some(init) = &self.init_image {

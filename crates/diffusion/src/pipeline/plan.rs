@@ -8,7 +8,7 @@ use inkwash_ops::{Graph, NodeKind};
 use super::job::Job;
 use super::pass::Pass;
 use super::preview::PROBE_SIDE;
-use crate::image::Canvas;
+use crate::image::{Canvas, PROGRAM_BYTES};
 use crate::memory::{Budget, Estimate, Phase, Residency, Streamer, Usage, VaeRun};
 use crate::model::controlnet::Branch;
 use crate::model::step_parts::StepParts;
@@ -29,8 +29,6 @@ const NOTABLE_WORK_FACTOR: f64 = 1.5;
 const HOST_COPIES: u64 = 8;
 /// The same for the part of a picture that lies outside a tile.
 const BLENDED_COPIES: u64 = 2;
-/// Code, threads, graphs, CLIP's tokenizer and the cache of embeddings.
-const PROGRAM_BYTES: u64 = 96 << 20;
 
 pub(super) struct Plan {
     /// How many pictures are sampled together.
@@ -297,7 +295,8 @@ impl Planner<'_> {
         let constants = constants.map(|node| node.ty().elements() as u64).sum::<u64>();
         let device = 4 * (inputs + constants + cached.sum::<u64>() * pass.tiles.count() as u64);
         let canvas = self.job.layout.canvas.as_ref().map_or(0, Canvas::bytes);
-        Usage { device, host: PROGRAM_BYTES + tokenizer + copied + canvas + 4 * values }
+        let pictures = self.job.request.picture_bytes() + canvas;
+        Usage { device, host: PROGRAM_BYTES + tokenizer + copied + pictures + 4 * values }
     }
 
     /// Keeps the backbone's LoRAs merged as far as there is room; the rest are merged in every step.

@@ -47,7 +47,8 @@ pub(super) fn run(
 pub(super) fn dry_run(job: &Job<'_>, engine: &Engine) -> Result<(Vec<Usage>, Vec<String>)> {
     let text = text_runs(job, None);
     let (plans, notes) = engine.with_stores(|stores| plan(job, &text, engine, stores))?;
-    Ok((plans.iter().flat_map(|plan| plan.memory.peaks()).collect(), notes))
+    let reading = Usage { device: 0, host: job.request.picture_peak() };
+    Ok((plans.iter().flat_map(|plan| plan.memory.peaks()).chain([reading]).collect(), notes))
 }
 
 fn text_runs<'a>(job: &'a Job<'_>, mut cache: Option<&mut EmbeddingCache>) -> Vec<TextRun<'a>> {
@@ -68,9 +69,10 @@ fn plan(
 ) -> Result<(Vec<Plan>, Vec<String>)> {
     let mut notes =
         [job.notes.clone(), notes::on_settings(job), describe::departures(job)].concat();
+    notes.extend(engine.note_on_threads());
     let uncached = text.iter().filter(|text| text.outputs.is_none());
     let text = &Vec::from_iter(uncached.map(|text| (text.encoder, text.run)));
-    let budget = &Budget::new(stores, engine.limits());
+    let budget = &Budget::new(stores, engine.limits()).with_pictures(job.request.picture_bytes());
     let passes = &job.layout.passes;
     // A later pass uses the networks again.
     let one_shot = job.options.one_shot && passes.len() == 1;
@@ -181,6 +183,7 @@ impl Runner<'_, '_> {
                     let picture = self.result(&sampler, &sample, self.sources.ink.as_ref())?;
                     let settings = describe::settings(job, index).to_string();
                     let picture = picture.with_settings(settings).with_dpi(job.dpi());
+                    let picture = picture.with_colour_profile(job.colour_profile());
                     job.check_intact()?;
                     self.monitor.tell(Event::Picture { index, picture })?;
                     continue;

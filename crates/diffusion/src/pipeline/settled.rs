@@ -15,6 +15,7 @@ pub(super) struct Settled {
     pub request: Request,
     pub layout: Layout,
     pub init_image: Option<InputPicture>,
+    /// With no transparency.
     pub mask: Option<InputPicture>,
     pub ink: Option<InputPicture>,
     pub references: References,
@@ -108,6 +109,10 @@ impl Settled {
             |source: &Option<PictureSource>| source.as_ref().map(PictureSource::open).transpose();
         let (init_image, mask, ink) =
             (open(&request.init_image)?, open(&request.mask)?, open(&request.ink)?);
+        let greys =
+            mask.as_ref().map(|mask| mask.mask_from_alpha(init_image.as_ref(), request.mask_soft));
+        let (greys, note_on_mask) = greys.transpose()?.flatten().unzip();
+        let mask = greys.or(mask);
         let controls = request.controls(init_image.as_ref())?;
         let leading = init_image.as_ref().or(controls.first().map(|control| &control.picture));
         let canvas = layout::canvas(architecture, &request, init_image.as_ref(), mask.as_ref())?;
@@ -124,6 +129,7 @@ impl Settled {
         let layout = Layout::new(architecture, &request, canvas, leading, references.leading)?;
 
         let mut notes = [&layout.notes[..], &references.notes, &texts.notes].concat();
+        notes.extend(request.pictures().flat_map(InputPicture::notes).chain(note_on_mask));
         let guidance = architecture.guidance.of(&request)?;
         let text =
             tokenize(architecture, &request, (&texts, &references, files), guidance, &mut notes)?;

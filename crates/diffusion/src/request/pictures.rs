@@ -9,17 +9,24 @@ impl Request {
     /// The pictures that are still to be read from a path, each with its setting: the init image,
     /// the references, the control images, the mask and the ink.
     pub fn picture_files(&self) -> impl Iterator<Item = (&'static str, &Path)> {
+        self.picture_sources().filter_map(|(setting, source)| match source {
+            PictureSource::File(path) => Some((setting, path.as_path())),
+            PictureSource::Pixels(_) => None,
+        })
+    }
+
+    /// Those that have been read.
+    pub(crate) fn pictures(&self) -> impl Iterator<Item = &InputPicture> {
+        self.picture_sources().filter_map(|(_, source)| source.pixels())
+    }
+
+    fn picture_sources(&self) -> impl Iterator<Item = (&'static str, &PictureSource)> {
         let init = self.init_image.iter().map(|source| ("init-image", source));
         let controls = self.control_image.iter().map(|source| ("control-image", source));
         let mask = self.mask.iter().map(|source| ("mask", source));
         let references = self.reference_image.iter().map(|source| ("reference-image", source));
         let ink = self.ink.iter().map(|source| ("ink", source));
-        init.chain(references).chain(controls).chain(mask).chain(ink).filter_map(
-            |(setting, source)| match source {
-                PictureSource::File(path) => Some((setting, path.as_path())),
-                PictureSource::Pixels(_) => None,
-            },
-        )
+        init.chain(references).chain(controls).chain(mask).chain(ink)
     }
 
     /// Reads the [`picture_files`](Self::picture_files) now, with `open`.

@@ -26,6 +26,10 @@ impl PictureSource {
         }
     }
 
+    pub(crate) fn pixels(&self) -> Option<&InputPicture> {
+        if let Self::Pixels(picture) = self { Some(picture) } else { None }
+    }
+
     pub(crate) fn open(&self) -> Result<InputPicture> {
         match self {
             Self::File(path) => InputPicture::open(path),

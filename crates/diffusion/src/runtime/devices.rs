@@ -83,7 +83,7 @@ impl Device {
     }
 
     /// The device as a back end, for graphs of your own or for line art. `threads` is for the CPU,
-    /// which otherwise uses all cores.
+    /// which otherwise uses all cores, and never more than two threads for each.
     pub fn open(
         self,
         precision: Precision,
@@ -119,11 +119,19 @@ pub fn layer_speeds(backend: &dyn Backend) -> Result<Vec<(&'static str, f64)>> {
     Ok(speed::of_layers(backend)?)
 }
 
+/// All cores, or what is `asked` up to twice as many. No result depends on the number, and further
+/// threads would only wait for each other, each with work space of its own.
+pub(super) fn useful_threads(asked: Option<NonZeroUsize>) -> NonZeroUsize {
+    let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let threads = asked.map_or(cores, NonZeroUsize::get).min(2 * cores).min(MOST_THREADS);
+    NonZeroUsize::new(threads).unwrap_or(NonZeroUsize::MIN)
+}
+
 #[cfg(feature = "cpu")]
 fn open_cpu(precision: Precision, threads: Option<NonZeroUsize>) -> Result<Arc<dyn Backend>> {
     use inkwash_cpu::{Arithmetic, Cpu};
 
-    let cpu = Cpu::new(threads)?;
+    let cpu = Cpu::new(Some(useful_threads(threads)))?;
     Ok(Arc::new(match precision {
         Precision::Bf16 => cpu.arithmetic(Arithmetic::Bf16),
         Precision::Fastest => cpu.fastest(),

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use inkwash_ops::{Backend, CompileOptions};
 use inkwash_weights::Tensors;
 
+use super::devices::useful_threads;
 use super::network::Network;
 use super::stores::Stores;
-use crate::{Device, Error, Precision, Request, Result};
+use crate::{Device, Error, PictureReader, Precision, Request, Result};
 
 /// A device, the limits on its memory, and the weights and executables that are on it.
 ///
@@ -37,6 +38,7 @@ struct Shared {
     backend: Arc<dyn Backend>,
     /// What the device was opened with.
     precision: Precision,
+    asked_threads: Option<NonZeroUsize>,
     limits: MemoryLimits,
     /// Where `auto` has taken a GPU, the same options for the CPU.
     spare: Option<EngineBuilder>,
@@ -52,6 +54,25 @@ pub(crate) struct MemoryLimits {
     pub total: Option<u64>,
     pub device: Option<u64>,
     pub host: Option<u64>,
+    /// How many CPU threads there are, for advice.
+    pub threads: usize,
+}
+
+impl MemoryLimits {
+    /// A reader within the lowest limit that covers the host, where the device holds so many bytes.
+    fn reader(self, is_host_device: bool, on_device: u64) -> PictureReader {
+        let on_host = if is_host_device { on_device } else { 0 };
+        let limits = [
+            (self.total, "max-memory", on_device),
+            (self.host, "max-host-memory", on_host),
+            (self.device.filter(|_| is_host_device), "max-device-memory", on_host),
+        ];
+        let limits =
+            limits.into_iter().filter_map(|(bytes, name, used)| Some(((bytes?, name), used)));
+        let (limit, used) =
+            limits.min_by_key(|&((bytes, _), used)| bytes.saturating_sub(used)).unzip();
+        PictureReader::within(limit, used.unwrap_or(0))
+    }
 }
 
 impl Engine {
@@ -76,6 +97,20 @@ impl Engine {
         self.with_stores(|stores| {
             stores.evict_all_but(&[]);
             Ok(())
+        })
+    }
+
+    /// Reads pictures within what its limits leave beside the weights that are packed.
+    pub(crate) fn picture_reader(&self) -> PictureReader {
+        let used = self.with_stores(|stores| Ok(stores.bytes() + stores.scratch));
+        self.0.limits.reader(self.0.backend.uses_host_memory(), used.unwrap_or(0))
+    }
+
+    /// A note if it has fewer threads than were asked for.
+    pub(crate) fn note_on_threads(&self) -> Option<String> {
+        let (asked, used) = (self.0.asked_threads?.get(), self.0.limits.threads);
+        (self.0.backend.uses_host_memory() && used < asked).then(|| {
+            format!("the setting `threads` is {asked}, far more than there are cores, so {used} are used")
         })
     }
 
@@ -163,7 +198,7 @@ impl EngineBuilder {
         Self { precision: Some(precision), ..self }
     }
 
-    /// The CPU threads to use; all cores by default.
+    /// The CPU threads to use; all cores by default, and at most two for each core.
     pub fn threads(self, threads: NonZeroUsize) -> Self {
         Self { threads: Some(threads), ..self }
     }
@@ -196,6 +231,11 @@ impl EngineBuilder {
         self
     }
 
+    /// Reads pictures within the limits on memory, before there is an engine.
+    pub fn picture_reader(&self) -> PictureReader {
+        self.limits.reader(self.device == Some(Device::Cpu), 0)
+    }
+
     /// Opens the device. A GPU that fails its [self-test](crate::run_self_test) is refused.
     pub fn build(self) -> Result<Engine> {
         if let Some(backend) = self.backend.clone() {
@@ -208,9 +248,12 @@ impl EngineBuilder {
     }
 
     pub(crate) fn on(self, backend: Arc<dyn Backend>, has_spare: bool) -> Engine {
+        let asked_threads = self.threads.filter(|_| self.backend.is_none());
+        let threads = if self.backend.is_some() { 1 } else { useful_threads(asked_threads).get() };
         Engine(Arc::new(Shared {
             precision: self.precision.unwrap_or(Precision::Auto),
-            limits: self.limits,
+            asked_threads,
+            limits: MemoryLimits { threads, ..self.limits },
             spare: has_spare.then(|| self.device(Device::Cpu)),
             networks: Mutex::default(),
             stores: Mutex::new(Some(Stores::new(&backend))),

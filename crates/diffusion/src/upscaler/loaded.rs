@@ -95,7 +95,8 @@ impl Upscaler {
         path: impl AsRef<Path>,
         mut watch: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<Picture> {
-        let (picture, monitor) = (InputPicture::open(&path)?, &mut Monitor::new(&mut watch, false));
+        let picture = self.engine.reading(|mut reader| reader.open(&path))?;
+        let monitor = &mut Monitor::new(&mut watch, false);
         let settings = Settings::from_png(&path).or_else(|error| {
             monitor.note(format!("the result will lack the picture's settings: {error}"))?;
             Ok::<_, Error>(None)
@@ -120,6 +121,8 @@ impl Upscaler {
         earlier: Option<Settings>,
         monitor: &mut Monitor<'_>,
     ) -> Result<Picture> {
+        let mut notes = picture.notes().chain(self.engine.note_on_threads());
+        notes.try_for_each(|note| monitor.note(note))?;
         let result = self.engine.with_stores(|stores| self.upscale_in(picture, stores, monitor));
         let result = self.check_intact().and(result)?;
         let settings = earlier

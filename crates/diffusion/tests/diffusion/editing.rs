@@ -129,26 +129,6 @@ fn a_pixel_space_model_inpaints_within_a_grown_and_feathered_mask() {
 }
 
 #[test]
-fn a_mask_with_only_alpha_to_go_by_repaints_its_transparent_part() {
-    let folder = Folder::of(Checkpoint::tiny_ddpm());
-    let mut pipeline = folder.pipeline();
-    let pixels: [fn(usize, usize) -> [u8; 4]; 4] = [
-        |x, y| if in_mask(x, y) { [0; 4] } else { [255; 4] },
-        |x, y| if in_mask(x, y) { [0; 4] } else { [0, 0, 0, 255] },
-        |x, y| if in_mask(x, y) { [0; 4] } else { [x as u8 * 6, 200, 90, 255] },
-        // Black and white to go by, and a transparent part that counts as white.
-        |x, y| if in_mask(x, y) { [u8::from(x < 20) * 255; 4] } else { [0, 0, 0, 255] },
-    ];
-    for pixel in pixels {
-        let path = folder.0.path().join("mask.png");
-        let rgba = |x, y| image::Rgba(pixel(x as usize, y as usize));
-        image::RgbaImage::from_fn(WIDTH as u32, HEIGHT as u32, rgba).save(&path).unwrap();
-        let request = untitled().mask(InputPicture::open(path).unwrap());
-        assert_repaints_only(&one(&mut pipeline, request), in_mask);
-    }
-}
-
-#[test]
 fn a_mask_is_cropped_as_its_picture_is() {
     let framed = |pixel: fn(usize, usize) -> [u8; 3]| {
         drawn(WIDTH + 6, HEIGHT + 2, move |x, y| pixel(x.saturating_sub(3), y.saturating_sub(1)))

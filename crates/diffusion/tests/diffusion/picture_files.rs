@@ -1,6 +1,11 @@
 //! Pictures written as PNG, JPEG and WebP, and read back.
 
-use inkwash_diffusion::{InputPicture, Picture, PictureFormat, PictureHeader, Settings};
+use inkwash_diffusion::{
+    InputPicture, OutputNames, Picture, PictureFormat, PictureHeader, Request, Settings,
+};
+use inkwash_synthetic::Checkpoint;
+
+use crate::Folder;
 
 const FORMATS: [PictureFormat; 3] = [PictureFormat::Png, PictureFormat::JPEG, PictureFormat::WebP];
 const SETTINGS: &str = "a fox, 東京 🦊\nNegative prompt: café\nSteps: 2, Seed: 1, Size: 24x16";
@@ -38,6 +43,45 @@ fn each_format_keeps_the_pixels_the_settings_and_the_dpi() {
             assert_eq!(read.to_rgba(), wanted.to_rgba());
         }
     }
+}
+
+#[test]
+fn an_edit_keeps_an_rgb_colour_profile_in_each_format() {
+    let profile = |space: &[u8]| [&[7; 16], space, &[9; 70_000]].concat();
+    let (icc, folder) = (profile(b"RGB "), Folder::of(Checkpoint::tiny_ddpm()));
+    let mut pipeline = folder.pipeline();
+    for format in FORMATS {
+        let init = file(&picture().with_colour_profile(Some(&icc)), format);
+        let request = Request::default().init_image(InputPicture::from_bytes(&init).unwrap());
+        let sent = serde_json::to_string(&request.steps(1).strength(1.0)).unwrap();
+        let edit = pipeline.generate(&serde_json::from_str(&sent).unwrap()).unwrap().remove(0);
+        let read = InputPicture::from_bytes(&file(&edit, format)).unwrap();
+        assert!(read.colour_profile() == Some(&icc), "{format}");
+    }
+    let mut print = Vec::new();
+    let mut encoder = jpeg_encoder::Encoder::new(&mut print, 90);
+    encoder.add_icc_profile(&profile(b"CMYK")).unwrap();
+    encoder.encode(&[0; 4], 1, 1, jpeg_encoder::ColorType::Cmyk).unwrap();
+    let print = InputPicture::from_bytes(&print).unwrap();
+    assert!(print.colour_profile().is_none() && print.notes().any(|note| note.contains("CMYK")));
+}
+
+#[test]
+fn names_that_were_chosen_together_get_numbers_of_their_own() {
+    let folder = tempfile::tempdir().unwrap();
+    let [mut one, mut two] =
+        [1, 2].map(|count| OutputNames::fresh(folder.path(), count, true, &[]).unwrap());
+    // A run that was killed while it took the next number.
+    std::fs::write(folder.path().join(".inkwash-0002.part"), "").unwrap();
+    let picture = &picture();
+    let paths = [
+        one.save_control_map(0, 0, picture),
+        two.save(0, picture),
+        one.save(0, picture),
+        two.save(1, picture),
+    ];
+    let names = paths.map(|path| path.unwrap().file_stem().unwrap().to_owned());
+    assert_eq!(names, ["inkwash-0001-control", "inkwash-0003-1", "inkwash-0001", "inkwash-0003-2"]);
 }
 
 #[test]

@@ -131,11 +131,13 @@ fn a_file_that_cannot_be_read_whole_is_refused_by_name() {
     drop(writer);
     let cases = [
         (Vec::new(), "empty"),
-        (b"<html>not found</html>".to_vec(), "no PNG, JPEG or WebP"),
+        (b"<html>not found</html>".to_vec(), "no PNG, JPEG, WebP, TIFF or BMP"),
         (b"GIF89a".to_vec(), "Gif"),
         (cut(ImageFormat::Png), "again"),
         (cut(ImageFormat::WebP), "again"),
         (cut(ImageFormat::Jpeg), "cut short"),
+        (cut(ImageFormat::Bmp), "again"),
+        (cut(ImageFormat::Tiff), "again"),
         (huge, "20000×20000; give one of at most 268 million pixels"),
     ];
     for (file, cause) in cases {

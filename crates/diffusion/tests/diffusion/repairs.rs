@@ -79,7 +79,7 @@ fn the_memory_for_a_repair_follows_its_box() {
         pipeline.dry_run(&request.mask(boxed([side; 2], [50..60, 50..60]))).unwrap().host_memory
     };
     // The input, and the result with its alpha, as it is built and as it is written.
-    assert!(planned(800) - planned(200) <= 11 * (800 * 800 - 200 * 200));
+    assert!(planned(800) - planned(200) <= 14 * (800 * 800 - 200 * 200));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::named::{NamedControl, NamedFile};
-use crate::{Precision, Request};
+use crate::{PictureReader, Precision, Request};
 
 /// How a picture was made, as far as its PNG says and inkwash can follow.
 ///
@@ -60,4 +60,6 @@ pub struct Recipe {
     /// The PNG, with links resolved. A folder's results have their inputs' names, so a search
     /// for the input must pass over this file.
     pub(super) own_path: Option<PathBuf>,
+    /// For the pictures whose hashes are compared.
+    pub(crate) reader: PictureReader,
 }

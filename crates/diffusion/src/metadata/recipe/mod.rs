@@ -110,7 +110,7 @@ impl Recipe {
         let mut matches = matches.filter(|path| !is_own(path)).peekable();
         let nearest = matches.peek().cloned();
         let same = file.hash.as_ref().and_then(|hash| {
-            matches.find(|path| file.hash_at(path).is_ok_and(|found| found == *hash))
+            matches.find(|path| file.hash_at(path, &self.reader).is_ok_and(|found| found == *hash))
         });
         let found = same.or(nearest);
         let found = found.or_else(|| file.is_hub_id().then(|| file.name.clone().into()));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use inkwash_weights::{Embedding, Lora, Model};
 
-use crate::{InputPicture, Preprocess, Result};
+use crate::{PictureReader, Preprocess, Result};
 
 /// A file as a PNG names it: never by its folder.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -41,7 +41,7 @@ impl NamedFile {
     }
 
     /// The hash that a picture would carry if its file of this kind were the one at `path`.
-    pub(super) fn hash_at(&self, path: &Path) -> Result<String> {
+    pub(super) fn hash_at(&self, path: &Path, reader: &PictureReader) -> Result<String> {
         let of_part = |part| Model::from_path(path)?.tensors(part).map(|part| part.fingerprint());
         Ok(match self.setting {
             "model" => of_part("transformer").or_else(|_| of_part("unet"))?,
@@ -55,7 +55,7 @@ impl NamedFile {
             "hires-upscaler" => Model::from_path(path)?.upscaler()?.1.fingerprint(),
             "lora" => Lora::open(path)?.fingerprint(),
             "embedding" => Embedding::open(path)?.fingerprint(),
-            _ => InputPicture::open(path)?.fingerprint(),
+            _ => reader.clone().open(path)?.fingerprint(),
         })
     }
 

@@ -35,6 +35,10 @@ pub(super) fn read_file(path: &Path) -> Result<Option<Text>, String> {
 pub(super) fn read(mut file: impl BufRead + Seek) -> Result<Option<Text>, String> {
     let unreadable = |error| format!("{error}; check the path");
     let start = file.fill_buf().map_err(unreadable)?;
+    if [b"II", b"MM", b"BM"].iter().any(|mark| start.starts_with(*mark)) {
+        // No program keeps settings in a TIFF or a BMP.
+        return Ok(None);
+    }
     if !(start.starts_with(b"\xff\xd8") || start.starts_with(b"RIFF")) {
         return read_png(file);
     }
