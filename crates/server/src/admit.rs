@@ -3,7 +3,7 @@
 
 use std::ffi::OsString;
 
-use inkwash_diffusion::{Request, Setting, SettingKind};
+use inkwash_diffusion::{Recipe, Request, Setting, SettingKind, Settings};
 use serde_json::json;
 
 use crate::app::App;
@@ -14,12 +14,14 @@ use crate::jobs::{Order, Work};
 use crate::limits::MOST_PICTURES;
 use crate::pictures::{self, Upload};
 use crate::problem::{Outcome, Problem};
+use crate::recipes;
 
 /// What `hires-upscaler` takes besides a file.
 const RESIZINGS: [&str; 2] = ["lanczos", "latent"];
 
 pub(crate) fn generate(app: &App, mut form: Form) -> Outcome<Order> {
     app.queue.require_room()?;
+    let pasted = read_pasted(app, &mut form)?;
     let model = app.catalogue.model(form.get("model"))?;
     let has_no_model =
         form.get("model").or(app.catalogue.defaults_for(None).get("model")).is_none();
@@ -43,7 +45,22 @@ pub(crate) fn generate(app: &App, mut form: Form) -> Outcome<Order> {
     }
     keep_pictures(app, &mut form)?;
     let request = located(app, &form)?;
-    Ok(Order::new(Work::Generate(request.into()), form.to_json()))
+    let (origin, notes) = pasted.unwrap_or_default();
+    Ok(Order { notes, ..Order::new(Work::Generate(request.or(origin).into()), form.to_json()) })
+}
+
+/// Replaces a prompt that is a picture's whole settings with those. It gives a request that only
+/// tells the library whose they are, and the notes.
+fn read_pasted(app: &App, form: &mut Form) -> Outcome<Option<(Request, Vec<String>)>> {
+    let prompt = form.get("prompt").unwrap_or_default();
+    let pasted = Settings::pasted(prompt).zip(Recipe::pasted(&Request::new(prompt)));
+    let Some((settings, recipe)) = pasted else { return Ok(None) };
+    let (theirs, warnings) = recipes::form_of(app, &settings)?;
+    form.remove("prompt");
+    form.fill(theirs);
+    // Its first warning says that the prompt was read so.
+    let notes = recipe.warnings.iter().take(1).cloned().chain(warnings).collect();
+    Ok(Some((recipe.request_with(|_| None)?, notes)))
 }
 
 /// For a form whose pictures are all in the gallery.

@@ -5,6 +5,7 @@ mod admit;
 mod api;
 mod app;
 mod catalogue;
+mod command;
 mod error;
 mod form;
 mod gallery;

@@ -2,12 +2,13 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
+use std::sync::LazyLock;
 
 use clap::builder::{OsStringValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, ValueHint};
 use inkwash_diffusion::jobs::{Defaults, Flags, Given, read_prompt};
-use inkwash_diffusion::{Error, Setting, SettingKind};
+use inkwash_diffusion::{Error, Request, Setting, SettingKind};
 
 use crate::failure::{Failure, Result};
 use crate::terminal::warn;
@@ -24,6 +25,12 @@ const SHORT_FLAGS: [(&str, char); 7] = [
     ("output", 'o'),
     ("quiet", 'q'),
 ];
+
+/// `no-NAME` for each of a request's switches, which a picture or `config.toml` may have turned on.
+static OPPOSITES: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
+    let switches = Request::settings().iter().filter(|it| it.kind() == SettingKind::Switch);
+    switches.map(|switch| (format!("no-{}", switch.name()), switch.name())).collect()
+});
 
 /// The flags on the command line.
 #[derive(Default)]
@@ -64,7 +71,14 @@ pub(crate) fn explain(defaults: &Defaults, failure: Failure) -> Failure {
 
 impl Args for Typed {
     fn augment_args(command: Command) -> Command {
-        command.allow_negative_numbers(true).args(Flags::settings().map(flag))
+        let command = command.allow_negative_numbers(true).args(Flags::settings().map(flag));
+        command.args(OPPOSITES.iter().map(|(opposite, name)| {
+            Arg::new(&**opposite)
+                .long(&**opposite)
+                .action(ArgAction::SetTrue)
+                .overrides_with(name)
+                .hide(true)
+        }))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -140,6 +154,9 @@ impl FromArgMatches for Typed {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         self.add(matches, Flags::settings());
+        for (_, name) in OPPOSITES.iter().filter(|(opposite, _)| matches.get_flag(opposite)) {
+            self.0.add(name, "false".as_ref());
+        }
         Ok(())
     }
 }

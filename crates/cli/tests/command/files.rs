@@ -30,11 +30,10 @@ fn several_pictures_and_a_grid_carry_their_settings() {
     let (_, settings) = read_png(&desk.path("a.b-2.png"));
     let (start, end) = settings.split_once(", Model: ").unwrap();
     let expected = "fox\nNegative prompt: snow\nSteps: 2, Sampler: DPM++ 2M, Schedule type: Karras, \
-        CFG scale: 7.5, Seed: 8, Size: 24x16, Model hash: ";
-    assert!(start.starts_with(expected), "{settings}");
-    assert!(
-        end.starts_with("model, Prediction: epsilon, Precision: f32, RNG: CPU, Version: inkwash ")
-    );
+        CFG scale: 7.5, Seed: 8, Size: 24x16";
+    assert_eq!(start, expected);
+    assert!(end.starts_with("model, Model fingerprint: "), "{settings}");
+    assert!(end.contains(", Prediction: epsilon, Precision: f32, RNG: CPU, Version: inkwash "));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod bad_input;
 mod batch;
 mod editing;
 mod files;
+mod foreign;
 #[cfg(unix)]
 mod guide;
 mod habits;

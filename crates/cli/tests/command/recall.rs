@@ -6,6 +6,7 @@ use inkwash_synthetic::Checkpoint;
 
 use crate::bad_input::refused;
 use crate::editing::draw;
+use crate::released::meaning;
 use crate::{Desk, read_png, succeed, texts};
 
 const SMALL: &str = "-W 16 -H 16 --steps 1";
@@ -86,6 +87,71 @@ fn repairs_second_passes_and_patterns_are_made_again_byte_for_byte() {
 }
 
 #[test]
+fn a_part_of_a_picture_can_be_dropped() {
+    let desk = furnished(Checkpoint::tiny_sd1());
+    let parts = [
+        ("--lora none", "--lora ../extras/ink.safetensors --prompt=fox<lora:wash:0.5>"),
+        ("--vae None", "--vae ../extras/taesd"),
+        (
+            "--controlnet none",
+            "--controlnet ../extras/controlnet --control-preprocess canny --control-low 5",
+        ),
+        ("--no-mask-only", "--mask-only --mask-padding 3 -W 16 -H 16"),
+        ("--hires none", "--hires 1.5 --hires-steps 1"),
+    ];
+    let edit = "--init-image ../extras/start.png --mask ../extras/hole.png";
+    let flags = |left_out| {
+        let kept = parts.iter().filter(|(off, _)| *off != left_out).map(|(_, on)| *on);
+        format!(
+            "-p fox --steps 2 --seed 1 --model-dir .. {edit} {}",
+            Vec::from_iter(kept).join(" ")
+        )
+    };
+    succeed(desk.generate(&format!("{} -o all.png", flags(""))));
+    for (off, _) in parts {
+        succeed(desk.generate(&format!("{} -o a.png", flags(off))));
+        succeed(desk.command(&format!("generate --from all.png --model-dir .. {off} -o b.png")));
+        assert_eq!(read_png(&desk.path("b.png")), read_png(&desk.path("a.png")), "{off}");
+        assert!(contents(&desk, "a.png") == contents(&desk, "b.png"), "{off}");
+    }
+    succeed(desk.command("generate --from all.png --model-dir .. --init-image none -o c.png"));
+    assert!(!read_png(&desk.path("c.png")).1.contains("Mask"));
+}
+
+#[test]
+fn one_side_keeps_the_shape_and_another_model_is_told_of_the_sampler() {
+    let desk = Desk::with(Checkpoint::tiny_lcm());
+    Checkpoint::tiny_sd1().write(&desk.path("plain")).unwrap();
+    succeed(desk.generate("fox -W 16 -H 24 --steps 1 -o a.png"));
+    for (flags, size) in [("-W 32", (32, 48)), ("-H 40", (24, 40))] {
+        let [_, said] = succeed(desk.generate(&format!("--from a.png {flags} -o b.png")));
+        assert_eq!(read_png(&desk.path("b.png")).0, size);
+        assert!(!said.contains("warning"), "{said}");
+    }
+    let [_, said] = succeed(desk.command("generate --from a.png --model plain -o b.png"));
+    assert!(said.contains("sampler, lcm, is for models that were distilled"), "{said}");
+    succeed(desk.command("generate --from a.png --model plain --sampler euler -o c.png"));
+    let [_, said] = succeed(desk.generate("--from c.png -o b.png"));
+    assert!(said.contains("sampler, euler, is not for"), "{said}");
+}
+
+#[cfg(unix)]
+#[test]
+fn files_with_odd_names_are_found_again() {
+    let desk = furnished(Checkpoint::tiny_sd1());
+    for name in [r"a\b", " a: 1, b ", "<a> [0a]", "a\nb\"", "none", "é.v1"] {
+        let (lora, picture) = (format!("{name}.safetensors"), format!("{name}.png"));
+        fs::copy(desk.path("../extras/ink.safetensors"), desk.path(&lora)).unwrap();
+        fs::copy(desk.path("../extras/start.png"), desk.path(&picture)).unwrap();
+        let mut first = desk.generate("fox --steps 2 -o a.png");
+        first.args(["--lora", &lora, "--init-image", &picture]);
+        succeed(first);
+        succeed(desk.generate("--from a.png -o b.png"));
+        assert!(contents(&desk, "a.png") == contents(&desk, "b.png"), "{name}");
+    }
+}
+
+#[test]
 fn files_of_one_name_are_told_apart_by_their_hashes() {
     let desk = Desk::with(Checkpoint::tiny_sd1());
     draw(&desk, "photos/a.png", [16, 16], 90);
@@ -110,8 +176,7 @@ fn the_first_releases_settings_are_all_honoured_and_flags_override_them() {
     fs::write(desk.path("old.png"), STORED).unwrap();
     succeed(desk.command("generate --from old.png --model-dir .. -o same.png"));
     let [old, same] = ["old.png", "same.png"].map(|name| read_png(&desk.path(name)).1);
-    let before_version = |text: &str| text.split("Version: ").next().unwrap().to_owned();
-    assert_eq!(before_version(&same), before_version(&old));
+    assert_eq!(meaning(&same), meaning(&old));
 
     fs::remove_file(desk.path("../extras/ink.safetensors")).unwrap();
     refused(&desk, "--from old.png --model-dir ..", 1, &["LoRA \"ink\"", "--model-dir", "--lora"]);
@@ -120,7 +185,8 @@ fn the_first_releases_settings_are_all_honoured_and_flags_override_them() {
     refused(&desk, &format!("{flags} -o old.png"), 2, &["among the inputs"]);
     succeed(desk.generate(&format!("owl {flags} --seed 5 --control-scale 0.25 -o new.png")));
     let new = read_png(&desk.path("new.png")).1;
-    let expected = ["owl\nNegative prompt: blurry\n", "Seed: 5,", "Weight: 0.25", "\"wash: 1\""];
+    let expected =
+        ["owl <lora:wash:1>\nNegative prompt: blurry\n", "Seed: 5,", "Weight: 0.25", "\"wash: 1\""];
     assert!(expected.iter().all(|text| new.contains(text)), "{new}");
 }
 
@@ -128,13 +194,14 @@ fn the_first_releases_settings_are_all_honoured_and_flags_override_them() {
 fn a_foreign_picture_gives_its_settings_and_warns_of_the_rest() {
     let desk = Desk::with(Checkpoint::tiny_sd1());
     let text = "a fox\nSteps: 2, Sampler: DPM++ 2M Karras, CFG scale: 7, Seed: 3, Size: 16x24, \
-        Model hash: 6ce0161689, Model: model, ENSD: 31337";
+        Model hash: 6ce0161689, Model: model, Face restoration: CodeFormer";
     let mut encoder = png::Encoder::new(fs::File::create(desk.path("a.png")).unwrap(), 1, 1);
     encoder.add_text_chunk("parameters".into(), text.into()).unwrap();
     encoder.write_header().unwrap().write_image_data(&[0]).unwrap();
     let [_, said] = succeed(desk.command("generate --from a.png --model-dir .. -o b.png"));
-    assert_eq!(said.matches("warning: ").count(), 2, "{said}");
-    assert!(said.contains("GPU") && said.contains("ENSD: 31337"), "{said}");
+    assert_eq!(said.matches("warning: ").count(), 1, "{said}");
+    assert!(said.contains("Face restoration: CodeFormer"), "{said}");
+    assert!(read_png(&desk.path("b.png")).1.contains("RNG: NV"));
     let start = "a fox\nSteps: 2, Sampler: DPM++ 2M, Schedule type: Karras, CFG scale: 7, Seed: 3, \
         Size: 16x24,";
     assert!(read_png(&desk.path("b.png")).1.starts_with(start));

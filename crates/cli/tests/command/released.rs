@@ -1,19 +1,39 @@
 //! Pictures that earlier releases wrote. They are never made again: each release adds a folder.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
-use inkwash_diffusion::InputPicture;
+use inkwash_diffusion::{InputPicture, Settings};
 use inkwash_synthetic::Checkpoint;
 
 use crate::editing::draw;
 use crate::{Desk, succeed};
 
-/// The pixels, and the settings before the version.
-fn contents(path: &Path) -> (Vec<f32>, String) {
-    let settings = inkwash_diffusion::Settings::from_png(path).unwrap().unwrap().to_string();
-    let (before, after) = settings.rsplit_once("Version: ").unwrap();
-    let rest = after.split_once(',').unwrap_or_default().1;
-    (InputPicture::open(path).unwrap().to_rgb(), [before, rest].concat())
+/// The prompts and the keys but the version, in the first format's words.
+pub(crate) fn meaning(text: &str) -> BTreeMap<String, String> {
+    let settings = Settings::parse(text);
+    let mut keys = BTreeMap::<String, String>::from_iter(
+        settings.pairs().map(|(key, value)| (key.into(), value.into())),
+    );
+    let mut prompt = settings.prompt();
+    if let Some(fingerprint) = keys.remove("Model fingerprint") {
+        keys.insert("Model hash".into(), fingerprint);
+        for _ in settings.get("Lora weights").into_iter().flat_map(|list| list.split(", ")) {
+            prompt = prompt.rsplit_once(" <lora:").unwrap().0;
+        }
+    }
+    let spacing = keys.remove("Timestep spacing");
+    if let Some(schedule) = keys.get_mut("Schedule type") {
+        *schedule = spacing.unwrap_or(schedule.replace("Uniform", "Linspace")).to_lowercase();
+    }
+    keys.insert("prompts".into(), format!("{:?}", (prompt, settings.negative_prompt())));
+    keys.remove("Version");
+    keys
+}
+
+fn contents(path: &Path) -> (Vec<f32>, BTreeMap<String, String>) {
+    let settings = Settings::from_png(path).unwrap().unwrap().to_string();
+    (InputPicture::open(path).unwrap().to_rgb(), meaning(&settings))
 }
 
 #[test]

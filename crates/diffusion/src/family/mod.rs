@@ -20,7 +20,7 @@ mod unet;
 mod z_image;
 
 pub(crate) use editing::{Given, Placement};
-pub(crate) use guidance::Guidance;
+pub(crate) use guidance::{Guidance, Rule};
 pub use inspect::inspect;
 pub(crate) use interface::{Architecture, Part, ValueRange};
 pub(crate) use list::read_architecture;

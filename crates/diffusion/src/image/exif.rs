@@ -3,12 +3,14 @@
 use std::io::{self, Cursor};
 
 use ::exif::experimental::Writer;
-use ::exif::{Field, In, Rational, Reader, Tag, Value};
+use ::exif::{Context, Field, In, Rational, Reader, Tag, Value};
 
 use super::dpi::{CENTIMETRES_IN_AN_INCH, Dpi};
 
 /// Starts a `UserComment` in UTF-16, which is how the web UI keeps its settings.
 const UNICODE: &[u8; 8] = b"UNICODE\0";
+/// Fooocus writes its `UserComment` among the main fields, with no code before it.
+const MISPLACED_COMMENT: Tag = Tag(Context::Tiff, 0x9286);
 const INCH: u16 = 2;
 const CENTIMETRE: u16 = 3;
 
@@ -25,23 +27,18 @@ impl Exif {
         self.0.get_field(tag, In::PRIMARY).map(|field| &field.value)
     }
 
+    /// `UserComment`, or else the graph that ComfyUI keeps as the camera's model.
     pub(super) fn comment(&self) -> Option<String> {
-        let (Value::Undefined(bytes, _) | Value::Byte(bytes)) = self.value(Tag::UserComment)?
-        else {
-            return None;
+        let text = |tag| {
+            let text = match self.value(tag)? {
+                Value::Undefined(bytes, _) | Value::Byte(bytes) => decoded(bytes),
+                Value::Ascii(texts) => decoded(&texts.join(&0)),
+                _ => return None,
+            };
+            Some(text.trim_matches(['\0', '\u{feff}']).to_owned()).filter(|text| !text.is_empty())
         };
-        let text = match bytes.split_first_chunk()? {
-            (UNICODE, text) => {
-                let unit = match self.0.little_endian() {
-                    true => u16::from_le_bytes,
-                    false => u16::from_be_bytes,
-                };
-                let units = text.as_chunks().0.iter().map(|&pair| unit(pair));
-                String::from_utf16_lossy(&Vec::from_iter(units))
-            }
-            (_, text) => String::from_utf8_lossy(text).into_owned(),
-        };
-        Some(text.trim_end_matches('\0').into())
+        let graph = || Some(text(Tag::Model)?.strip_prefix("prompt:")?.to_owned());
+        text(Tag::UserComment).or_else(|| text(MISPLACED_COMMENT)).or_else(graph)
     }
 
     pub(super) fn dpi(&self) -> Option<Dpi> {
@@ -57,6 +54,24 @@ impl Exif {
         };
         Dpi::new([dots(Tag::XResolution)?, dots(Tag::YResolution)?])
     }
+}
+
+/// The comment in EXIF data.
+pub(crate) fn comment(data: &[u8]) -> Option<String> {
+    Exif::parse(data.strip_prefix(b"Exif\0\0").unwrap_or(data).to_vec())?.comment()
+}
+
+fn decoded(comment: &[u8]) -> String {
+    let Some(text) = comment.strip_prefix(UNICODE) else {
+        return String::from_utf8_lossy(comment.strip_prefix(b"ASCII\0\0\0").unwrap_or(comment))
+            .into();
+    };
+    // Programs that rewrite EXIF change its byte order and leave the comment's. Settings are mostly
+    // ASCII, whose high bytes are zero.
+    let pairs = text.as_chunks::<2>().0;
+    let zeros = |at: usize| pairs.iter().filter(|pair| pair[at] == 0).count();
+    let unit = if zeros(1) > zeros(0) { u16::from_le_bytes } else { u16::from_be_bytes };
+    String::from_utf16_lossy(&Vec::from_iter(pairs.iter().map(|&pair| unit(pair))))
 }
 
 /// Empty if there is nothing to say.

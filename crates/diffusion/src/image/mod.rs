@@ -36,6 +36,7 @@ mod work_space;
 pub(crate) use bitmap::Bitmap;
 pub(crate) use canvas::Canvas;
 pub use contact_sheet::ContactSheet;
+pub(crate) use exif::comment;
 pub(crate) use fit::Frame;
 pub use folder::{Companions, FolderRun, FolderTask};
 pub use format::PictureFormat;

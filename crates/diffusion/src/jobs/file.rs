@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Columns, Row, Values, sheet};
 use crate::request::text_file;
-use crate::{Error, Result};
+use crate::{Error, Result, Settings};
 
 /// Each is checked before any runs.
 const MOST_ROWS: usize = 1_000_000;
@@ -86,12 +86,23 @@ fn prompts(text: &str, columns: &Columns, folder: &Path) -> Result<Vec<Row>, Str
         return sheet::rows(text, columns, folder);
     }
     let column = columns.require("prompt")?;
-    let row = |(number, line)| {
+    let row = |(number, text): (usize, &str)| {
         let mut values = Values::default();
-        values.push(column, line, folder);
+        values.push(column, text, folder);
         Row { number, values }
     };
-    Ok(lines(text).map(row).collect())
+    // Pasted settings take several lines, and are one job with all that follows the last such.
+    let (mut rows, mut open) = (Vec::new(), Vec::new());
+    for (number, line) in lines(text) {
+        open.push((number, line));
+        if line.starts_with("Steps: ") && Settings::pasted(line).is_some() {
+            let whole = Vec::from_iter(open.iter().map(|(_, line)| *line)).join("\n");
+            rows.push(row((open[0].0, &whole)));
+            open.clear();
+        }
+    }
+    rows.extend(open.into_iter().map(row));
+    Ok(rows)
 }
 
 fn objects(text: &str, columns: &Columns, folder: &Path) -> Result<Vec<Row>, String> {

@@ -52,7 +52,8 @@ macro_rules! flags {
 
 flags! {
     "" {
-        /// Take the settings that a picture carries; other flags override them
+        /// Take the settings that a picture or a .txt carries. Other flags override them: --lora none drops its
+        /// LoRAs, and --no-mask-only turns that switch off
         pub from: Option<PathBuf> as "PICTURE",
         /// Take no defaults from config.toml
         pub no_config: bool,

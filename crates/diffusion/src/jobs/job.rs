@@ -16,7 +16,7 @@ pub struct Job {
     has_random_seed: bool,
     /// A default for the quality is no mistake where the format has none.
     pub has_typed_quality: bool,
-    /// About the picture of [`from`](Flags::from).
+    /// About the picture of [`from`](Flags::from), or the settings that were pasted as the prompt.
     pub warnings: Vec<String>,
 }
 
@@ -26,16 +26,20 @@ impl Job {
         let mut flags = all.parse()?;
         let mut request = flags.request.clone().count(flags.count());
         let (mut precision, mut warnings) = (request.precision_for(flags.precision), Vec::new());
-        if let Some(picture) = &flags.from {
+        let picture = flags.from.as_ref().map(Recipe::from_png).transpose()?;
+        let recipes = Vec::from_iter(Recipe::pasted(&request).into_iter().chain(picture));
+        if let Some(first) = recipes.first() {
             // What a picture lacks, such as a LoRA, is a setting of it too, so defaults add nothing.
-            let (typed, folders) = (typed.parse()?, &flags.model_dir);
-            let mut recipe = folders.iter().fold(Recipe::from_png(picture)?, Recipe::model_dir);
-            recipe.reader = flags.engine().picture_reader();
+            let typed = typed.parse()?;
             request = typed.request.count(flags.count());
-            let asked = recipe.precision_for(request.precision_for(typed.precision));
+            let asked = first.precision_for(request.precision_for(typed.precision));
             precision = if asked == Precision::Auto { flags.precision } else { asked };
-            warnings = recipe.warnings_for(&request);
-            request = recipe.fill_in(request)?;
+            for recipe in recipes {
+                let mut recipe = flags.model_dir.iter().fold(recipe, Recipe::model_dir);
+                recipe.reader = flags.engine().picture_reader();
+                warnings.extend(recipe.warnings_for(&request));
+                request = recipe.fill_in(request)?;
+            }
             request.model = request.model.or(flags.request.model.clone());
         }
         flags.precision = precision;

@@ -29,6 +29,11 @@ pub(crate) struct ClipConfig {
 }
 
 impl ClipConfig {
+    /// OpenCLIP's encoders, which SD 2.x and SDXL have, use the exact GELU.
+    pub(crate) fn is_openais(&self) -> bool {
+        matches!(self.activation, Unary::GeluQuick)
+    }
+
     pub(crate) fn new(config: &Config) -> Result<Self> {
         config.require("model_type", "clip_text_model")?;
         config.require("max_position_embeddings", WINDOW)?;

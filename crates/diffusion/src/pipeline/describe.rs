@@ -2,19 +2,16 @@
 
 use super::job::Job;
 use super::pass::Start;
-use crate::metadata::differences;
-use crate::metadata::settings::list;
+use crate::metadata::settings::{MODEL_FINGERPRINT, list};
+use crate::metadata::{Checksum, differences};
 use crate::request::TUNINGS;
-use crate::{InputPicture, Schedule, Seamless, Settings};
+use crate::{Convention, InputPicture, NoiseSource, Sampler, Schedule, Seamless, Settings};
 
 pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
     let (request, model, pass) = (&job.request, job.model, &job.layout.passes[0]);
     let ([width, height], variation) = (job.layout.size, request.variation(picture));
     let prompt = request.prompt.as_deref().unwrap_or_default();
-    let settings = Settings::new(prompt, request.negative_prompt.as_deref())
-        .with("Steps", pass.sampling.steps)
-        .with("Sampler", pass.sampling.sampler.label())
-        .with_optional("Schedule type", pass.sampling.schedule.map(Schedule::label))
+    let settings = with_sampler(job, Settings::new(prompt, request.negative_prompt.as_deref()))
         .with_optional("Shift", request.shift)
         .with_optional("CFG scale", job.text.as_ref().map(|_| job.guidance.scale))
         .with_optional("True CFG scale", request.true_guidance)
@@ -23,15 +20,20 @@ pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
         .with_optional("Variation seed", variation.map(|(seed, _)| seed))
         .with_optional("Variation seed strength", variation.map(|(_, share)| share))
         .with("Size", format_args!("{width}x{height}"))
-        .with("Model hash", &model.fingerprint)
-        .with("Model", &model.name);
+        .with_optional("Model hash", model.checksum.as_ref().and_then(Checksum::prefix))
+        .with("Model", &model.name)
+        .with(MODEL_FINGERPRINT, &model.fingerprint);
+    let is_gpu = request.noise == Some(NoiseSource::Gpu);
+    // ComfyUI's starting noise is always the CPU's.
+    let starts_on_gpu = is_gpu && request.convention != Some(Convention::ComfyUi);
     with_passes(job, with_pictures(job, with_adapters(job, settings)))
         .with_optional("Template", request.templates[0].as_ref())
         .with_optional("Negative Template", request.templates[1].as_ref())
         .with_optional("Prediction", pass.sampling.prediction)
         .with("Precision", model.precision)
         .with_optional("Step cache", pass.step_cache)
-        .with("RNG", "CPU")
+        .with("RNG", if starts_on_gpu { "NV" } else { "CPU" })
+        .with_optional("Step noise", request.noise.filter(|_| is_gpu && !starts_on_gpu))
         .with("Version", concat!("inkwash ", env!("CARGO_PKG_VERSION")))
 }
 
@@ -40,6 +42,27 @@ pub(super) fn departures(job: &Job<'_>) -> Vec<String> {
     let Some(origin) = &job.request.origin else { return Vec::new() };
     let is_weighted = job.text.as_ref().is_some_and(|text| text.recorded.is_weighted);
     differences(&Settings::of_pairs(origin), &settings(job, 0), is_weighted)
+}
+
+fn with_sampler(job: &Job<'_>, settings: Settings) -> Settings {
+    let sampling = &job.layout.passes[0].sampling;
+    // The web UI lacks diffusers' spacings, so it is given the nearest schedule that it has.
+    let (label, spacing) = match sampling.schedule {
+        Some(Schedule::Linspace) => (Some("Uniform"), None),
+        Some(Schedule::Leading) => (Some("DDIM"), sampling.schedule),
+        Some(Schedule::Trailing) => (Some("SGM Uniform"), sampling.schedule),
+        other => (other.map(Schedule::label), None),
+    };
+    let eta = if sampling.sampler == Sampler::Ddim { "Eta DDIM" } else { "Eta" };
+    settings
+        .with("Steps", sampling.steps)
+        .with("Sampler", sampling.sampler.label())
+        .with_optional("Schedule type", label)
+        .with_optional("Timestep spacing", spacing)
+        .with_optional("Sigmas", job.request.sigmas.as_ref())
+        .with_optional(eta, sampling.eta)
+        .with_optional("ENSD", sampling.ensd)
+        .with_optional("Convention", sampling.convention)
 }
 
 fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
@@ -59,10 +82,8 @@ fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
         .with_optional("Tokenizer", tokenizer.map(|(name, _)| name))
         .with_optional("Clip skip", text.clip_skip)
         .with_optional("Emphasis", text.emphasis)
-        .with_optional(
-            "Lora weights",
-            list::write(given.map(|lora| (&*lora.name, lora.scales.denoiser))),
-        )
+        .with_optional("Lora weights", list::write(given.map(|lora| (&*lora.name, lora.scales))))
+        .with_lora_tags()
         .with_optional("Lora hashes", list::write(hashes))
         .with_optional("TI hashes", list::write(embeddings))
 }

@@ -2,7 +2,7 @@
 
 use super::job::Job;
 use super::wildcards::Wildcards;
-use super::{Pipeline, describe, run};
+use super::{Pipeline, describe, pasted, run};
 use crate::{Error, Request, Result, Settings};
 
 /// What [`Pipeline::dry_run`] finds.
@@ -31,8 +31,9 @@ impl Pipeline {
     /// Checks the request, its files and their tensors, and plans its memory, as
     /// [`generate`](Self::generate) would. No weights are packed, and no network runs.
     pub fn dry_run(&mut self, request: &Request) -> Result<DryRun> {
+        let (request, on_pasted) = pasted::read(request, &self.model, &self.adapters.finder)?;
         request.check_for_any_model()?;
-        let request = &self.engine.read_pictures(request)?;
+        let request = &self.engine.read_pictures(&request)?;
         let count = request.count.unwrap_or(1);
         let first = &Wildcards::first(request, &self.adapters.finder.model_dirs)?;
         let found = match self.dry_run_here(first) {
@@ -43,7 +44,11 @@ impl Pipeline {
         }?;
         // With wildcards, each picture is a job of its own.
         let jobs = count / first.count.unwrap_or(1);
-        Ok(DryRun { steps: found.steps * jobs as u64, ..found })
+        Ok(DryRun {
+            steps: found.steps * jobs as u64,
+            notes: [on_pasted, found.notes].concat(),
+            ..found
+        })
     }
 
     fn dry_run_here(&mut self, request: &Request) -> Result<DryRun> {

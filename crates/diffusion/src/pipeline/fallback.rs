@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use std::mem;
 use std::ops::ControlFlow;
 
-use super::Pipeline;
 use super::loaded::Loaded;
 use super::wildcards::Wildcards;
+use super::{Pipeline, pasted};
 use crate::family::ValueRange;
 use crate::{Engine, Error, Event, Precision, Report, Request, Result};
 
@@ -62,8 +62,12 @@ impl Pipeline {
     ) -> Result<()> {
         let (notes, maps, has_started, pictures) = Default::default();
         let mut relay = Relay { watch, notes, maps, has_started, pictures, prompts: [0, 1] };
-        let request = &request.clone().seeded().with_some_snapshot();
         self.report = Report { device: self.device(), ..Report::default() };
+        let (request, on_pasted) = pasted::read(request, &self.model, &self.adapters.finder)?;
+        if on_pasted.into_iter().any(|text| (relay.watch)(Event::Note { text }).is_break()) {
+            return Err(Error::Cancelled);
+        }
+        let request = &request.seeded().with_some_snapshot();
         request.check_for_any_model()?;
         let request = &self.engine.read_pictures(request)?;
         let Some(wildcards) = Wildcards::of(request, &self.adapters.finder.model_dirs)? else {

@@ -10,13 +10,15 @@ use super::parts::{Names, Parts};
 use super::preview::Preview;
 use super::settled::Settled;
 use crate::family::{Architecture, Part, ValueRange, read_architecture};
-use crate::metadata::Finder;
+use crate::metadata::{Checksum, Finder};
 use crate::runtime::Network;
 use crate::{Engine, Precision, Request, Result};
 
 pub(super) struct Loaded {
     pub name: String,
     pub fingerprint: String,
+    /// Only a single file has one.
+    pub checksum: Option<Checksum>,
     pub architecture: Architecture,
     pub backbone: Arc<Network>,
     pub text: Vec<Arc<Network>>,
@@ -124,6 +126,7 @@ impl Loaded {
                 .map(|(model, file)| (model.name().into(), file.fingerprint())),
             name: model.name().into(),
             fingerprint: backbone.tensors().fingerprint(),
+            checksum: model.is_file().then(|| Checksum::start(backbone.tensors().path())),
             other_vae: (other_vae.zip(vae.as_ref()))
                 .map(|(model, vae)| (model.name().into(), vae.tensors().fingerprint())),
             precision,

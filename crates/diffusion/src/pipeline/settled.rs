@@ -1,15 +1,19 @@
 //! All of a request that a model's configs decide. It needs no weights, so a request can be refused
 //! before they are downloaded.
 
+use std::collections::BTreeSet;
+
 use super::adapter_files::AdapterFiles;
 use super::embeddings;
 use super::layout::{self, Layout};
+use super::recalled::Origin;
 use super::references::References;
 use crate::family::{Architecture, Guidance};
+use crate::request::syntax::Prompt;
 use crate::request::tags::Tag;
 use crate::request::{PictureSource, Texts};
 use crate::text::{Prompts, Text, Tokenized};
-use crate::{Control, Error, InputPicture, Recipe, Request, Result, Settings};
+use crate::{Control, Error, InputPicture, Request, Result};
 
 pub(super) struct Settled {
     pub request: Request,
@@ -36,29 +40,33 @@ impl Settled {
         files: &AdapterFiles<'_>,
     ) -> Result<Self> {
         let mut request = request.clone();
-        let Some(origin) = request.origin.as_deref().map(Settings::of_pairs) else {
+        let Some(origin) = Origin::of(&request, [name, fingerprint]) else {
             return Self::exactly(architecture, name, &request, files);
         };
-        if origin.get("Model") == Some(name) || origin.get("Model hash") == Some(fingerprint) {
-            // A picture's prediction belongs to the model that made it, and would ruin another's.
-            request.prediction =
-                request.prediction.or_else(|| origin.get("Prediction")?.parse().ok());
-            return Self::exactly(architecture, name, &request, files);
-        }
-        // No setting can unset a picture's, so those that this other model refuses are left out.
-        let (recipe, mut notes) = (Recipe::new(&origin), Vec::new());
+        origin.adapt(architecture, &mut request);
+        let is_exact = origin.is_same_model && origin.settings.is_ours();
+        let mut notes = Vec::new();
         loop {
             match Self::exactly(architecture, name, &request, files) {
+                // What another model or another program took, this one may refuse.
                 Err(Error::Setting { name: setting, .. })
-                    if recipe.withdraw(setting, &mut request) =>
+                    if !is_exact && origin.recipe.withdraw(setting, &mut request) =>
                 {
                     notes.push(format!(
                         "{name} cannot use the picture's {setting}, which is left out"
                     ));
                 }
                 settled => {
-                    return settled
-                        .map(|settled| Self { notes: [notes, settled.notes].concat(), ..settled });
+                    let settled = settled?;
+                    let has_loras = !(request.lora.is_empty() && settled.tags.is_empty());
+                    let pass = &settled.layout.passes[0];
+                    notes.extend(origin.on_sampler(
+                        architecture,
+                        name,
+                        (&request, has_loras),
+                        pass,
+                    ));
+                    return Ok(Self { notes: [notes, settled.notes].concat(), ..settled });
                 }
             }
         }
@@ -174,6 +182,10 @@ fn tokenize(
     ];
     if !guidance.runs_negative(request, notes) {
         rows.remove(0);
+    }
+    let parsed = rows.iter().filter_map(|row| Prompt::parse(row.text?).ok());
+    for syntax in BTreeSet::from_iter(parsed.flat_map(|prompt| prompt.foreign_syntax)) {
+        notes.push(format!("the prompt syntax {syntax} is not implemented, and is read as text"));
     }
     let prompts = Prompts {
         texts: &rows,

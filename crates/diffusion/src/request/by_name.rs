@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use inkwash_weights::excerpt;
 
 use super::fields;
-use super::setting::Setting;
+use super::setting::{Setting, SettingKind};
 use crate::{Error, Request, Result, Sampler};
 
 impl Request {
@@ -20,6 +20,10 @@ impl Request {
     ///
     /// `size` sets the width and the height, as in `512x768`. A seed of `-1` is a random one. A
     /// sampler's name may end with a schedule's, which counts unless a schedule is set.
+    ///
+    /// `none` removes the files that a setting has so far, or a second pass, tiles, margins or
+    /// wrapping. A [`Recipe`](crate::Recipe) then leaves its own out too, as it does a switch that
+    /// is set to `false`.
     ///
     /// ```
     /// # use inkwash_diffusion::Request;
@@ -53,7 +57,13 @@ impl Request {
                     let problem = format!("{name:?} is no setting; use a long flag's name");
                     Error::setting("request", problem)
                 })?;
-                let name = Self::settings()[index].name();
+                let setting = &Self::settings()[index];
+                let name = setting.name();
+                if turns_off(setting, value) {
+                    self.unset(name);
+                    self.turned_off.push(name);
+                    return Ok(self);
+                }
                 self.fields_mut()[index].set(value).map_err(|why| Error::setting(name, why))?;
                 Ok(self)
             }
@@ -65,6 +75,16 @@ impl Request {
     pub fn get(&self, name: &str) -> Vec<OsString> {
         index_of(name).map(|index| self.fields()[index].get()).unwrap_or_default()
     }
+}
+
+fn turns_off(setting: &Setting, value: &OsStr) -> bool {
+    use SettingKind::{Lora, Picture, Sides, Switch, Weights};
+    let is_optional = match setting.kind() {
+        Switch => return value == "false",
+        Weights | Lora | Picture | Sides => setting.name() != "model",
+        _ => ["hires", "tile", "seamless"].contains(&setting.name()),
+    };
+    is_optional && value.eq_ignore_ascii_case("none")
 }
 
 fn index_of(name: &str) -> Option<usize> {

@@ -232,12 +232,6 @@ impl Sampler {
             Self::EulerCfgPlusPlus => "Euler CFG++",
         }
     }
-
-    /// The sampler with this [label](Self::label), in any case.
-    pub(crate) fn from_label(label: &str) -> Option<Self> {
-        let mut all = Self::NAMES.iter().filter_map(|name| name.parse::<Self>().ok());
-        all.find(|sampler| sampler.label().eq_ignore_ascii_case(label))
-    }
 }
 
 impl Schedule {
@@ -256,11 +250,6 @@ impl Schedule {
             Self::AlignYourSteps => "Align Your Steps",
             Self::KlOptimal => "KL Optimal",
         }
-    }
-
-    /// The schedule with this [label](Self::label), in any case.
-    pub(crate) fn from_label(label: &str) -> Option<Self> {
-        label.parse().ok().filter(|schedule: &Self| schedule.label().eq_ignore_ascii_case(label))
     }
 }
 

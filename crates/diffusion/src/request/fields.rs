@@ -47,6 +47,9 @@ macro_rules! settings {
             pub(crate) recalled: [Option<String>; 2],
             #[serde(skip)]
             pub(crate) snapshot: Option<AdapterSnapshot>,
+            /// The settings that were set to `none` or `false`, and so are not taken from a picture.
+            #[serde(skip)]
+            pub(crate) turned_off: Vec<&'static str>,
             /// The settings of the picture that this was taken from.
             pub(crate) origin: Option<Vec<(String, String)>>,
         }
@@ -61,6 +64,7 @@ macro_rules! settings {
                     templates: if has_text { self.templates } else { other.templates },
                     recalled: if self.origin.is_some() { self.recalled } else { other.recalled },
                     snapshot: self.snapshot.or(other.snapshot),
+                    turned_off: self.turned_off,
                     origin: self.origin.or(other.origin),
                 }
             }
@@ -68,6 +72,14 @@ macro_rules! settings {
             /// In the order of the table.
             pub(super) fn fields(&self) -> Vec<&dyn Field> {
                 vec![$($(&self.$field,)+)+]
+            }
+
+            /// Leaves the setting `name` open.
+            pub(crate) fn unset(&mut self, name: &str) {
+                match name.replace('-', "_").as_str() {
+                    $($(stringify!($field) => self.$field = Default::default(),)+)+
+                    _ => {}
+                }
             }
 
             pub(super) fn fields_mut(&mut self) -> Vec<&mut dyn Field> {

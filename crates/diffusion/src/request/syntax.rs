@@ -1,5 +1,7 @@
 //! AUTOMATIC1111's prompt syntax: weights in brackets, and `BREAK`. Only CLIP reads it.
 
+use std::collections::BTreeSet;
+
 use inkwash_weights::excerpt;
 use unicode_normalization::char::is_combining_mark;
 
@@ -17,7 +19,7 @@ const ESCAPED: [char; 5] = ['(', ')', '[', ']', '\\'];
 pub(crate) struct Prompt {
     pub pieces: Vec<Piece>,
     /// Syntax of other programs that is plain text to us.
-    pub foreign_syntax: Option<&'static str>,
+    pub foreign_syntax: BTreeSet<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,7 +77,7 @@ struct Reader {
     /// The first run inside each open bracket.
     round: Vec<usize>,
     square: Vec<usize>,
-    foreign_syntax: Option<&'static str>,
+    foreign_syntax: BTreeSet<&'static str>,
 }
 
 impl Reader {
@@ -107,7 +109,7 @@ impl Reader {
             b')' | b']' | b':' => {
                 if text.starts_with(':') && self.in_square() && number_before(after, ']').is_some()
                 {
-                    self.foreign_syntax = Some("[from:to:when]");
+                    self.foreign_syntax.insert("[from:to:when]");
                 }
                 self.add_text(&text[..1]);
             }
@@ -130,9 +132,10 @@ impl Reader {
 
     fn add_words(&mut self, text: &str) {
         if self.in_square() && text.contains('|') {
-            self.foreign_syntax = Some("[this|that]");
-        } else if words(text, "AND").next().is_some() {
-            self.foreign_syntax = Some("AND");
+            self.foreign_syntax.insert("[this|that]");
+        }
+        if words(text, "AND").next().is_some() {
+            self.foreign_syntax.insert("AND");
         }
         let mut start = 0;
         for at in words(text, BREAK) {
@@ -267,9 +270,13 @@ mod tests {
         ] {
             assert!(parse(prompt).unwrap_err().contains(cause), "{prompt}");
         }
-        let noted = ["[a:b:0.5]", "[a|b]", "a AND b", "a|b [c:d] BAND"];
-        let noted = noted.map(|prompt| parse(prompt).unwrap().foreign_syntax);
-        assert_eq!(noted, [Some("[from:to:when]"), Some("[this|that]"), Some("AND"), None]);
+        for (prompt, forms) in [
+            ("[a:b:0.5]", &["[from:to:when]"][..]),
+            ("[a|b AND c] [d::7]", &["AND", "[from:to:when]", "[this|that]"]),
+            ("a|b [c:d] BAND", &[]),
+        ] {
+            assert_eq!(Vec::from_iter(parse(prompt).unwrap().foreign_syntax), forms);
+        }
     }
 
     #[test]

@@ -19,6 +19,11 @@ pub(crate) trait TextEncoder: Send + Sync {
         false
     }
 
+    /// Whether it is SD 1.x's, the only one whose layers the web UI skips.
+    fn is_lone_clip_l(&self) -> bool {
+        false
+    }
+
     /// The host memory that its tokenizer takes, if that is more than a few megabytes.
     fn tokenizer_bytes(&self) -> u64 {
         0

@@ -178,3 +178,22 @@ fn a_cache_changes_models_on_one_engine() {
     assert_eq!(loads, 2);
     assert_eq!(resident, [resident[0], resident[0], 2 * resident[0]]);
 }
+
+#[test]
+fn settings_that_are_pasted_as_the_prompt_are_read_as_settings() {
+    let folder = Folder::of(Checkpoint::tiny_sd1());
+    let mut pipeline = folder.pipeline();
+    let typed = Request::new("a fox").negative_prompt("dull").steps(2).width(16).height(24).seed(4);
+    let first = pipeline.generate(&typed).unwrap().remove(0);
+    let pasted = Request::new(first.settings());
+    assert_eq!(pipeline.generate(&pasted).unwrap()[0].settings(), first.settings());
+    let dry = pipeline.dry_run(&pasted.steps(3)).unwrap();
+    assert_eq!((dry.steps, dry.settings.get("Seed")), (4, Some("4")));
+    assert_eq!(dry.notes, ["the prompt holds a picture's settings, and is read as those"]);
+
+    // A stranger's text must start no download.
+    let from_hub =
+        format!("{}, Lora weights: \"a/b: 1\", Lora hashes: \"a/b: 0a\"", first.settings());
+    let refusal = pipeline.dry_run(&Request::new(&from_hub)).unwrap_err().to_string();
+    assert!(refusal.contains("\"a/b\" was not found"), "{refusal}");
+}

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::app::{App, Shared};
+use crate::command;
 use crate::gallery::{Entry, SCHEME};
 use crate::http::{blocking, escaped, json};
 use crate::limits::LONGEST_PAGE;
@@ -68,7 +69,7 @@ fn add_recipe(app: &App, settings: Option<&Settings>, reply: &mut Value) {
     };
     reply["settings"] = settings.map(Settings::to_string).into();
     reply["command"] =
-        form.as_ref().zip(settings).and_then(|(form, it)| recipes::command(app, form, it)).into();
+        form.as_ref().zip(settings).and_then(|(form, it)| command::line(app, form, it)).into();
     reply["request"] = form.map(|form| form.to_json()).into();
     reply["warnings"] = warnings.into();
 }
@@ -143,7 +144,9 @@ pub(super) async fn recipe(State(app): Shared, body: Bytes) -> Outcome<Json<Valu
                 settings.map_err(|error| Problem::from(error).of("picture"))?
             }
             Source::Text(text) => {
-                Some(Settings::parse(&text)).filter(|it| it.pairs().next().is_some())
+                let parsed =
+                    || Some(Settings::parse(&text)).filter(|it| it.pairs().next().is_some());
+                Settings::pasted(&text).or_else(parsed)
             }
         };
         let mut reply = json!({});

@@ -136,7 +136,8 @@ pub(super) fn order(app: &App, kind: Kind, body: Object) -> Outcome<(Order, Wish
         add_pictures(app, &mut form, images, mask, is_editor)?;
     }
     let preview_scale = if partials > 0 { abilities().map_or(1, |it| it.latent_side) } else { 1 };
-    let order = Order { format, notes, partials, ..admit::generate(app, form)? };
+    let mut order = Order { format, partials, ..admit::generate(app, form)? };
+    order.notes.extend(notes);
     Ok((order, Wishes { streams, wants_urls, preview_scale }))
 }
 

@@ -1,7 +1,7 @@
-//! A PNG or the text of its settings, through to a request.
+//! A picture, or its settings as text, JSON or a graph, through to a request.
 #![no_main]
 
-use inkwash_diffusion::{Recipe, Settings};
+use inkwash_diffusion::{Recipe, Request, Settings};
 use inkwash_fuzz::{as_file, assert_printable, checked};
 
 fn follow(settings: Settings) {
@@ -18,7 +18,13 @@ fn follow(settings: Settings) {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match str::from_utf8(bytes) {
-    Ok(text) => follow(Settings::parse(text)),
+    Ok(text) => {
+        follow(Settings::parse(text));
+        let pasted = Recipe::pasted(&Request::new(text));
+        for recipe in checked(Recipe::from_text(text)).into_iter().chain(pasted) {
+            recipe.request_by_name().1.iter().for_each(assert_printable);
+        }
+    }
     Err(_) => as_file(bytes, |path| {
         checked(Settings::from_png(path)).flatten().into_iter().for_each(follow);
     }),

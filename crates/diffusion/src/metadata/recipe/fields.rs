@@ -1,11 +1,12 @@
 //! What a picture's settings ask for.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::named::{NamedControl, NamedFile};
 use crate::{PictureReader, Precision, Request};
 
-/// How a picture was made, as far as its PNG says and inkwash can follow.
+/// How a picture was made, as far as its settings say and inkwash can follow.
 ///
 /// [`fill_in`](Self::fill_in) completes a request from it. To do that by hand, clear the files that
 /// you replace: they are looked for only when they are asked for.
@@ -52,6 +53,16 @@ pub struct Recipe {
     pub warnings: Vec<String>,
     /// All that needs no file.
     pub(super) request: Request,
+    /// The width and the height, even if an input picture set them.
+    pub(super) size: Option<[usize; 2]>,
+    /// Of the LoRAs that have another scale for the text encoders.
+    pub(super) text_scales: HashMap<NamedFile, f32>,
+    /// How another program edited a picture that it does not name.
+    pub(super) unnamed_edit: Option<Request>,
+    /// Whether inkwash made the picture.
+    pub(super) is_ours: bool,
+    /// Whether these settings are a request's prompt.
+    pub(super) is_pasted: bool,
     /// Whether its ControlNets followed the init image, for want of pictures of their own.
     pub(super) controls_follow_init: bool,
     pub(super) model_dirs: Vec<PathBuf>,

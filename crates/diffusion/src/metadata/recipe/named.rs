@@ -40,6 +40,15 @@ impl NamedFile {
         &self.name
     }
 
+    /// The name of the setting that takes it, such as `lora` or `init-image`.
+    pub fn setting(&self) -> &'static str {
+        self.setting
+    }
+
+    pub(super) fn is_picture(&self) -> bool {
+        self.setting.ends_with("-image") || ["mask", "ink"].contains(&self.setting)
+    }
+
     /// The hash that a picture would carry if its file of this kind were the one at `path`.
     pub(super) fn hash_at(&self, path: &Path, reader: &PictureReader) -> Result<String> {
         let of_part = |part| Model::from_path(path)?.tensors(part).map(|part| part.fingerprint());

@@ -1,5 +1,5 @@
-//! Finds a picture's settings without decoding its pixels: in a PNG's `parameters` chunk, or in the
-//! EXIF comment of a JPEG or a WebP.
+//! Finds a picture's settings without decoding its pixels: in a PNG's text chunks, or in the EXIF
+//! comment of any picture.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
@@ -10,12 +10,13 @@ use png::{DecodingError, Info};
 
 use super::line;
 use crate::PictureHeader;
-use crate::image::header;
+use crate::image::{comment, header};
 
-const KEYWORD: &str = "parameters";
+/// The web UI's chunk, and then ComfyUI's.
+const KEYWORDS: [&str; 2] = ["parameters", "prompt"];
 const REMEDY: &str = "settings are read from the original file only";
 /// In bytes, after decompression. Ours stay below it whatever the prompts are.
-const LONGEST_TEXT: usize = 2 << 20;
+pub(crate) const LONGEST_TEXT: usize = 2 << 20;
 /// What the decoder may hold of all other chunks together.
 const MOST_METADATA: usize = 64 << 20;
 
@@ -44,10 +45,17 @@ pub(super) fn read(mut file: impl BufRead + Seek) -> Result<Option<Text>, String
     }
     let mut bytes = Vec::new();
     Read::take(file, header::MOST_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
+    of_comment(PictureHeader::of_file(&bytes)?.comment)
+}
+
+fn of_comment(comment: Option<String>) -> Result<Option<Text>, String> {
     // Cameras and phones write comments too.
-    let has_settings =
-        |text: &String| text.trim_end().lines().last().and_then(line::parse).is_some();
-    match PictureHeader::of_file(&bytes)?.comment.filter(has_settings) {
+    let has_settings = |text: &String| {
+        let last = text.trim_end().lines().last();
+        last.and_then(line::parse).is_some()
+            || ["Steps: ", "\"steps\""].iter().any(|key| text.contains(key))
+    };
+    match comment.filter(has_settings) {
         Some(text) if text.len() > LONGEST_TEXT => Err(too_long()),
         text => Ok(text.map(|text| (text, false))),
     }
@@ -57,12 +65,22 @@ fn read_png(file: impl BufRead + Seek) -> Result<Option<Text>, String> {
     let mut decoder = png::Decoder::new_with_limits(file, png::Limits { bytes: MOST_METADATA });
     decoder.set_ignore_iccp_chunk(true);
     let mut reader = decoder.read_info().map_err(undecodable)?;
-    if let Some(text) = text_in(reader.info())? {
+    let [parameters, prompt] = KEYWORDS;
+    if let Some(text) = text_in(reader.info(), parameters)? {
         return Ok(Some(text));
     }
+    // Other programs keep a plain prompt under ComfyUI's keyword.
+    let graph = |info: &Info<'_>| {
+        let text = text_in(info, prompt)?;
+        Ok::<_, String>(text.filter(|(text, _)| text.contains("\"class_type\"")))
+    };
     // Editors put text after the pixels.
-    reader.finish().map_err(undecodable)?;
-    text_in(reader.info())
+    let finished = reader.finish().map_err(undecodable);
+    let info = reader.info();
+    match text_in(info, parameters)?.map_or_else(|| graph(info), |text| Ok(Some(text)))? {
+        Some(text) => Ok(Some(text)),
+        None => finished.and_then(|()| of_comment(info.exif_metadata.as_deref().and_then(comment))),
+    }
 }
 
 fn undecodable(error: DecodingError) -> String {
@@ -77,10 +95,10 @@ fn undecodable(error: DecodingError) -> String {
     format!("{cause}; {REMEDY}")
 }
 
-fn text_in(info: &Info<'_>) -> Result<Option<Text>, String> {
-    let utf8 = info.utf8_text.iter().find(|chunk| chunk.keyword == KEYWORD).cloned();
-    let packed = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == KEYWORD).cloned();
-    let plain = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == KEYWORD);
+fn text_in(info: &Info<'_>, keyword: &str) -> Result<Option<Text>, String> {
+    let utf8 = info.utf8_text.iter().find(|chunk| chunk.keyword == keyword).cloned();
+    let packed = info.compressed_latin1_text.iter().find(|chunk| chunk.keyword == keyword).cloned();
+    let plain = info.uncompressed_latin1_text.iter().find(|chunk| chunk.keyword == keyword);
     let is_latin1 = utf8.is_none();
     let text = match (utf8, packed, plain) {
         (Some(mut c), ..) => c.decompress_text_with_limit(LONGEST_TEXT).and_then(|()| c.get_text()),

@@ -3,6 +3,8 @@
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+/// Starts the negative prompt, which stands before the line.
+pub(super) const NEGATIVE: &str = "Negative prompt:";
 /// With fewer pairs, a line is part of a prompt.
 const FEWEST_PAIRS: usize = 3;
 const JSON_STARTS: [char; 3] = ['"', '{', '['];

@@ -1,50 +1,31 @@
 //! The text of a PNG's `parameters` chunk, in the form that AUTOMATIC1111's web UI made common.
 
 mod chunk;
+mod copied;
+mod fields;
+mod graph;
+mod json;
 mod line;
 pub(crate) mod list;
+mod nodes;
 
 use std::fmt::{self, Display};
 use std::io::Cursor;
 use std::path::Path;
 
+pub(crate) use chunk::LONGEST_TEXT;
+pub use fields::Settings;
+pub(crate) use fields::{MODEL_FINGERPRINT, OTHER_NODES, Program, UNREAD_JSON};
+use line::NEGATIVE;
+
 use crate::image::UNNAMED;
 use crate::{Error, Result};
 
-const NEGATIVE: &str = "Negative prompt:";
 /// Keys that repeat a prompt as a JSON string, where its own lines would not read back exactly.
 const EXACT: [&str; 2] = ["Exact prompt", "Exact negative"];
 
-/// The prompts and the `Key: value` pairs that a picture carries. `Display` writes them as text.
-///
-/// ```
-/// let text = "a fox\nNegative prompt: blurry\nSteps: 20, Seed: 1, Size: 512x768";
-/// let settings = inkwash_diffusion::Settings::parse(text);
-/// assert_eq!((settings.prompt(), settings.get("Seed")), ("a fox", Some("1")));
-/// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Settings {
-    prompt: String,
-    negative_prompt: Option<String>,
-    pairs: Vec<(String, String)>,
-}
-
 impl Settings {
-    pub(crate) fn new(prompt: &str, negative_prompt: Option<&str>) -> Self {
-        let negative_prompt = negative_prompt.map(str::to_owned);
-        Self { prompt: prompt.into(), negative_prompt, pairs: Vec::new() }
-    }
-
-    pub(crate) fn with(mut self, key: &str, value: impl Display) -> Self {
-        self.pairs.push((key.into(), value.to_string()));
-        self
-    }
-
-    pub(crate) fn with_optional(self, key: &str, value: Option<impl Display>) -> Self {
-        value.into_iter().fold(self, |settings, value| settings.with(key, value))
-    }
-
-    /// The settings of a PNG, JPEG or WebP file, ours or AUTOMATIC1111's. `None` if it carries none.
+    /// The settings of a PNG, JPEG or WebP file, ours or another program's. `None` if it carries none.
     pub fn from_png(path: impl AsRef<Path>) -> Result<Option<Self>> {
         let path = path.as_ref();
         let text = chunk::read_file(path);
@@ -63,21 +44,40 @@ impl Settings {
 
     /// Some programs put UTF-8 where Latin-1 belongs. We never do.
     fn of_chunk((text, is_latin1): chunk::Text) -> Self {
-        let settings = Self::parse(&text);
+        let settings = Self::of_copied(&text);
         if !is_latin1 || settings.is_ours() {
             return settings;
         }
         let bytes = text.chars().map(|c| c as u8).collect();
-        String::from_utf8(bytes).map_or(settings, |text| Self::parse(&text))
-    }
-
-    /// With no prompts.
-    pub(crate) fn of_pairs(pairs: &[(String, String)]) -> Self {
-        Self { pairs: pairs.to_vec(), ..Self::new("", None) }
+        String::from_utf8(bytes).map_or(settings, |text| Self::of_copied(&text))
     }
 
     /// Reads the text of a `parameters` chunk. What is not a line of settings is a prompt.
+    ///
+    /// Fooocus's or SwarmUI's JSON, and a ComfyUI graph, are given the web UI's keys.
     pub fn parse(text: &str) -> Self {
+        json::read(text).unwrap_or_else(|| Self::of_lines(text))
+    }
+
+    /// The settings in text that a user pasted, if it has `Steps`, and two of `Sampler`, `CFG scale`,
+    /// `Seed` and `Size`. Its lines may be joined or wrapped.
+    pub fn pasted(text: &str) -> Option<Self> {
+        (text.len() <= LONGEST_TEXT).then(|| Self::of_copied(text)).filter(Self::is_whole)
+    }
+
+    /// As [`parse`](Self::parse), for text whose lines may have been joined, wrapped or added to.
+    pub(crate) fn of_copied(text: &str) -> Self {
+        let strict = Self::of_lines(text);
+        if strict.is_ours() && copied::ends_with_pairs(text) {
+            return strict;
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        let mended = || Some(Self::of_lines(&copied::mended(text)?)).filter(Self::is_whole);
+        let damaged = || json::damaged(text).filter(|_| strict.get("Steps").is_none());
+        json::read(text).or_else(mended).or_else(damaged).unwrap_or(strict)
+    }
+
+    fn of_lines(text: &str) -> Self {
         let text = text.trim_end();
         let (before, last) = text.rsplit_once('\n').unwrap_or(("", text));
         let (prompts, pairs) =
@@ -98,31 +98,6 @@ impl Settings {
             Some(at) => Self::new(text[..at].trim(), Some(text[at + NEGATIVE.len()..].trim())),
             None => Self::new(text.trim(), None),
         }
-    }
-
-    /// The prompt, with its syntax.
-    pub fn prompt(&self) -> &str {
-        &self.prompt
-    }
-
-    /// The negative prompt. To SDXL an empty one is not the same as none.
-    pub fn negative_prompt(&self) -> Option<&str> {
-        self.negative_prompt.as_deref()
-    }
-
-    /// The value of a key such as `Steps`, without quotes. Of two, the later one counts.
-    pub fn get(&self, key: &str) -> Option<&str> {
-        self.pairs.iter().rfind(|pair| pair.0 == key).map(|pair| pair.1.as_str())
-    }
-
-    /// Whether inkwash made the picture.
-    pub(crate) fn is_ours(&self) -> bool {
-        self.get("Version").is_some_and(|version| version.starts_with("inkwash "))
-    }
-
-    /// Every key with its value, in the order of the text.
-    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.pairs.iter().map(|(key, value)| (key.as_str(), value.as_str()))
     }
 }
 
@@ -148,5 +123,7 @@ fn guarded(prompt: &str) -> String {
     prompt.trim().replace(NEGATIVE, "Negative prompt :").replace('\0', "␀")
 }
 
+#[cfg(test)]
+mod foreign_tests;
 #[cfg(test)]
 mod tests;

@@ -251,10 +251,10 @@ fn a_config_names_its_sampler_and_a_label_gives_it_back() {
         assert_eq!(sampling(config, "own", None, 4).unwrap().sampler.to_string(), name);
     }
     for sampler in Sampler::NAMES.iter().map(|name| name.parse::<Sampler>().unwrap()) {
-        assert_eq!(Sampler::from_label(sampler.label()), Some(sampler));
+        assert_eq!(Sampler::with_schedule(sampler.label()).unwrap(), (sampler, None));
     }
     for schedule in Schedule::NAMES.iter().map(|name| name.parse::<Schedule>().unwrap()) {
-        assert_eq!(Schedule::from_label(schedule.label()), Some(schedule));
+        assert_eq!(schedule.label().parse().ok(), Some(schedule));
     }
 }
 

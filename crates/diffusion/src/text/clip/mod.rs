@@ -32,18 +32,16 @@ impl TextEncoder for Clip {
         true
     }
 
+    fn is_lone_clip_l(&self) -> bool {
+        self.encoders.iter().all(|encoder| encoder.clip.is_openais())
+    }
+
     fn tokenize(&self, prompts: Prompts<'_>, notes: &mut Vec<String>) -> Result<Tokenized> {
         let parse = |&Text { setting, text }: &Text<'_>| {
             let text = text.or((!self.zeros_for_no_negative).then_some(""));
             text.map(Prompt::parse).transpose().map_err(|why| Error::setting(setting, why))
         };
         let parsed = prompts.texts.iter().map(parse).collect::<Result<Vec<_>>>()?;
-        if let Some(syntax) = parsed.iter().rev().flatten().find_map(|prompt| prompt.foreign_syntax)
-        {
-            notes.push(format!(
-                "the prompt syntax {syntax} is not implemented, and is read as text"
-            ));
-        }
         let (inversions, words) = self.learned_words(prompts.embeddings, notes)?;
         let clip_skip = prompts.clip_skip.unwrap_or(self.reading.clip_skip);
         let rows = Vec::from_iter(parsed.iter().map(Option::as_ref));
