@@ -29,7 +29,9 @@ pub use inkwash_ops as ops;
 pub use inkwash_weights as weights;
 pub use installed::InstalledModel;
 pub use metadata::{NamedControl, NamedFile, Recipe, Settings};
-pub use pipeline::{Abilities, DryRun, Pipeline, PipelineBuilder, PipelineCache};
+pub use pipeline::{
+    Abilities, DenoiserModel, DryRun, Pipeline, PipelineBuilder, PipelineCache, VaeModel,
+};
 pub use request::{
     AdapterSnapshot, Control, ControlKind, Convention, NoiseSource, Precision, Prediction,
     Preprocess, ReferencePreprocess, Request, Sampler, Schedule, Seamless, Setting, SettingKind,

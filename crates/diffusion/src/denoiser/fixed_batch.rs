@@ -3,7 +3,7 @@
 use inkwash_ops::{Backend, DType, DeviceValue, Executable, Observer, Slot, Tensor};
 
 use super::inputs::{Input, Inputs, Rows};
-use super::names::RESIDUAL;
+use super::names::{DOWN_RESIDUAL, RESIDUAL};
 use crate::{Error, Result};
 
 /// Splits all inputs into batches together, pads the last batch with zeros, and joins the results.
@@ -63,7 +63,9 @@ impl<'a> FixedBatch<'a> {
 
     fn check_names(&self, inputs: &Inputs) -> Result<()> {
         let declared = || self.executable.graph().inputs().iter().map(Slot::name);
-        let residuals = declared().filter(|name| name.starts_with(RESIDUAL)).count();
+        let residuals = declared()
+            .filter(|name| name.starts_with(RESIDUAL) && !name.starts_with(DOWN_RESIDUAL))
+            .count();
         if let Some(given) = inputs.listed_residuals.filter(|&given| given != residuals) {
             let problem = format!("has {given} tensors, but the model declares {residuals}");
             return Err(Error::input("residuals", problem));

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use inkwash_ops::{Backend, DeviceValue, Tensor};
+use inkwash_ops::{Backend, DeviceValue, Graph, Tensor};
 
 use super::names::residual_name;
 use crate::{Error, Result};
@@ -117,6 +117,12 @@ impl Inputs {
         self.listed_residuals = Some(residuals.len()).filter(|&count| count > 0);
         let numbered = residuals.into_iter().enumerate();
         numbered.fold(self, |inputs, (i, rows)| inputs.with(&residual_name(i), rows))
+    }
+
+    /// Takes out those that `graph` reads.
+    pub(crate) fn take_for(&mut self, graph: &Graph) -> Self {
+        let named = graph.inputs().iter().filter_map(|slot| self.named.remove_entry(slot.name()));
+        Self { named: named.collect(), listed_residuals: None }
     }
 
     /// All of them on the device, embedded, and with the rows that they have.

@@ -5,7 +5,8 @@
 //!
 //! The [`Pipeline`](crate::Pipeline) has the rest that a sampler needs: `encode_text` before it,
 //! `signal_levels` and `prediction` during it, and `decode` after it. `examples/own_sampler.rs`
-//! uses them all.
+//! uses them all. A program that has its own text encoders needs no pipeline: it can use a
+//! [`DenoiserModel`](crate::DenoiserModel) and a [`VaeModel`](crate::VaeModel).
 //!
 //! ```no_run
 //! use inkwash_diffusion::denoiser::{DenoiserOptions, Inputs, LATENTS, Rows, TIMESTEP};
@@ -23,12 +24,17 @@
 mod fixed_batch;
 mod inputs;
 mod names;
+mod shape;
 mod standalone;
 
 pub use fixed_batch::FixedBatch;
 pub(crate) use inputs::Embedder;
 pub use inputs::{Inputs, Rows, TextEncoding};
-pub use names::{CONTEXT, GUIDANCE, LATENTS, POOLED, SIZES, TIMESTEP, residual_name};
+pub use names::{
+    CONTEXT, GUIDANCE, LATENTS, POOLED, SIZES, TIMESTEP, down_residual_name, reference_name,
+    residual_name,
+};
 pub(crate) use names::{NEXT_TIMESTEP, REFERENCES};
+pub(crate) use shape::CallShape;
 pub(crate) use standalone::predict;
 pub use standalone::{Denoiser, DenoiserOptions};

@@ -27,3 +27,20 @@ pub(super) const RESIDUAL: &str = "residual.";
 pub fn residual_name(index: usize) -> String {
     format!("{RESIDUAL}{index}")
 }
+
+pub(super) const DOWN_RESIDUAL: &str = "residual.down.";
+
+/// For a UNet's [`DenoiserModel`](crate::DenoiserModel), the input that is added where skip connection
+/// `index` branches off, so that the rest of the down path sees it too. A T2I-Adapter makes these.
+/// Each may be left out.
+pub fn down_residual_name(index: usize) -> String {
+    format!("{DOWN_RESIDUAL}{index}")
+}
+
+pub(super) const REFERENCE: &str = "reference.";
+
+/// For an editing model's [`DenoiserModel`](crate::DenoiserModel), the input that holds the latents
+/// of reference picture `index`, `[rows, height, width, channels]`.
+pub fn reference_name(index: usize) -> String {
+    format!("{REFERENCE}{index}")
+}

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::request::limits::{LONGEST_SIDE, MOST_ROWS, require_range};
 
 /// The shape that a [`Denoiser`] is compiled for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct DenoiserOptions {
     pub(crate) rows: usize,
@@ -18,12 +18,13 @@ pub struct DenoiserOptions {
     pub(crate) width: usize,
     pub(crate) tokens: usize,
     pub(crate) residuals: bool,
+    pub(crate) down_residuals: bool,
 }
 
 impl DenoiserOptions {
     /// For latents of this size, one row at a time, with 77 tokens of text and no residuals.
     pub fn new(width: usize, height: usize) -> Self {
-        Self { rows: 1, height, width, tokens: 77, residuals: false }
+        Self { rows: 1, height, width, tokens: 77, residuals: false, down_residuals: false }
     }
 
     /// The rows in one run of the executable.

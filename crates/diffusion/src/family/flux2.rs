@@ -3,8 +3,8 @@
 use super::editing::{Editing, Given};
 use super::guidance::{Guidance, Rule};
 use super::index::Index;
-use super::interface::{Architecture, Family};
-use super::transformer::{FlowModel, Variant, read_config, read_qwen};
+use super::interface::{Architecture, Family, LoneBackbone};
+use super::transformer::{FlowModel, Variant, lone, read_config, read_qwen};
 use crate::Result;
 use crate::model::Autoencoder;
 use crate::model::transformer::Flux2Config;
@@ -43,11 +43,7 @@ impl Family for Flux2 {
     }
 
     fn read(&self, index: &Index<'_>) -> Result<Architecture> {
-        // Its transformer has the same config, and was trained with references that never see the noise.
-        if index.config.get("_class_name", String::new())? == "Flux2KleinKVPipeline" {
-            return Err(index.config.unsupported("_class_name", "use the klein without KV"));
-        }
-        let transformer = Flux2Config::new(&read_config(index, &["tokenizer"])?)?;
+        let transformer = read_transformer(index)?;
         let model = FlowModel {
             text: read_qwen(index, &transformer, READING)?,
             transformer,
@@ -59,4 +55,16 @@ impl Family for Flux2 {
         };
         model.finish(index)
     }
+
+    fn read_lone(&self, index: &Index<'_>) -> Result<LoneBackbone> {
+        Ok(LoneBackbone { edits: true, ..lone(read_transformer(index)?) })
+    }
+}
+
+fn read_transformer(index: &Index<'_>) -> Result<Flux2Config> {
+    // Its transformer has the same config, and was trained with references that never see the noise.
+    if index.config.get("_class_name", String::new())? == "Flux2KleinKVPipeline" {
+        return Err(index.config.unsupported("_class_name", "use the klein without KV"));
+    }
+    Flux2Config::new(&read_config(index, &["tokenizer"])?)
 }

@@ -22,6 +22,26 @@ pub(super) trait Family {
     /// Reads and checks the model's configs and its tokenizers, and no weights.
     fn read(&self, index: &Index<'_>) -> Result<Architecture>;
 
+    /// As [`Self::read`], for the denoiser alone. A lone file then needs none of its other parts.
+    fn read_lone(&self, index: &Index<'_>) -> Result<LoneBackbone> {
+        if index.class("transformer").is_some() {
+            let problem = format!(
+                "{}'s transformer runs only in a pipeline; use Stable Diffusion, Z-Image or FLUX.2 klein",
+                self.name()
+            );
+            return Err(Error::setting("model", problem));
+        }
+        let Architecture { backbone, backbone_part: part, latent, schedule, .. } =
+            self.read(index)?;
+        Ok(LoneBackbone {
+            backbone,
+            part,
+            patch: latent.patch,
+            schedule: Some(schedule),
+            edits: false,
+        })
+    }
+
     /// What `inspect` shows, as labels and texts. It should work on a model that would be refused.
     fn facts(&self, _index: &Index<'_>) -> Result<Vec<(&'static str, String)>> {
         Ok(vec![("family", self.name().into())])
@@ -53,6 +73,18 @@ impl Architecture {
     pub(crate) fn text_parts(&self) -> &[Part] {
         self.text.as_ref().map_or(&[], |(_, parts)| parts)
     }
+}
+
+/// A model's denoiser without the other parts.
+pub(crate) struct LoneBackbone {
+    pub backbone: Box<dyn Backbone>,
+    pub part: Part,
+    /// See [`LatentFormat::patch`].
+    pub patch: usize,
+    /// `None` for a flow transformer.
+    pub schedule: Option<NoiseSchedule>,
+    /// Whether it reads the latents of reference pictures.
+    pub edits: bool,
 }
 
 /// A network's weights within a model.

@@ -3,7 +3,7 @@
 use inkwash_weights::Model;
 
 use super::index::Index;
-use super::interface::{Architecture, Family};
+use super::interface::{Architecture, Family, LoneBackbone};
 use crate::Result;
 
 /// The first that recognises a model runs it.
@@ -32,9 +32,19 @@ pub(super) fn recognise(index: &Index<'_>) -> Result<Option<&'static dyn Family>
 /// Reads and checks all of a model's configs, and no weights. `vae` stands in for the model's own.
 pub(crate) fn read_architecture(model: &Model, vae: Option<&Model>) -> Result<Architecture> {
     let index = Index::read(model, vae)?;
-    let Some(family) = recognise(&index)? else {
+    require_family(&index)?.read(&index)
+}
+
+/// The same for the denoiser alone, with the name of its family.
+pub(crate) fn read_lone_backbone(model: &Model) -> Result<(&'static str, LoneBackbone)> {
+    let index = Index::read(model, None)?;
+    let family = require_family(&index)?;
+    Ok((family.name(), family.read_lone(&index)?))
+}
+
+fn require_family(index: &Index<'_>) -> Result<&'static dyn Family> {
+    recognise(index)?.ok_or_else(|| {
         let names = Vec::from_iter(FAMILIES.iter().map(|family| family.name())).join(", ");
-        return Err(index.config.unsupported("_class_name", &format!("use one of {names}")));
-    };
-    family.read(&index)
+        index.config.unsupported("_class_name", &format!("use one of {names}"))
+    })
 }

@@ -22,5 +22,5 @@ mod z_image;
 pub(crate) use editing::{Given, Placement};
 pub(crate) use guidance::{Guidance, Rule};
 pub use inspect::inspect;
-pub(crate) use interface::{Architecture, Part, ValueRange};
-pub(crate) use list::read_architecture;
+pub(crate) use interface::{Architecture, LoneBackbone, Part, ValueRange};
+pub(crate) use list::{read_architecture, read_lone_backbone};

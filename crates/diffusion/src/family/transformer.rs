@@ -7,7 +7,7 @@ use super::editing::Editing;
 use super::guidance::Guidance;
 use super::index::Index;
 use super::interface::{
-    Architecture, Assumption, Backbone, Defaults, LatentFormat, Part, ValueRange,
+    Architecture, Assumption, Backbone, Defaults, LatentFormat, LoneBackbone, Part, ValueRange,
 };
 use crate::Result;
 use crate::denoiser::Embedder;
@@ -73,11 +73,7 @@ impl<T: Transformer> FlowModel<T> {
         let vae_part = Part::new("vae", vae.clone());
         let scale_factor = vae.scale_factor();
         Ok(Architecture {
-            backbone_part: Part {
-                range: ValueRange::BeyondF16,
-                lora_names: |tensors| LoraTarget::transformer(tensors),
-                ..Part::new("transformer", transformer.clone())
-            },
+            backbone_part: backbone_part(&transformer),
             text: Some(text),
             latent: LatentFormat {
                 channels,
@@ -99,6 +95,21 @@ impl<T: Transformer> FlowModel<T> {
             backbone: Box::new(TransformerBackbone { transformer, scale_factor }),
         })
     }
+}
+
+fn backbone_part(transformer: &impl Transformer) -> Part {
+    Part {
+        range: ValueRange::BeyondF16,
+        lora_names: |tensors| LoraTarget::transformer(tensors),
+        ..Part::new("transformer", transformer.clone())
+    }
+}
+
+/// With no VAE, its sizes are counted in latents.
+pub(super) fn lone<T: Transformer>(transformer: T) -> LoneBackbone {
+    let part = backbone_part(&transformer);
+    let backbone = Box::new(TransformerBackbone { transformer, scale_factor: 1 });
+    LoneBackbone { backbone, part, patch: T::PATCH, schedule: None, edits: false }
 }
 
 /// The transformer's config. `parts` are those that the family has besides that, a text encoder and

@@ -227,7 +227,16 @@ impl Backbone for UnetBackbone {
         let text = TextInput::Projected { prompts };
         unet::graph(
             &self.config,
-            Shape { rows, height, width, tokens, text, residuals: false, is_cut },
+            Shape {
+                rows,
+                height,
+                width,
+                tokens,
+                text,
+                residuals: false,
+                down_residuals: false,
+                is_cut,
+            },
             controls,
         )
     }
@@ -280,9 +289,10 @@ impl Backbone for UnetBackbone {
     }
 
     fn standalone_graph(&self, options: DenoiserOptions) -> Result<Graph> {
-        let DenoiserOptions { rows, height, width, tokens, residuals } = options;
+        let DenoiserOptions { rows, height, width, tokens, residuals, down_residuals } = options;
         let text = TextInput::Context;
-        let shape = Shape { rows, height, width, tokens, text, residuals, is_cut: false };
+        let shape =
+            Shape { rows, height, width, tokens, text, residuals, down_residuals, is_cut: false };
         unet::graph(&self.config, shape, &[])
     }
 }

@@ -2,8 +2,8 @@
 
 use super::guidance::{Guidance, Rule};
 use super::index::Index;
-use super::interface::{Architecture, Family};
-use super::transformer::{FlowModel, Variant, read_config, read_qwen};
+use super::interface::{Architecture, Family, LoneBackbone};
+use super::transformer::{FlowModel, Variant, lone, read_config, read_qwen};
 use crate::Result;
 use crate::model::Autoencoder;
 use crate::model::transformer::ZImageConfig;
@@ -39,7 +39,7 @@ impl Family for ZImage {
     }
 
     fn read(&self, index: &Index<'_>) -> Result<Architecture> {
-        let transformer = ZImageConfig::new(&read_config(index, &["tokenizer"])?)?;
+        let transformer = read_transformer(index)?;
         let most_tokens = Reading::CHAT.most_tokens.min(transformer.most_tokens());
         let reading = Reading { layers: &[-2], most_tokens, ..Reading::CHAT };
         let scheduler = index.scheduler_config()?;
@@ -57,4 +57,12 @@ impl Family for ZImage {
         }
         .finish(index)
     }
+
+    fn read_lone(&self, index: &Index<'_>) -> Result<LoneBackbone> {
+        read_transformer(index).map(lone)
+    }
+}
+
+fn read_transformer(index: &Index<'_>) -> Result<ZImageConfig> {
+    ZImageConfig::new(&read_config(index, &["tokenizer"])?)
 }

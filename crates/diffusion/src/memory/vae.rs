@@ -3,7 +3,7 @@
 use inkwash_ops::{Graph, Tensor};
 
 use super::budget::Budget;
-use super::estimate::{Estimate, Phase};
+use super::estimate::{Estimate, Phase, Usage};
 use super::split::{Needs, Split};
 use crate::Result;
 use crate::error::require_finite;
@@ -64,6 +64,26 @@ impl VaeRun {
         Ok(())
     }
 
+    /// As [`Self::fit`], for a half that runs by itself beside `others` bytes of weights.
+    pub(crate) fn fit_alone(
+        &mut self,
+        stores: &Stores,
+        vae: &Store,
+        others: u64,
+        budget: &Budget,
+    ) -> Result<Estimate> {
+        let throughout = Usage { device: others, host: 0 };
+        let mut estimate =
+            Estimate { throughout, initial_scratch: stores.scratch, ..Estimate::default() };
+        *self.phase(&mut estimate) = Phase::of(vae, [&self.graph])?;
+        self.split_to_fit(vae, &mut estimate, budget)?;
+        Ok(estimate)
+    }
+
+    fn phase<'a>(&self, estimate: &'a mut Estimate) -> &'a mut Phase {
+        if self.stage == Stage::Encode { &mut estimate.encode } else { &mut estimate.decode }
+    }
+
     fn split_to_fit(
         &mut self,
         vae: &Store,
@@ -91,8 +111,7 @@ impl VaeRun {
 
     fn with_strips(&self, estimate: &Estimate, Needs { scratch, host }: Needs) -> Estimate {
         let mut estimate = estimate.clone();
-        let phase =
-            if self.stage == Stage::Encode { &mut estimate.encode } else { &mut estimate.decode };
+        let phase = self.phase(&mut estimate);
         *phase = Phase { scratch, host, ..*phase };
         estimate
     }

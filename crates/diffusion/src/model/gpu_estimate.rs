@@ -127,6 +127,7 @@ fn unet_step(model: Checkpoint, side: usize) -> Estimate {
         tokens: 77,
         text,
         residuals: false,
+        down_residuals: false,
         is_cut: false,
     };
     let step = unet::graph(&UnetConfig::new(&config).unwrap(), shape, &[]).unwrap();

@@ -1,6 +1,6 @@
 //! The UNet, conditional or not.
 
-use inkwash_ops::{Graph, TensorType};
+use inkwash_ops::{Graph, TensorType, Value};
 
 use super::clip::WINDOW;
 use super::controlnet::{Branch, ControlNetConfig};
@@ -11,7 +11,7 @@ use super::step_parts::{DEEP, PREDICTION, PROBE};
 use super::unet_blocks::Blocks;
 use super::unet_config::UnetConfig;
 use crate::Result;
-use crate::denoiser::{CONTEXT, LATENTS, residual_name};
+use crate::denoiser::{CONTEXT, LATENTS, down_residual_name, residual_name};
 
 /// What an executable is compiled for.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,8 @@ pub(crate) struct Shape {
     pub text: TextInput,
     /// Whether the caller may add to the skip connections and to the middle block's output.
     pub residuals: bool,
+    /// Whether the caller may add to the down path, before each skip connection.
+    pub down_residuals: bool,
     /// See [`Call::is_cut`](super::Call::is_cut).
     pub is_cut: bool,
 }
@@ -51,15 +53,17 @@ pub(crate) fn graph(config: &UnetConfig, shape: Shape, controls: &[Branch<'_>]) 
     let blocks = Blocks::new(&mut net, config, rows, text);
 
     let first = net.conv3("conv_in", latents, config.levels[0].channels);
-    let mut features = blocks.encode(&mut net, first);
+    let mut features =
+        blocks.encode_with(&mut net, first, |net, i, x| match shape.down_residuals {
+            true => plus_input(net, x, &down_residual_name(i)),
+            false => x,
+        });
     for control in controls {
         control.add_residuals(&mut net, latents, text, &mut features);
     }
     if shape.residuals {
         for (i, feature) in features.iter_mut().enumerate() {
-            let ty = TensorType::f32(net.shape(*feature));
-            let residual = net.input(&residual_name(i), ty);
-            *feature = net.add(*feature, residual);
+            *feature = plus_input(&mut net, *feature, &residual_name(i));
         }
     }
     let [deep, x] = blocks.decode(&mut net, &features);
@@ -75,6 +79,12 @@ pub(crate) fn graph(config: &UnetConfig, shape: Shape, controls: &[Branch<'_>]) 
     }
     net.output(PREDICTION, x);
     net.finish()
+}
+
+fn plus_input(net: &mut Net, x: Value, name: &str) -> Value {
+    let ty = TensorType::f32(net.shape(x));
+    let input = net.input(name, ty);
+    net.add(x, input)
 }
 
 const LAYER_PREFIXES: &[&str] = &[
@@ -97,6 +107,7 @@ fn smallest_shape(config: &UnetConfig) -> Shape {
         tokens: WINDOW,
         text,
         residuals: false,
+        down_residuals: false,
         is_cut: false,
     }
 }

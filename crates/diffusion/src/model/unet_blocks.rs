@@ -68,17 +68,34 @@ impl<'a> Blocks<'a> {
 
     /// The down path: the skip connections in order, then the middle block's output.
     pub(super) fn encode(self, net: &mut Net, x: Value) -> Vec<Value> {
-        let (levels, mut x) = (&self.config.levels, net.rows_like(x, self.time));
-        let mut features = vec![x];
+        self.encode_with(net, x, |_, _, x| x)
+    }
+
+    /// As [`Self::encode`]. `steer` gets each skip connection's index and value, and the path goes on
+    /// with its result.
+    pub(super) fn encode_with(
+        self,
+        net: &mut Net,
+        x: Value,
+        steer: impl Fn(&mut Net, usize, Value) -> Value,
+    ) -> Vec<Value> {
+        let (levels, x, mut features) =
+            (&self.config.levels, net.rows_like(x, self.time), Vec::new());
+        let mut branch_off = |net: &mut Net, x| {
+            let x = steer(net, features.len(), x);
+            features.push(x);
+            x
+        };
+        let mut x = branch_off(net, x);
         for (i, level) in levels.iter().enumerate() {
             net.scope(format_args!("down_blocks.{i}"), |net| {
                 for (j, &attention) in level.down.iter().enumerate() {
                     x = self.layer(net, j, x, level.channels, attention);
-                    features.push(x);
+                    x = branch_off(net, x);
                 }
                 if i + 1 < levels.len() {
                     x = downsample(net, x, self.config.pads_evenly);
-                    features.push(x);
+                    x = branch_off(net, x);
                 }
             });
         }

@@ -1,15 +1,17 @@
 //! The networks one at a time, for a sampler of the caller's own.
 
-use inkwash_ops::{Footprint, Graph};
+use inkwash_ops::Graph;
 
 use super::Pipeline;
+use super::room::make_room;
 use super::settled::takes_no_text;
+use super::vae_model::sides;
 use crate::denoiser::{Denoiser, DenoiserOptions, Rows, TextEncoding};
 use crate::error::require_finite;
-use crate::memory::{Budget, Usage, VaeRun};
+use crate::memory::VaeRun;
 use crate::request::limits::{LONGEST_SIDE, MOST_ROWS, require_range};
 use crate::request::tags::take_tags;
-use crate::runtime::{Adapted, Monitor, Stage, Store, Stores};
+use crate::runtime::{Adapted, Monitor, Stage, Stores};
 use crate::text::{Prompts, Text};
 use crate::{Error, Picture, Prediction, Result};
 
@@ -81,17 +83,7 @@ impl Pipeline {
     pub fn decode(&mut self, samples: &Rows) -> Result<Vec<Picture>> {
         let format = self.model.architecture.latent;
         let (channels, scale) = (format.channels, format.scale_factor);
-        let fits = |side: usize| (1..=LONGEST_SIDE / scale).contains(&side);
-        let (height, width) = match *samples.shape() {
-            [_, height, width, found] if found == channels && fits(height) && fits(width) => {
-                (height, width)
-            }
-            ref shape => {
-                let problem =
-                    format!("has shape {shape:?}; give [rows, height, width, {channels}]");
-                return Err(Error::input("samples", problem));
-            }
-        };
+        let [_, height, width] = sides("samples", samples, channels, [1, LONGEST_SIDE / scale])?;
         require_finite(samples.values(), "the sampler")?;
         let picture = |values: &[f32]| {
             Picture::from_values(width * scale, height * scale, values, String::new())
@@ -116,28 +108,10 @@ impl Pipeline {
         work: impl FnOnce(&mut Stores, &Adapted, &mut Monitor<'_>) -> Result<T>,
     ) -> Result<T> {
         self.engine.with_stores(|stores| {
-            let (budget, network) = (Budget::new(stores, self.engine.limits()), &adapted.network);
-            let total =
-                |adapted: &Adapted| Store::new(self.engine.backend(), adapted)?.footprint(graph);
-            let (unmerged, merged) = (total(&adapted.merged_within(0))?, total(adapted)?);
-            let usage = |stores: &Stores, own: Footprint| Usage {
-                device: stores.bytes_besides(network) + own.weights + own.scratch,
-                host: 0,
-            };
-            if budget.excess(&[usage(stores, merged)]) > 0 {
-                let model = &self.model;
-                stores.evict_all_but(&Vec::from_iter(
-                    [&model.backbone].into_iter().chain(&model.text).chain(&model.vae),
-                ));
-            }
-            let used = usage(stores, unmerged);
-            if budget.excess(&[used]) > 0 {
-                return Err(budget.refusal([&[used][..]]));
-            }
-            let wanted = merged.weights.saturating_sub(unmerged.weights);
-            let limit = budget.merging_limit(used, wanted, stores.merging_limit(network));
-            stores.scratch = stores.scratch.max(merged.scratch);
-            let adapted = adapted.merged_within(limit.min(adapted.patches.spare_memory()));
+            let model = &self.model;
+            let kept =
+                Vec::from_iter([&model.backbone].into_iter().chain(&model.text).chain(&model.vae));
+            let adapted = make_room(stores, self.engine.limits(), (adapted, &[graph]), &kept)?;
             let result = Monitor::unwatched(|monitor| work(stores, &adapted, monitor));
             self.model.check_intact().and(self.loras.check_intact()).and(result)
         })

@@ -49,6 +49,27 @@ fn precision_note(asked: Precision, prefers_f16: bool, used: Precision) -> Optio
     }
 }
 
+/// The width of a backbone's activations, and notes if that is not what was asked for.
+pub(super) fn precision_of(engine: &Engine, backbone: &Network) -> (Precision, Vec<String>) {
+    let precision = match engine.backend().activations(backbone.options()) {
+        _ if engine.backend().uses_int8(backbone.options()) => Precision::Int8,
+        Encoding::F16 => Precision::F16,
+        Encoding::Bf16 => Precision::Bf16,
+        _ => Precision::F32,
+    };
+    let prefers_f16 = engine.backend().uses_half();
+    let mut notes =
+        Vec::from_iter(precision_note(engine.asked_precision(), prefers_f16, precision));
+    if backbone.tensors().is_quantised()
+        && (engine.asked_precision(), precision) == (Precision::Auto, Precision::Int8)
+    {
+        notes.push(
+            "the model's weights are quantised, so it runs in int8; f32 is exact and slower".into(),
+        );
+    }
+    (precision, notes)
+}
+
 impl Loaded {
     /// A request that is `expected` is checked before any weights are downloaded. Every part
     /// runs in a type that holds the range `least`.
@@ -100,22 +121,8 @@ impl Loaded {
         let vae = vae_part.zip(vae).map(open);
         let text = text_parts.iter().zip(text).map(open).collect();
         let backbone = open((&architecture.backbone_part, backbone));
-        let precision = match engine.backend().activations(backbone.options()) {
-            _ if engine.backend().uses_int8(backbone.options()) => Precision::Int8,
-            Encoding::F16 => Precision::F16,
-            Encoding::Bf16 => Precision::Bf16,
-            _ => Precision::F32,
-        };
-        let prefers_f16 = engine.backend().uses_half();
-        notes.extend(precision_note(engine.asked_precision(), prefers_f16, precision));
-        if is_quantised
-            && (engine.asked_precision(), precision) == (Precision::Auto, Precision::Int8)
-        {
-            notes.push(
-                "the model's weights are quantised, so it runs in int8; f32 is exact and slower"
-                    .into(),
-            );
-        }
+        let (precision, on_precision) = precision_of(engine, &backbone);
+        notes.extend(on_precision);
         let named_encoder = |encoder: &Arc<Model>| {
             Ok((encoder.name().into(), encoder.tensors("text_encoder")?.fingerprint()))
         };

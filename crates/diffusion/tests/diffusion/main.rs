@@ -14,6 +14,7 @@ mod large;
 mod lifetime;
 mod masks;
 mod memory;
+mod models;
 mod named_files;
 mod parts;
 mod passes;

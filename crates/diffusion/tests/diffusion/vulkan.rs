@@ -3,8 +3,10 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use inkwash_diffusion::weights::Model;
 use inkwash_diffusion::{
-    Device, Engine, EngineBuilder, Error, Event, Pipeline, Precision, Request, Sampler,
+    DenoiserModel, Device, Engine, EngineBuilder, Error, Event, Pipeline, Precision, Request,
+    Sampler,
 };
 use inkwash_synthetic::{Checkpoint, FlowModel, Weight};
 use inkwash_vulkan::compute::{Instance, Statistics};
@@ -121,6 +123,29 @@ fn a_model_that_is_larger_than_the_limit_gives_the_same_picture_within_it() {
         assert!(is_streamed && found == wanted);
         assert!(peak <= most && most < resident);
     }
+}
+
+#[test]
+#[ignore = "needs a Vulkan driver"]
+fn a_denoiser_by_itself_streams_what_does_not_fit() {
+    let folder = Folder::of(Checkpoint::tiny_sd1());
+    let predict = |limit| {
+        let gpu = Vulkan::new(&Instance::validated().unwrap(), 0, Options::default()).unwrap();
+        let engine =
+            Engine::builder().max_device_memory(limit).backend(Arc::new(gpu.clone())).build()?;
+        let mut denoiser = DenoiserModel::new(&Model::from_path(folder.0.path())?, &engine)?;
+        let mut is_streamed = false;
+        let rows = denoiser.predict(crate::models::inputs([3, 2, 2], 3), |event| {
+            is_streamed |= matches!(event, Event::Note { text, .. } if text.contains("streamed"));
+            ControlFlow::Continue(())
+        })?;
+        Ok((rows, is_streamed, gpu.statistics().peak_bytes_held))
+    };
+    let Err(Error::OverBudget { needed, .. }) = predict(1) else { panic!("one byte was enough") };
+    let (wanted, is_streamed, resident) = predict(u64::MAX).unwrap();
+    assert!(!is_streamed);
+    let (found, is_streamed, peak) = predict(needed.midpoint(resident)).unwrap();
+    assert!(is_streamed && found == wanted && peak < resident);
 }
 
 #[test]

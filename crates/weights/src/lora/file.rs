@@ -19,7 +19,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Lora(Arc<Parsed>);
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Parsed {
     tensors: Tensors,
     fingerprint: String,
@@ -28,7 +28,7 @@ struct Parsed {
     unknown: Vec<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Layer {
     /// With its prefix, and with underscores for dots.
     pub(super) name: String,
@@ -121,6 +121,16 @@ impl Lora {
     /// See [`Tensors::fingerprint`].
     pub fn fingerprint(&self) -> String {
         self.0.fingerprint.clone()
+    }
+
+    /// The adapter without its layers for text encoders, and how many those are. It is for a
+    /// program whose text encoders run elsewhere.
+    pub fn without_text_layers(&self) -> (Self, usize) {
+        let is_for_text = |layer: &Layer| {
+            ["lora_te", "text_encoder"].iter().any(|start| layer.name.starts_with(start))
+        };
+        let (text, layers): (Vec<_>, _) = self.0.layers.iter().cloned().partition(is_for_text);
+        (Self(Arc::new(Parsed { layers, ..Parsed::clone(&self.0) })), text.len())
     }
 
     /// What it reads its factors from.

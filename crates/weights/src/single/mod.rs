@@ -53,6 +53,8 @@ impl SingleFile {
                 Some(()) => _ = single.add_controlnet(),
                 None => _ = single.add_transformer(),
             },
+            // No pipeline can run it, but a program with its own text encoder can.
+            Kind::Other if recognise::is_lone_unet(&single.file) => _ = single.add_checkpoint(),
             Kind::TextEncoder => _ = single.add_text_encoder(),
             Kind::ControlNet => _ = single.add_controlnet(),
             Kind::Vae => {

@@ -42,6 +42,12 @@ pub(crate) fn recognise_checkpoint(file: &Tensors) -> Option<Contents> {
     Some(if inpaints { contents.with_noun("an inpainting checkpoint") } else { contents })
 }
 
+/// Whether it would be a checkpoint if it had a text encoder.
+pub(super) fn is_lone_unet(file: &Tensors) -> bool {
+    let is_unet = parts::unet(file).is_some_and(|unet| unet.shape("conv_out.weight").is_some());
+    is_unet && parts::text_encoders(file, 0).next().is_none() && !file.has_prefix("edm_")
+}
+
 pub(crate) fn recognise_controlnet(file: &Tensors) -> Option<Contents> {
     let fault = file.shape("difference").map(|_| "a ControlNet stored as a difference");
     Some(recognise_denoiser(&parts::controlnet(file)?, Kind::ControlNet, fault))

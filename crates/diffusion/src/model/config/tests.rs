@@ -22,7 +22,16 @@ fn changed(mut values: Value, changes: Value) -> Config {
 
 fn shape(side: usize) -> Shape {
     let text = TextInput::Context;
-    Shape { rows: 1, height: side, width: side, tokens: 77, text, residuals: false, is_cut: false }
+    Shape {
+        rows: 1,
+        height: side,
+        width: side,
+        tokens: 77,
+        text,
+        residuals: false,
+        down_residuals: false,
+        is_cut: false,
+    }
 }
 
 fn build_unet(config: &Config) -> Result<()> {
