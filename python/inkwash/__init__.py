@@ -4,14 +4,17 @@ import importlib
 from typing import TYPE_CHECKING
 
 from ._native import __version__
+from .denoiser import Denoiser
 from .errors import Cancelled, DeviceError, Error, FileError, Note, OutOfMemoryError, SettingError
 from .line_art import lineart
 from .pictures import Picture
 from .pipeline import Pipeline
 from .upscaler import Upscaler, upscale
+from .vae import Vae
 
 __all__ = [
     "Cancelled",
+    "Denoiser",
     "DeviceError",
     "Error",
     "FileError",
@@ -21,6 +24,7 @@ __all__ = [
     "Pipeline",
     "SettingError",
     "Upscaler",
+    "Vae",
     "__version__",
     "lineart",
     "upscale",

@@ -2,7 +2,7 @@
 
 mod array;
 mod batch;
-mod engine;
+mod denoiser;
 mod error;
 mod keywords;
 mod lineart;
@@ -20,6 +20,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<batch::Batch>()?;
     module.add_class::<batch::Row>()?;
+    module.add_class::<denoiser::Denoiser>()?;
+    module.add_class::<denoiser::Vae>()?;
     module.add_class::<keywords::Setting>()?;
     module.add_class::<picture::Input>()?;
     module.add_class::<picture::Output>()?;

@@ -42,6 +42,11 @@ impl Listener {
         }
     }
 
+    /// Calls `poll`, if there is one, whenever it is time to look for Ctrl-C.
+    pub(crate) fn poll(&self, poll: Option<&Py<PyAny>>) -> ControlFlow<()> {
+        self.watch.poll(|py| poll.iter().try_for_each(|poll| poll.call0(py).map(drop)))
+    }
+
     pub(crate) fn note(&self, text: &str) -> ControlFlow<()> {
         self.tell("note", (with_keywords(text),))
     }

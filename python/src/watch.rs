@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use inkwash_diffusion::Result;
-use inkwash_diffusion::weights::Hub;
 use pyo3::prelude::*;
 
 use crate::error::exception;
@@ -37,13 +36,21 @@ impl Watch {
 
     /// Says whether to go on. It is cheap enough to call between any two kernels.
     pub(crate) fn proceed(&self) -> ControlFlow<()> {
+        self.poll(|_| Ok(()))
+    }
+
+    /// As [`Self::proceed`], and runs `callback` whenever it looks for signals.
+    pub(crate) fn poll(
+        &self,
+        callback: impl FnOnce(Python<'_>) -> PyResult<()>,
+    ) -> ControlFlow<()> {
         let is_recent = |state: &State| {
             state.raised.is_none() && state.checked.is_some_and(|at| at.elapsed() < SIGNAL_INTERVAL)
         };
         if is_recent(&self.state()) {
             return ControlFlow::Continue(());
         }
-        self.call(|_| Ok(()))
+        self.call(callback)
     }
 
     /// Runs `callback` with the GIL. An exception, from it or from a signal, stops the work.
@@ -60,12 +67,6 @@ impl Watch {
         let Err(raised) = called else { return ControlFlow::Continue(()) };
         state.raised = Some(raised);
         ControlFlow::Break(())
-    }
-
-    /// The environment's hub, whose downloads this watch can stop.
-    pub(crate) fn hub(&self) -> Hub {
-        let watch = self.clone();
-        Hub::from_env().on_progress(move |_| watch.proceed())
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -27,9 +27,13 @@ pub(crate) fn programs() -> Result<PathBuf, String> {
 
 /// An interpreter in the package's folder. Build the workspace's libraries first.
 pub(crate) fn interpreter() -> Result<Command, Problem> {
+    with_package(tools::python()?)
+}
+
+/// As [`interpreter`], for another environment's.
+pub(crate) fn with_package(mut python: Command) -> Result<Command, Problem> {
     static PLACED: OnceLock<Result<(), Problem>> = OnceLock::new();
     PLACED.get_or_init(place_native_module).clone()?;
-    let mut python = tools::python()?;
     python.current_dir(folder()).env("INKWASH_PROGRAMS", programs()?);
     Ok(python)
 }

@@ -34,6 +34,13 @@ static PYTHON: Tool = Tool::new(
     ],
 );
 
+/// With the versions of `testing/parity/requirements.txt`.
+static DIFFUSERS: Tool = Tool::new(
+    VENV,
+    "diffusers",
+    &["diffusers==0.43.0", "torch==2.16.0", "transformers==5.27.1", "pytest==9.2.0"],
+);
+
 /// NVIDIA's libraries and headers. The committed bindings are those of these versions, so run
 /// `cargo xtask codegen cuda-bindings` after a change.
 pub(crate) static NVIDIA: Tool = Tool::new(
@@ -106,6 +113,11 @@ pub(crate) fn install_ahead() {
 /// The interpreter that has our Python packages.
 pub(crate) fn python() -> Result<Command, Problem> {
     Ok(Command::new(interpreter(&PYTHON.folder()?)))
+}
+
+/// An interpreter that has diffusers and PyTorch.
+pub(crate) fn diffusers() -> Result<Command, Problem> {
+    Ok(Command::new(interpreter(&DIFFUSERS.folder()?)))
 }
 
 /// Every tool but Python is built for this system alone.

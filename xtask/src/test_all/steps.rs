@@ -14,6 +14,8 @@ const BINDINGS: When = Unless(|| {
     is_same.then_some("the bindings and their generator are those of the last release")
 });
 
+const DIFFUSERS: When = Unless(|| Some("it installs PyTorch, which takes several GB"));
+
 const AVX512: When = Unless(|| {
     other_machines::has_avx512().then_some("`tests` runs these kernels on this processor")
 });
@@ -37,7 +39,10 @@ pub(super) const STEPS: &[Step] = &[
     step("vulkan-old", NotQuick, vulkan::old_driver),
     step("gpu-bundle", NotQuick, |_| bundle::small()),
     step("ray", NotQuick, |_| python::pytest(&["tests/test_ray.py"])),
-    step("python", NotQuick, |_| python::pytest(&["--ignore", "tests/test_ray.py"])),
+    step("python", NotQuick, |_| {
+        python::pytest(&["--ignore=tests/test_ray.py", "--ignore=tests/test_diffusers.py"])
+    }),
+    step("python-diffusers", DIFFUSERS, |_| python::in_diffusers()),
     step("docs", NotQuick, |_| lints::docs()),
     step("kit", NotQuick, |scope| cases::run(Checker::Kit, Device::Cpu, scope)),
     step("kit-cuda", NotQuick, |scope| cases::run(Checker::Kit, Device::Cuda, scope)),
