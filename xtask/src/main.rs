@@ -3,6 +3,7 @@
 mod bench;
 mod cargo;
 mod codegen;
+mod comfyui;
 mod error;
 mod gpu_bundle;
 mod output;
@@ -50,6 +51,12 @@ const TASKS: &[Task] = &[
                 --install the command and the Python package, which is built in that cargo profile; \
                 uploads nothing",
         run: package::run,
+    },
+    Task {
+        name: "comfyui",
+        arguments: "FOLDER [CASE...] [--speed [SIDE]] [--python PROGRAM] [--native FILE] [--work FOLDER]",
+        about: "run the nodes in the ComfyUI in FOLDER beside its stock nodes, or time their --speed",
+        run: comfyui::run,
     },
     Task {
         name: "gpu-bundle",
