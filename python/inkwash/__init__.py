@@ -1,6 +1,8 @@
 """Diffusion image generation on CPUs, Vulkan and CUDA."""
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING
 
 from ._native import __version__
@@ -29,6 +31,9 @@ __all__ = [
     "lineart",
     "upscale",
 ]
+
+# NVIDIA's wheels may be in this environment, which a notebook's kernel does not activate.
+os.environ.setdefault("INKWASH_CUDA_PATH", sys.prefix)
 
 if TYPE_CHECKING:
     from . import ray as ray

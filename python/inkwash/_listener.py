@@ -57,8 +57,10 @@ class Listener:
         if self._callback and self._callback(done, total) is False:
             raise Cancelled("the callback returned False")
 
-    def download(self, file: str, done: int, total: int) -> None:
-        if total >= _LEAST_BYTES:
+    def download(self, file: str, done: int, total: int, waiting: str | None) -> None:
+        if waiting:
+            self.note(waiting)
+        elif total >= _LEAST_BYTES:
             self._show(file, done, total, {"unit": "B", "unit_scale": True})
 
     def picture(self, output: _native.Output) -> None:

@@ -30,6 +30,7 @@ class Input:
         bits: int,
         name: str,
         dpi: tuple[float, float] | None,
+        profile: bytes | None,
         settings: str | None,
     ) -> None: ...
 
@@ -38,6 +39,7 @@ class Output:
     rgb: bytes
     alpha: bytes | None
     settings: str
+    profile: bytes | None
     dpi: tuple[float, float] | None
 
 def read_picture(path: str) -> NDArray[np.float32]: ...

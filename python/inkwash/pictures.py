@@ -24,7 +24,7 @@ class Picture(Image.Image):
     """A PIL image whose `info["parameters"]` has the settings that made it."""
 
     def save(self, fp: _File, format: str | None = None, **params: object) -> None:
-        """As PIL's. The settings and the dpi go into the file as the command writes them."""
+        """As PIL's. The settings, the dpi and the colour profile go into the file too."""
         super().save(fp, format, **(_metadata(self, format or _format_of(fp)) | params))
 
 
@@ -64,6 +64,8 @@ def from_output(output: _native.Output) -> Picture:
     image.info["parameters"] = output.settings
     if output.dpi:
         image.info["dpi"] = output.dpi
+    if output.profile:
+        image.info["icc_profile"] = output.profile
     image.__class__ = Picture
     return cast(Picture, image)
 
@@ -75,12 +77,12 @@ def to_input(keyword: str, picture: object) -> _native.Input:
         raise SettingError(keyword, f"the array has {len(batch)} pictures; give one")
     if batch.dtype.kind == "f":
         batch = np.rint(batch * 65535).astype(np.uint16)
-    name, dpi, settings = "picture", None, None
+    name, info = "picture", {}
     if isinstance(picture, Image.Image):
-        name = Path(os.fsdecode(getattr(picture, "filename", ""))).name or name
-        dpi, settings = picture.info.get("dpi"), picture.info.get("parameters")
+        name, info = Path(os.fsdecode(getattr(picture, "filename", ""))).name or name, picture.info
     size = batch.shape[2], batch.shape[1]
-    return _native.Input(batch.tobytes(), size, 8 * batch.itemsize, name, dpi, settings)
+    dpi, profile, settings = info.get("dpi"), info.get("icc_profile"), info.get("parameters")
+    return _native.Input(batch.tobytes(), size, 8 * batch.itemsize, name, dpi, profile, settings)
 
 
 def levels(keyword: str, picture: object) -> NDArray[Any]:

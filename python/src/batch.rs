@@ -96,7 +96,8 @@ impl Row {
 
     #[getter]
     fn warnings(&self) -> Vec<String> {
-        self.job.warnings.iter().map(|text| with_keywords(text)).collect()
+        let on_quality = self.job.note_on_quality(self.names.format());
+        self.job.warnings.iter().chain(&on_quality).map(|text| with_keywords(text)).collect()
     }
 
     /// Where its contact sheet goes, if it has one.
@@ -137,7 +138,10 @@ impl Row {
         controlnet: usize,
         file: &[u8],
     ) -> PyResult<PathBuf> {
-        write(py, self.names.control_map(0, controlnet), file)
+        let (path, inputs) = (self.names.control_map(0, controlnet), self.job.inputs());
+        // This checks that it is none of the inputs.
+        OutputNames::new(&path, 1, false, &Vec::from_iter(inputs)).map_err(exception)?;
+        write(py, path, file)
     }
 
     /// Writes the sheet of its files. `lossless` has PNGs in place of those that are JPEGs.

@@ -55,7 +55,8 @@ impl Listener {
     pub(crate) fn hub(&self) -> Hub {
         let listener = self.clone();
         Hub::from_env().on_progress(move |download| {
-            listener.tell("download", (download.file, download.done, download.total))
+            listener
+                .tell("download", (download.file, download.done, download.total, download.waiting))
         })
     }
 

@@ -26,6 +26,7 @@ impl Input {
         bits: u8,
         name: String,
         dpi: Option<[f64; 2]>,
+        profile: Option<&[u8]>,
         settings: Option<&str>,
     ) -> PyResult<Self> {
         let picture = if bits == 16 {
@@ -34,7 +35,8 @@ impl Input {
         } else {
             InputPicture::from_levels(size.0, size.1, levels.to_vec())
         };
-        let picture = picture.map_err(exception)?.named(name).with_dpi(dpi);
+        let picture =
+            picture.map_err(exception)?.named(name).with_dpi(dpi).with_colour_profile(profile);
         Ok(Self { picture, settings: settings.map(Settings::parse) })
     }
 
@@ -74,6 +76,11 @@ impl Output {
     #[getter]
     fn settings(&self) -> &str {
         self.0.settings()
+    }
+
+    #[getter]
+    fn profile(&self) -> Option<&[u8]> {
+        self.0.colour_profile()
     }
 
     #[getter]

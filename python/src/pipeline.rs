@@ -1,11 +1,11 @@
 //! The native half of `inkwash.Pipeline`.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use inkwash_diffusion::jobs::{Given, Job, WarmPipeline};
-use inkwash_diffusion::{Error, Event, InputPicture, Request};
+use inkwash_diffusion::{Error, Event, Request};
 use pyo3::prelude::*;
 
 use crate::error::{exception, exception_for, setting_error};
@@ -56,15 +56,16 @@ impl Pipeline {
             }
             error => exception_for(&flags, error),
         };
-        let open = |path: &Path| match pictures.get(path) {
-            Some(input) => Ok(input.get().picture.clone()),
-            None => InputPicture::open(path),
-        };
         let mut warm = self.lock()?;
         let warm = &mut *warm;
         let mut generate = || {
             let job = defaults.job(Given::default())?;
-            self.run(warm, &job, &job.request.clone().open_pictures(open)?)
+            let request = warm.read_pictures(&job.flags, &job.request, |reader, path| {
+                let Some(input) = pictures.get(path) else { return reader.open(path) };
+                reader.hold(&input.get().picture);
+                Ok(input.get().picture.clone())
+            })?;
+            self.run(warm, &job, &request)
         };
         self.listener.run(listener, || Ok(generate()))?.map_err(explained)
     }

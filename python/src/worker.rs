@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use inkwash_diffusion::jobs::{Flags, WarmPipeline};
-use inkwash_diffusion::{
-    Error, Event, InputPicture, OutputPattern, Picture, PictureFormat, Request, Result,
-};
+use inkwash_diffusion::{Event, OutputPattern, Picture, PictureFormat, Request, Result};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -18,6 +16,9 @@ use crate::keywords::{self, Pairs};
 #[pyclass(frozen, module = "inkwash._native")]
 #[derive(Default)]
 pub(crate) struct Worker(Mutex<WarmPipeline>);
+
+/// The contents of a row's inputs.
+type Files = HashMap<PathBuf, PyBackedBytes>;
 
 /// Files' contents.
 #[derive(IntoPyObject)]
@@ -36,22 +37,16 @@ impl Worker {
         Self::default()
     }
 
-    /// Runs a task of a `Row`. `files` has the contents of the row's inputs.
-    fn make(
-        &self,
-        py: Python<'_>,
-        request: &str,
-        pairs: Pairs,
-        files: HashMap<PathBuf, PyBackedBytes>,
-    ) -> PyResult<Made> {
+    /// Runs a task of a `Row`.
+    fn make(&self, py: Python<'_>, request: &str, pairs: Pairs, files: Files) -> PyResult<Made> {
         let request: Request = serde_json::from_str(request).map_err(|cause| {
             setting_error("jobs", format!("{cause}; install the same inkwash on every node"))
         })?;
         let flags = keywords::given(&pairs).parse().map_err(exception)?;
-        let open = |path: &Path| decode(path, files.get(path).map_or(&[], |file| file));
-        let run = || self.run(&flags, &request.open_pictures(open)?);
-        let (pictures, maps, notes) = py.detach(run).map_err(exception)?;
+        let run = || self.run(&flags, &request, &files);
+        let (pictures, maps, mut notes) = py.detach(run).map_err(exception)?;
         let format = flags.encoded(OutputPattern::literal("")).picture_format();
+        notes.extend(pictures.iter().find_map(|it| it.note_on_format(format)).map(String::from));
         let is_lossy = matches!(format, PictureFormat::Jpeg { .. });
         let png = |picture| encode(picture, PictureFormat::Png);
         let for_sheet = pictures.iter().filter(|_| flags.grid && is_lossy);
@@ -73,8 +68,11 @@ impl Worker {
 type Results = (Vec<Picture>, Vec<(usize, Picture)>, Vec<String>);
 
 impl Worker {
-    fn run(&self, flags: &Flags, request: &Request) -> Result<Results> {
+    fn run(&self, flags: &Flags, request: &Request, files: &Files) -> Result<Results> {
         let mut warm = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let request = &warm.read_pictures(flags, request, |reader, path| {
+            reader.decode_named(path, files.get(path).map_or(&[][..], |file| file))
+        })?;
         let (mut pictures, mut maps, mut notes) = Results::default();
         warm.load(flags, request, |builder| builder)?.generate_with(request, |event| {
             match event {
@@ -87,17 +85,6 @@ impl Worker {
         })?;
         Ok((pictures, maps, notes))
     }
-}
-
-/// As if the file were read from `path`, whose name goes into the settings and into errors.
-fn decode(path: &Path, file: &[u8]) -> Result<InputPicture> {
-    let picture = InputPicture::from_bytes(file).map_err(|mut error| {
-        if let Error::Picture { path: unnamed, .. } = &mut error {
-            *unnamed = path.into();
-        }
-        error
-    });
-    Ok(picture?.named(path.file_name().unwrap_or_default().to_string_lossy()))
 }
 
 fn encode(picture: &Picture, format: PictureFormat) -> PyResult<Vec<u8>> {

@@ -9,7 +9,7 @@ from pathlib import Path
 import inkwash
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 pytestmark = pytest.mark.filterwarnings("ignore::inkwash.Note")
 
@@ -119,6 +119,13 @@ def test_a_saved_picture_carries_its_settings(pipeline, command, model, tmp_path
     pickle.loads(pickle.dumps(ours[0])).save(saved := tmp_path / f"fox.{extension}")
     [again] = command("generate", "--from", saved, "-m", model, "-o", tmp_path / "again.png")
     assert_same(ours, [Image.open(again)])
+
+
+def test_an_edit_keeps_the_colour_profile(pipeline, drawing):
+    image = Image.open(drawing)
+    image.info["icc_profile"] = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    pipeline.generate("a fox", init_image=image)[0].save(saved := drawing.with_name("fox.jpg"))
+    assert Image.open(saved).info["icc_profile"] == image.info["icc_profile"]
 
 
 def test_from_takes_a_path_or_an_image(pipeline, model, tmp_path):

@@ -127,8 +127,9 @@ class _Writer:
         native = self._batch.row(index)
         row = _Row(native, number, native.unfinished)
         unfinished = set(row.unfinished)
-        self.report.skipped += [it for at, it in enumerate(native.paths) if at not in unfinished]
-        self._total -= len(native.paths) - len(unfinished)
+        skipped = [path for at, path in enumerate(native.paths) if at not in unfinished]
+        self.report.skipped += skipped
+        self._total -= len(skipped)
         if not unfinished:
             if native.grid and not native.grid.exists():
                 self.report.made.append(native.save_grid({}))

@@ -79,10 +79,8 @@ impl Runner {
             return Ok(());
         }
         job.warnings.iter().for_each(|warning| self.outcome.note(label, warning));
-        if job.has_typed_quality && !matches!(target.format(), PictureFormat::Jpeg { .. }) {
-            let format = target.format();
-            self.outcome
-                .note(label, &format!("--quality has no effect on {format}, which is lossless"));
+        if let Some(note) = job.note_on_quality(target.format()) {
+            self.outcome.note(label, &note);
         }
         let request =
             self.warm.read_pictures(&job.flags, &job.request.without_first(first), open)?;
@@ -170,11 +168,8 @@ impl Runner {
             self.outcome.skipped += 1;
             return target.show(index, &path);
         }
-        if picture.alpha().is_some() && matches!(target.format(), PictureFormat::Jpeg { .. }) {
-            self.outcome.note(
-                "",
-                "a JPEG has no alpha, so pictures are laid over white; PNG and WebP keep it",
-            );
+        if let Some(note) = picture.note_on_format(target.format()) {
+            self.outcome.note("", note);
         }
         self.outcome.add_picture(target.save(index, picture)?, job.request.picture_seed(index))
     }

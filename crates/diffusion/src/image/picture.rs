@@ -174,6 +174,12 @@ impl Picture {
         encoder.write(writer, format, &self.levels())
     }
 
+    /// A warning if a file of that format loses its alpha.
+    pub fn note_on_format(&self, format: PictureFormat) -> Option<&'static str> {
+        (self.alpha.is_some() && matches!(format, PictureFormat::Jpeg { .. }))
+            .then_some("a JPEG has no alpha, so pictures are laid over white; PNG and WebP keep it")
+    }
+
     /// Writes a PNG, with the settings in its `parameters` chunk, to `writer`.
     pub fn write_png(&self, writer: impl Write) -> io::Result<()> {
         self.write(writer, PictureFormat::Png)

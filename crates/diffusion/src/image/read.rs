@@ -65,6 +65,11 @@ impl PictureReader {
         }
         let file =
             header::read(path).map_err(|problem| Error::Picture { path: path.into(), problem })?;
+        self.decode_named(path, file)
+    }
+
+    /// As [`open`](Self::open), where the contents of the file at `path` came some other way.
+    pub fn decode_named(&mut self, path: &Path, file: impl AsRef<[u8]>) -> Result<InputPicture> {
         let picture = self.decode_as(path, file)?;
         Ok(picture.named(path.file_name().unwrap_or_default().to_string_lossy()))
     }

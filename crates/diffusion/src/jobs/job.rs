@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Flags, Given};
-use crate::{Error, OutputPattern, Precision, Recipe, Request, Result};
+use crate::{Error, OutputPattern, PictureFormat, Precision, Recipe, Request, Result};
 
 /// A checked request, and how to run it. [`Defaults::job`](super::Defaults::job) makes one.
 #[derive(Clone, Debug)]
@@ -15,7 +15,7 @@ pub struct Job {
     pub request: Request,
     has_random_seed: bool,
     /// A default for the quality is no mistake where the format has none.
-    pub has_typed_quality: bool,
+    has_typed_quality: bool,
     /// About the picture of [`from`](Flags::from), or the settings that were pasted as the prompt.
     pub warnings: Vec<String>,
 }
@@ -53,6 +53,12 @@ impl Job {
         let request = request.with_default_model()?.with_spare_seeds(spare_seeds);
         let has_typed_quality = !typed.get("quality").is_empty();
         Ok(Self { flags, request, has_random_seed, has_typed_quality, warnings })
+    }
+
+    /// A warning if it was given a quality that its files' `format` has no use for.
+    pub fn note_on_quality(&self, format: PictureFormat) -> Option<String> {
+        (self.has_typed_quality && !matches!(format, PictureFormat::Jpeg { .. }))
+            .then(|| format!("the setting `quality` has no effect on {format}, which is lossless"))
     }
 
     /// The files and the folders that no output may be.
