@@ -71,6 +71,10 @@ def _values(setting: _native.Setting, given: object) -> Iterable[object]:
     return given if isinstance(given, list | tuple) else [given]
 
 
+def _is_list(value: object) -> TypeGuard[Iterable[object]]:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
+
+
 def _is_scaled(lora: object) -> bool:
     return isinstance(lora, list | tuple) and len(lora) == 2 and _is_number(lora[1])
 
@@ -93,10 +97,10 @@ def _text(setting: _native.Setting, value: object) -> str:
             return str(int(value))
         case kind if kind not in ("Switch", "Text", *_PATHS) and _is_number(value):
             return str(value)
-        case "Sides" if isinstance(value, list | tuple):
+        case kind if (kind == "Sides" or setting.flag == "sigmas") and _is_list(value):
             return ",".join(map(str, value))
         case _ if setting.flag == "size":
-            return "x".join(map(str, value if isinstance(value, list | tuple) else [value]))
+            return "x".join(map(str, value if _is_list(value) else [value]))
     wanted = {"Switch": "True or False", "Whole": "a whole number", "Decimal": "a number"}
     wanted |= dict.fromkeys(_PATHS, "a path")
     problem = f"give {wanted.get(setting.kind, 'a string')}, not the {type(value).__name__}"

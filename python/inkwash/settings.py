@@ -44,7 +44,7 @@ class Settings(EngineSettings, total=False):
     """A multiple of 8, or of 16 or 32 for a transformer [default: an input picture's, else the
     model's]"""
     steps: int | None
-    """How many denoising steps [default: 20; 4 for LCM; for a transformer, its makers']"""
+    """How many denoising steps [default: 20; 4 for LCM and TCD; for a transformer, its makers']"""
     guidance: float | None
     """How strongly the prompt steers; 1 or less (0 for Z-Image and Krea 2) runs no negative prompt
     [default: 7.5; 5 for SDXL; 8 for LCM; for a transformer, its makers']"""
@@ -52,11 +52,20 @@ class Settings(EngineSettings, total=False):
     """For FLUX.1: above 1, it is also steered away from the negative prompt [default: 1]"""
     guidance_rescale: float | None
     """From 0 to 1: how far the contrast that guidance adds is undone [default: 0]"""
-    sampler: Literal["ddpm", "ddim", "pndm", "euler", "euler-a", "heun", "dpm++2m", "dpm++2m-sde", "unipc", "lcm"] | str | None
+    sampler: Literal["ddpm", "ddim", "pndm", "euler", "euler-a", "heun", "dpm++2m", "dpm++2m-sde", "unipc", "lcm", "dpm++sde", "dpm++2s-a", "dpm++2m-sde-heun", "dpm++3m-sde", "dpm2", "dpm2-a", "lms", "deis", "tcd", "res-multistep", "er-sde", "euler-cfg++"] | str | None
     """How predictions become a picture [default: the model's; ddim for a DDPM model; dpm++2m for a
     single file]"""
-    schedule: Literal["karras", "exponential", "leading", "trailing", "linspace"] | str | None
+    schedule: Literal["karras", "exponential", "leading", "trailing", "linspace", "simple", "normal", "sgm-uniform", "beta", "align-your-steps", "kl-optimal"] | str | None
     """Which noise levels to visit [default: the model's]"""
+    sigmas: str | None
+    """The noise levels themselves, falling, with commas between; they replace `schedule`, `steps`
+    and `shift`"""
+    eta: float | None
+    """From 0 to 1: how much fresh noise each step adds [default: 1 for the ancestral and SDE
+    samplers; 0.3 for tcd; else 0]"""
+    convention: Literal["diffusers", "webui", "comfyui"] | str | None
+    """Whose picture to make, where tools sample differently from the same settings [default:
+    diffusers]"""
     shift: float | None
     """For a flow model: above 1, more of the steps are spent at high noise [default: the
     model's]"""
@@ -66,6 +75,11 @@ class Settings(EngineSettings, total=False):
     """Which of CLIP's layers is read: 1 is the last [default: 1; 2 for SDXL]"""
     seed: int | None
     """The first picture's seed; each further one adds 1 [default: -1, which is random]"""
+    noise: Literal["cpu", "gpu"] | str | None
+    """Which of PyTorch's generators the seed is for; either works on any device [default: cpu]"""
+    ensd: int | None
+    """The noise that steps add comes from the seed plus this [default: 0, which continues the
+    seed's own]"""
     text_encoder: PathLike | Sequence[PathLike] | None
     """A file or a folder; may be a list, in any order [default: the model's, else one in a
     `model_dir`]"""

@@ -85,7 +85,7 @@ def run(
             ray.kill(actor)
             return
         after = actor.ready.options(max_task_retries=-1).remote() if is_last else None
-        call = actor.make.remote(task.request, task.flags, task.files, after)
+        call: Any = actor.make.remote(task.request, task.flags, task.files, after)
         running[call] = actor, task, is_last
 
     try:
