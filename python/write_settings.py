@@ -30,7 +30,11 @@ TYPES = {
     "Sides": "tuple[int, int, int, int] | str",
     "Memory": "int | str",
 }
-OWN_TYPES = {"size": "tuple[int, int] | int | str", "from_": "PathLike | Image", "sigmas": "Sequence[float] | str"}
+OWN_TYPES = {
+    "size": "tuple[int, int] | int | str",
+    "from_": "PathLike | Image",
+    "sigmas": "Sequence[float] | str",
+}
 
 HEAD = '''"""The types of the keywords. `cargo xtask codegen python` writes this file."""
 

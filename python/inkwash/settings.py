@@ -57,7 +57,7 @@ class Settings(EngineSettings, total=False):
     single file]"""
     schedule: Literal["karras", "exponential", "leading", "trailing", "linspace", "simple", "normal", "sgm-uniform", "beta", "align-your-steps", "kl-optimal"] | str | None
     """Which noise levels to visit [default: the model's]"""
-    sigmas: str | None
+    sigmas: Sequence[float] | str | None
     """The noise levels themselves, falling, with commas between; they replace `schedule`, `steps`
     and `shift`"""
     eta: float | None
@@ -191,7 +191,8 @@ class Settings(EngineSettings, total=False):
     size: tuple[int, int] | int | str | None
     """The width and the height, such as 512x768"""
     from_: PathLike | Image | None
-    """Take the settings that a picture carries; other flags override them"""
+    """Take the settings that a picture or a .txt carries. Other flags override them: `lora` none
+    drops its LoRAs, and `no_mask_only` turns that switch off"""
     batch_count: int | None
     """Multiplies `count`, as the web UI's batch count does"""
 

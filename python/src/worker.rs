@@ -6,7 +6,9 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use inkwash_diffusion::jobs::{Flags, WarmPipeline};
-use inkwash_diffusion::{Event, OutputPattern, Picture, PictureFormat, Request, Result};
+use inkwash_diffusion::{
+    AdapterSnapshot, Event, OutputPattern, Picture, PictureFormat, Request, Result,
+};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -14,8 +16,11 @@ use crate::error::{exception, setting_error, with_keywords};
 use crate::keywords::{self, Pairs};
 
 #[pyclass(frozen, module = "inkwash._native")]
-#[derive(Default)]
-pub(crate) struct Worker(Mutex<WarmPipeline>);
+pub(crate) struct Worker {
+    warm: Mutex<WarmPipeline>,
+    /// A batch keeps the adapters that it started with.
+    snapshot: AdapterSnapshot,
+}
 
 /// The contents of a row's inputs.
 type Files = HashMap<PathBuf, PyBackedBytes>;
@@ -34,7 +39,7 @@ struct Made {
 impl Worker {
     #[new]
     fn new() -> Self {
-        Self::default()
+        Self { warm: Mutex::default(), snapshot: AdapterSnapshot::new() }
     }
 
     /// Runs a task of a `Row`.
@@ -43,7 +48,7 @@ impl Worker {
             setting_error("jobs", format!("{cause}; install the same inkwash on every node"))
         })?;
         let flags = keywords::given(&pairs).parse().map_err(exception)?;
-        let run = || self.run(&flags, &request, &files);
+        let run = || self.run(&flags, &request.with_snapshot(&self.snapshot), &files);
         let (pictures, maps, mut notes) = py.detach(run).map_err(exception)?;
         let format = flags.encoded(OutputPattern::literal("")).picture_format();
         notes.extend(pictures.iter().find_map(|it| it.note_on_format(format)).map(String::from));
@@ -69,7 +74,7 @@ type Results = (Vec<Picture>, Vec<(usize, Picture)>, Vec<String>);
 
 impl Worker {
     fn run(&self, flags: &Flags, request: &Request, files: &Files) -> Result<Results> {
-        let mut warm = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut warm = self.warm.lock().unwrap_or_else(PoisonError::into_inner);
         let request = &warm.read_pictures(flags, request, |reader, path| {
             reader.decode_named(path, files.get(path).map_or(&[][..], |file| file))
         })?;

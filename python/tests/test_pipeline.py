@@ -63,8 +63,8 @@ def test_every_kind_of_value_gives_the_commands_pictures(pipeline, commands, mod
 
 
 def test_sigmas_may_be_an_array(pipeline, commands):
-    ours = pipeline.generate("a fox", sampler="euler", sigmas=np.array([14.6, 2]))
-    assert_same(ours, commands("--sampler", "euler", "--sigmas", "14.6,2"))
+    ours = pipeline.generate("a fox", sampler="euler", sigmas=np.array([14.6, 2.5]))
+    assert_same(ours, commands("--sampler", "euler", "--sigmas", "14.6,2.5"))
 
 
 def test_a_picture_may_be_a_path_an_image_or_an_array_of_any_layout(pipeline, commands, drawing):

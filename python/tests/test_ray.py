@@ -82,13 +82,15 @@ assert not ray.is_initialized()
 def test_the_files_are_the_commands_with_no_shared_disk(cluster, command, model, drawing, tmp_path):
     extras = model.with_name("extras")
     (tmp_path / "jobs.csv").write_text(
-        "prompt;Seed;cfg;count;init image;lora;controlnet;save-control;grid;format;output\n"
+        "prompt;Seed;cfg;count;init image;lora;controlnet;save-control;grid;format;output;from\n"
         "a fox;1;5,5\n"
         f"a hare;2;;11;;{extras}/ink.safetensors:0.5;;;x;jpg\n"
         f"a crow;3;;2;drawing.png;;{extras}/controlnet;x;x;;birds/crow-{{seed}}\n"
         "a wren;4;;;drawing.png;;;;;webp\n"
+        ";;;;;;;;;;again;earlier.png\n"
     )
     flags = ["-m", model, "--size", 16, "--steps", 2, "--quality", 80]
+    command("generate", "a {red|blue} fox", "--wildcards", *flags, "-o", tmp_path / "earlier.png")
     command("batch", tmp_path / "jobs.csv", *flags, "-o", tmp_path / "theirs")
     # No other process can open a path that starts at one of this process's descriptors.
     descriptor = os.open(tmp_path, os.O_RDONLY)

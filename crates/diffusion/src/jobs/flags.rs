@@ -22,7 +22,7 @@ macro_rules! flags {
         #[derive(Clone, Debug, Default)]
         #[non_exhaustive]
         pub struct Flags {
-            /// What they ask for, with none of the settings of [`from`](Self::from).
+            /// What they ask for, with none of the settings of `from`.
             pub request: Request,
             $($($(#[doc = $help])+ $vis $field: $type,)+)+
         }

@@ -16,7 +16,7 @@ pub struct Job {
     has_random_seed: bool,
     /// A default for the quality is no mistake where the format has none.
     has_typed_quality: bool,
-    /// About the picture of [`from`](Flags::from), or the settings that were pasted as the prompt.
+    /// About the picture of `from`, or the settings that were pasted as the prompt.
     pub warnings: Vec<String>,
 }
 

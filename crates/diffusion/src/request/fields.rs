@@ -14,6 +14,10 @@ use crate::{
 
 const DEFAULT_STRENGTH: f64 = 0.75;
 
+fn has_neither(prompts: &[Option<String>; 2]) -> bool {
+    prompts.iter().all(Option::is_none)
+}
+
 /// Each line is a field, a key in JSON, a flag, a column of job files and a keyword in Python. Its
 /// comment is its help. After `as` comes what the help calls its value, and then other tools' names for it.
 macro_rules! settings {
@@ -40,10 +44,10 @@ macro_rules! settings {
         pub struct Request {
             $($(pub(crate) $field: $type,)+)+
             /// The prompt and the negative prompt before their wildcards were chosen, where they had any.
-            #[serde(skip)]
+            #[serde(skip_serializing_if = "has_neither")]
             pub(crate) templates: [Option<String>; 2],
             /// The prompt and the negative prompt of the picture of ours that this was taken from.
-            #[serde(skip)]
+            #[serde(skip_serializing_if = "has_neither")]
             pub(crate) recalled: [Option<String>; 2],
             #[serde(skip)]
             pub(crate) snapshot: Option<AdapterSnapshot>,
