@@ -71,6 +71,22 @@ function hasPaint({ marks, strokes, width, height }, layer) {
   return false;
 }
 
+/** @type {{ source: Blob | null, picture: ImageBitmap | null }} */
+let kept = { source: null, picture: null };
+
+/**
+ * The last picture is kept, so that undo on a large photo does not decode it again.
+ * @param {Blob | null} source
+ */
+async function decoded(source) {
+  if (source !== kept.source) {
+    const picture = source && (await decode(source));
+    kept.picture?.close();
+    kept = { source, picture };
+  }
+  return kept.picture;
+}
+
 async function paint() {
   const next = drawing.value;
   const { width, height, photo, strokes, marks } = next;
@@ -80,11 +96,9 @@ async function paint() {
     painted.marks.every((mark, index) => mark === marks[index]);
   if (onlyAdds && painted.marks === marks) return;
   if (!onlyAdds) {
-    const source = strokes ?? photo;
-    const picture = source && (await decode(source));
+    const picture = await decoded(strokes ?? photo);
     for (const { canvas } of Object.values(layers)) Object.assign(canvas, { width, height });
     if (picture) layers[strokes ? "sketch" : "photo"].drawImage(picture, 0, 0);
-    picture?.close();
   }
   for (const mark of marks.slice(onlyAdds ? painted.marks.length : 0)) {
     mark.points.forEach((_, index) => paintSegment(mark, index));

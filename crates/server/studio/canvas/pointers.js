@@ -73,6 +73,8 @@ function press(event) {
   // What one finger began was a pinch, or a resting hand.
   if (stroke) giveUpStroke();
   if (!isFinger) pressed.clear();
+  // The keys are the canvas's now, and no longer the prompt's.
+  if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
   desk.setPointerCapture(event.pointerId);
   pressed.set(event.pointerId, onDesk(event));
   const { layer, tool, colour } = brush.value;

@@ -41,7 +41,9 @@ export function field(name, look = {}) {
   if (look.slider) box.append(slider(name, look.slider));
   if (look.hasHelp) box.append(element("p", { className: "hint" }, helpOf(setting)));
   box.classList.toggle("sliding", Boolean(look.slider));
-  watch(inputs, () => (box.hidden = !applies(name)));
+  const hasNoChoice = () =>
+    setting.weights && !installed(setting.weights).length && !(name in draft.value.settings);
+  watch(inputs, () => (box.hidden = !applies(name) || Boolean(hasNoChoice())));
   return box;
 }
 
@@ -61,7 +63,7 @@ function checkbox(id, name) {
  * @param {Setting} setting
  * @param {Look} look
  */
-function textBox(id, { name, kind }, { isLong, placeholder = "Auto" }) {
+function textBox(id, { name, kind, help }, { isLong, placeholder }) {
   const inputMode = { integer: "numeric", number: "decimal" }[String(kind)] ?? "text";
   const box = isLong
     ? element("textarea", { id })
@@ -71,7 +73,9 @@ function textBox(id, { name, kind }, { isLong, placeholder = "Auto" }) {
     const value = String(draft.value.settings[name] ?? "");
     // Setting the same text again would move the caret.
     if (box.value !== value) box.value = value;
-    box.placeholder = String(defaultOf(name) ?? placeholder);
+    box.placeholder = String(
+      defaultOf(name) ?? placeholder ?? (help.includes("[default") ? "Auto" : "Off"),
+    );
   });
   return box;
 }
@@ -115,7 +119,7 @@ export function choose(menu, value) {
  * @param {string} id
  * @param {Setting} setting
  */
-function menus(id, { name, repeatable, choices = [], weights }) {
+function menus(id, { name, help, repeatable, choices = [], weights }) {
   const box = element("div", { className: "menus" });
   // These have one value for each reference, and ControlNets come with their pictures.
   const isPaired = name === "reference-preprocess";
@@ -145,7 +149,10 @@ function menus(id, { name, repeatable, choices = [], weights }) {
       const naming = index ? { ariaLabel: `${labelOf(name)} ${index + 1}` } : { id };
       const menu = all()[index] ?? box.appendChild(element("select", naming));
       menu.replaceChildren(
-        new Option(usual ? `Default (${usual})` : canGrow ? "None" : "Default", ""),
+        new Option(
+          usual ? `Default (${usual})` : help.includes("[default") ? "Default" : "None",
+          "",
+        ),
         ...words.map((word) => new Option(word, word)),
         ...(weights ? weightOptions(weights) : []),
       );

@@ -6,18 +6,20 @@ import { watch } from "../core/signal.js";
 import { draft, set, supports } from "./draft.js";
 import { weightOptions } from "./fields.js";
 
-/** @typedef {{ file: string, scale?: number }} Lora */
+/** @typedef {{ file: string, scale?: number, "text-scale"?: number }} Lora */
 
 /** @returns {Lora[]} */
 const chosen = () => draft.value.settings.lora ?? [];
 
 /** @param {Lora & { index: number }} lora */
-function row({ file, index }) {
+function row({ file, index, "text-scale": textScale }) {
   const range = { type: "range", min: "-1", max: "2", step: "0.05" };
   const slider = element("input", { ...range, ariaLabel: `Scale of ${file}` });
-  slider.oninput = () => set({ lora: chosen().with(index, { file, scale: slider.valueAsNumber }) });
+  slider.oninput = () =>
+    set({ lora: chosen().with(index, { ...chosen()[index], scale: slider.valueAsNumber }) });
   const remove = () => set({ lora: chosen().toSpliced(index, 1) });
-  const name = element("span", { title: file }, file);
+  const title = textScale === undefined ? file : `${file} (text ${textScale})`;
+  const name = element("span", { title }, title);
   return element(
     "li",
     {},
@@ -39,7 +41,9 @@ export function startLoras() {
   };
   watch([draft, models], () => {
     byId("loras").hidden = !supports("lora") || !(installed("lora").length || chosen().length);
-    const rows = new Map(chosen().map((it, index) => [`${index} ${it.file}`, { ...it, index }]));
+    const rows = new Map(
+      chosen().map((it, index) => [`${index} ${it.file} ${it["text-scale"]}`, { ...it, index }]),
+    );
     keepChildren(byId("lora-list"), rows, row, (item, { scale = 1 }) => {
       for (const part of item.querySelectorAll("input, output")) {
         Object.assign(part, { value: String(scale) });

@@ -13,7 +13,7 @@ const STAGES = {
 /** @param {number} bytes */
 export function fileSize(bytes) {
   const [unit, count] = bytes < 1e9 ? ["MB", bytes / 1e6] : ["GB", bytes / 1e9];
-  return `${count.toFixed(count < 10 ? 1 : 0)} ${unit}`;
+  return `${Number(count.toFixed(count < 10 ? 1 : 0))} ${unit}`;
 }
 
 /** @param {number} seconds */
@@ -26,8 +26,9 @@ function duration(seconds) {
 export function titleOf({ kind, request }) {
   if (kind === "download") return `Download of ${request.model}`;
   if (kind === "upscale") return `Upscale with ${request.upscaler}`;
-  const pictures = request.count > 1 ? `${request.count} pictures` : "A picture";
-  return request.prompt || `${pictures} with no prompt`;
+  const { count = 1, prompt } = request;
+  if (!prompt) return count > 1 ? `${count} pictures` : "A picture";
+  return count > 1 ? `${count} × ${prompt}` : prompt;
 }
 
 /** @param {Job} job */

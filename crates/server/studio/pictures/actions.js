@@ -21,6 +21,8 @@ const showsDetails = new Signal(false);
 
 /** @type {string[]} What has been deleted here, as the server's ids. */
 const trashed = [];
+/** @type {Item | null} */
+let leaving = null;
 
 /**
  * @param {Details} item
@@ -52,9 +54,16 @@ async function copyCommand({ command }) {
 /** Moves the selected picture to the trash. */
 export async function remove() {
   const item = selected.value;
-  if (!item) return;
+  // A second press may come before the next picture is chosen.
+  if (!item || item === leaving) return;
+  leaving = item;
   const place = selectedPlace();
-  const { trash } = await call("DELETE", `gallery/${encodeURIComponent(item.name)}`);
+  const { trash } = await call("DELETE", `gallery/${encodeURIComponent(item.name)}`).catch(
+    (error) => {
+      leaving = null;
+      throw error;
+    },
+  );
   trashed.push(trash);
   toast(`${item.name} is deleted.`, { label: "Undo", run: () => restore(trash) });
   await refresh();
@@ -113,6 +122,7 @@ export function startActions() {
   act(byId("as-reference"), ({ picture }) => addReferences([picture]).then(showForm));
   act(byId("copy-command"), copyCommand);
   byId("delete").onclick = remove;
+  byId("show-notes").onclick = () => (showsDetails.value = true);
   ["vary", "upscale"].forEach(anchorMenu);
   watch([models], listUpscalers);
   watch([draft, models], () => (byId("as-reference").hidden = !supports("reference-image")));
@@ -130,15 +140,20 @@ export function startActions() {
   });
   watch([details], () => {
     const { request, command, before } = details.value ?? {};
-    const needs = {
-      reuse: request,
-      vary: request?.model,
-      "copy-command": command,
-      compare: before,
-    };
-    const always = { upscale: details.value, edit: details.value, "as-reference": details.value };
-    for (const [id, need] of Object.entries({ ...needs, ...always })) {
-      byId(id, HTMLButtonElement).disabled = !need;
+    const noSettings = "This picture carries no settings";
+    /** @type {[string, unknown, string][]} Each button, what it needs, and what it says without that. */
+    const needs = [
+      ["reuse", request, noSettings],
+      ["vary", request?.model, request ? "The model that made it is not here" : noSettings],
+      ["copy-command", command, noSettings],
+      ["compare", before, "It was not made from another picture"],
+    ];
+    for (const [id, need, reason] of needs) {
+      const button = byId(id, HTMLButtonElement);
+      button.dataset.title ??= button.title;
+      Object.assign(button, { disabled: !need, title: need ? button.dataset.title : reason });
     }
+    for (const id of ["upscale", "edit", "as-reference"])
+      byId(id, HTMLButtonElement).disabled = !details.value;
   });
 }

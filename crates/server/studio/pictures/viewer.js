@@ -3,7 +3,7 @@
 import { detailsOf } from "../core/api.js";
 import { byId, element } from "../core/dom.js";
 import { Signal, watch } from "../core/signal.js";
-import { inOurWords } from "../form/errors.js";
+import { inOurWords, labelOf } from "../form/errors.js";
 import { isConnected, isFollowing, jobs, newest } from "../jobs/jobs.js";
 import { statusOf } from "../jobs/progress.js";
 import { TINY } from "./gallery.js";
@@ -57,11 +57,29 @@ async function showSelected() {
   if (selected.value === item) details.value = found;
 }
 
+/**
+ * The server names an uploaded picture by its hash, which tells the user nothing.
+ * @param {Job} job
+ */
+function notesOf({ notes = [], request }) {
+  const uploads = Object.entries(request).flatMap(([name, value]) =>
+    [...String(value).matchAll(/gallery:inputs\/([^,]+)/g)].map(([, file]) => [
+      file,
+      `“${labelOf(name)}”`,
+    ]),
+  );
+  return notes.map((note) =>
+    inOurWords(uploads.reduce((text, [file, label]) => text.replaceAll(file, label), note)),
+  );
+}
+
 function showDetails() {
   const item = details.value;
   const job = jobs.value.find((it) => it.pictures?.some(({ url }) => url === item?.url));
-  const notes = (job?.notes ?? []).map((note) => element("li", {}, inOurWords(note)));
-  byId("notes").replaceChildren(...notes);
+  const notes = job ? notesOf(job) : [];
+  byId("notes").replaceChildren(...notes.map((note) => element("li", {}, note)));
+  const textContent = notes.length > 1 ? `${notes.length} notes` : "1 note";
+  Object.assign(byId("show-notes"), { textContent, hidden: !notes.length });
   if (!item) return;
   Object.assign(byId("file"), { href: item.url, textContent: item.name });
   byId("modified").textContent = new Date(item.modified * 1000).toLocaleString();
