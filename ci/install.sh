@@ -11,6 +11,9 @@ packages+=(libvulkan1 mesa-vulkan-drivers)
 # For the emulated CUDA device, and for bindgen.
 packages+=(g++ libclang-dev)
 python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
+# For the studio's tests.
+command -v chromium >/dev/null || packages+=(chromium)
+command -v npm >/dev/null || packages+=(npm)
 if [[ -f ../shared/tools/run-avx512 ]]; then
     packages+=(bochs bochs-term bochsbios vgabios isolinux syslinux-common genisoimage cpio)
 fi

@@ -29,6 +29,9 @@ jobs:
         with:
           micromamba-binary-path: ${{ runner.temp }}/bin/micromamba
       - run: echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: ci/run.sh
 

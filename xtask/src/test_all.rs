@@ -19,6 +19,7 @@ mod report;
 mod spills;
 mod step;
 mod steps;
+mod studio;
 mod trained;
 mod vulkan;
 

@@ -5,7 +5,9 @@ mod tool;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
+use crate::cargo::workspace;
 use crate::error::Problem;
 use crate::process::{self, is_on_path};
 use tool::{Installer, Tool};
@@ -118,6 +120,22 @@ pub(crate) fn python() -> Result<Command, Problem> {
 /// An interpreter that has diffusers and PyTorch.
 pub(crate) fn diffusers() -> Result<Command, Problem> {
     Ok(Command::new(interpreter(&DIFFUSERS.folder()?)))
+}
+
+/// npm in the checkout, with the packages of its lock file installed there.
+pub(crate) fn npm() -> Result<Command, Problem> {
+    static INSTALLED: OnceLock<Result<(), String>> = OnceLock::new();
+    let npm = || {
+        let mut npm = Command::new(if cfg!(windows) { "npm.cmd" } else { "npm" });
+        npm.current_dir(workspace());
+        npm
+    };
+    let arguments = ["ci", "--engine-strict", "--ignore-scripts", "--no-audit", "--no-fund"];
+    let installed = INSTALLED.get_or_init(|| process::show(npm().args(arguments)).map(drop));
+    match installed {
+        Ok(()) => Ok(npm()),
+        Err(why) => Err(Problem::Missing(format!("needs Node.js 20.19 or later, and npm: {why}"))),
+    }
 }
 
 /// Every tool but Python is built for this system alone.

@@ -22,7 +22,7 @@ pub(super) fn check() -> Checked {
 fn pages(root: &Path, folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
     let found = entries.flat_map(|entry| match entry.file_name().to_string_lossy() {
-        name if name.starts_with('.') || name == "target" => Vec::new(),
+        name if name.starts_with('.') || name == "target" || name == "node_modules" => Vec::new(),
         name if name.ends_with(".md") => vec![folder.join(&*name)],
         name => pages(root, &folder.join(&*name)),
     });

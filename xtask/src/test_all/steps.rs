@@ -5,7 +5,7 @@ use super::step::When::{Always, NotQuick, Unless};
 use super::step::{Checked, Scope, Step, When};
 use super::{
     built, bundle, cuda, dependencies, examples, harness, layers, links, lints, modules,
-    other_machines, python, released, spills, trained, vulkan,
+    other_machines, python, released, spills, studio, trained, vulkan,
 };
 use crate::{codegen, package};
 
@@ -32,6 +32,7 @@ pub(super) const STEPS: &[Step] = &[
     step("neon", NotQuick, other_machines::neon),
     step("avx512", AVX512, other_machines::avx512),
     step("tests", Always, harness::workspace),
+    step("studio", NotQuick, |_| studio::browser_tests()),
     step("clippy", NotQuick, |_| lints::clippy_all()),
     step("emulated-cuda", NotQuick, cuda::emulated_device),
     step("vulkan-new", NotQuick, vulkan::new_driver),
@@ -70,6 +71,9 @@ pub(super) const STEPS: &[Step] = &[
     step("sdist", NotQuick, |_| Ok(format!("{} files", package::python::sdist()?.1))),
     step("licences", NotQuick, |_| dependencies::licences()),
     step("unused", NotQuick, |_| dependencies::unused()),
+    step("eslint", NotQuick, |_| studio::lint("eslint")),
+    step("tsc", NotQuick, |_| studio::lint("tsc")),
+    step("prettier", NotQuick, |_| studio::lint("prettier")),
     step("ruff", NotQuick, |_| lints::python("ruff check")),
     step("ruff-format", NotQuick, |_| lints::python("ruff format --check")),
 ];
