@@ -120,3 +120,17 @@ fn mistakes_are_found_before_any_work() {
     }
     refused(&desk, "<lora:ink> --init-image scans -o out/deeper", 1, &["\"ink\"", "--model-dir"]);
 }
+
+#[test]
+fn a_folder_may_hold_bmp_files() {
+    let desk = Desk::with(Checkpoint::tiny_ddpm());
+    let fields = [0, 0, 54, 40, 16, 16, 1 | 24 << 16, 0, 0, 0, 0, 0, 0].map(u32::to_le_bytes);
+    desk.write("in/a.BMP", [b"BM", fields.as_flattened(), &[9; 16 * 16 * 3]].concat());
+    desk.write("in/a.txt", "BMW, a red car in the rain");
+    let [paths, said] = succeed(desk.generate("--steps 2 --init-image in -o out"));
+    assert!(
+        paths == format!("out{}a.png\n", std::path::MAIN_SEPARATOR)
+            && said.contains("a.txt is no picture"),
+        "{said}"
+    );
+}

@@ -48,7 +48,7 @@ impl Census {
         let mut under =
             init.filter(|init| init.size() == mask.size()).map(|init| init.spans().flatten());
         for (at, [rgb @ .., alpha]) in mask.spans().flatten().enumerate() {
-            let under = under.as_mut().and_then(Iterator::next);
+            let under = under.as_mut().and_then(Iterator::next).filter(|under| under[3] > 0.0);
             let is_border = at < width || at >= width * (height - 1) || (at + 1) % width < 2;
             census.all += 1.0;
             census.border += f64::from(is_border);
