@@ -19,7 +19,7 @@ const SKETCH: &str = "sketch";
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub(crate) struct Trace {
-    /// A PNG, JPEG or WebP picture, or a folder of them
+    /// A PNG, JPEG, WebP, TIFF or BMP picture, or a folder of them
     pub picture: PathBuf,
     /// The difference of Gaussians, the lines in it, the distance to them in pixels, that distance
     /// from 0 to 1, one minus that, Canny's edges, or the strokes of a scan or a photo of a sketch
