@@ -64,9 +64,9 @@ pub(super) fn install(profile: &str) -> Result<(), Problem> {
     run(program("inkwash")?.args(["generate", "a fox"]).args(flags.split(' ')))?;
 
     let sources: [(_, OsString); 3] = [
-        ("wheel", maturin("build", &["--locked", "--profile", profile])?.into()),
-        ("sdist", sdist()?.0.into()),
-        ("git", format!("git+{}#subdirectory=python", cargo::checkout_url()?).into()),
+        ("from-wheel", maturin("build", &["--locked", "--profile", profile])?.into()),
+        ("from-sdist", sdist()?.0.into()),
+        ("from-git", format!("git+{}#subdirectory=python", cargo::checkout_url()?).into()),
     ];
     for (name, source) in sources {
         println!("\n== pip install {}", source.display());
