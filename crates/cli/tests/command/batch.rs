@@ -55,6 +55,7 @@ fn every_mistake_is_named_by_its_row_before_anything_is_made() {
         ("a.csv", b"prompt,seed\n\"a,1\nb,2", &["row 2: a quote is never closed"]),
         ("a.csv", b"prompt,cfg,guidance\na,1,2", &["two columns give guidance"]),
         ("a.csv", b"a fox\na hare", &["no row names the columns"]),
+        ("a.csv", b"prompt,steps\nfox,2\nTotal,2", &["row 3", "sums"]),
         ("a.txt", b"fox\r\nc\0a\0", &["line 2 is not text"]),
         ("a.txt", b"\n \n", &["no jobs"]),
         ("a.jsonl", b"{}\n{\"steps\": [1, 2]}", &["row 2: steps has several values"]),

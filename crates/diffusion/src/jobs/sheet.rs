@@ -12,6 +12,8 @@ use super::{Column, Columns, Row, Values};
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is among so many rows. Those above it are a title.
 const MOST_TITLE_ROWS: usize = 20;
+/// What spreadsheets call a row of sums.
+const SUMS: [&str; 3] = ["total", "subtotal", "grand total"];
 /// Follows the text, as a row. A quote that is never closed swallows it. No text file has a NUL.
 const END: &str = "\0";
 
@@ -102,6 +104,10 @@ impl<'a> Table<'a> {
     }
 
     fn values(&self, cells: &StringRecord, folder: &Path) -> Result<Values, String> {
+        let first = cells.iter().map(str::trim).find(|cell| !cell.is_empty()).unwrap_or_default();
+        if SUMS.iter().any(|sum| first.trim_end_matches(':').eq_ignore_ascii_case(sum)) {
+            return Err(format!("{first:?} starts a row of sums, and no job; remove the row"));
+        }
         let mut values = Values::default();
         for (at, cell) in cells.iter().map(str::trim).enumerate() {
             match self.0.get(at) {

@@ -27,10 +27,19 @@ pub(crate) fn decode(file: impl Read) -> Result<String, String> {
     // UTF-16 with no mark is valid UTF-8, with NULs.
     let Some(at) = text.find(|c| c == '\0' || is_damaged && c == char::REPLACEMENT_CHARACTER)
     else {
-        return Ok(text);
+        return Ok(unfenced(&text).unwrap_or(text));
     };
     let line = 1 + text[..at].matches('\n').count();
     Err(format!("line {line} is not text; save the file as UTF-8 (in Excel, \"CSV UTF-8\")"))
+}
+
+/// Without the Markdown fence that text from a chat or a forum stands in. Lines keep their numbers.
+pub(crate) fn unfenced(text: &str) -> Option<String> {
+    let (before, rest) = text.split_once("```").filter(|(before, _)| before.trim().is_empty())?;
+    let inside = rest.trim_end().strip_suffix("```")?;
+    // A word on the fence's own line names the language.
+    let code = inside.trim_start_matches(|c: char| c.is_ascii_lowercase());
+    Some([before, if code.starts_with('\n') { code } else { inside }].concat())
 }
 
 /// Excel's plain "CSV" and older Notepads write the code page of the user's country.
@@ -61,6 +70,7 @@ mod tests {
             assert_eq!(decode(&*encoding.encode(&text.replace('\n', "\r\n")).0).unwrap(), text);
         }
         assert_eq!(decode(&b"\xff\xfea\0\r\0\n\0\xe9\0"[..]).unwrap(), "a\né");
+        assert_eq!(decode(&b"```csv\r\na\r\n```\r\n"[..]).unwrap(), "\na\n");
         assert!(decode(&b"\xef\xbb\xbfa\ncaf\xe9"[..]).unwrap_err().contains("line 2"));
     }
 }

@@ -7,6 +7,7 @@ use inkwash_diffusion::weights::Model;
 use inkwash_diffusion::{Picture, PipelineBuilder, Recipe, Request, Result, Settings};
 use inkwash_synthetic::{FlowModel, ZImage};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::{Folder, backend};
 
@@ -51,6 +52,9 @@ fn separate_files_give_the_folders_picture_and_are_found_again() {
     let settings = &Settings::parse(found.settings());
     assert!(settings.get("Text encoders").unwrap().starts_with("qwen: "));
     assert_eq!([settings.get("VAE"), settings.get("Tokenizer")], [Some("ae"), Some("tokenizer")]);
+    let digest = Sha256::digest(fs::read(folder.path("models/z.safetensors")).unwrap());
+    let prefix = String::from_iter(digest[..5].iter().map(|byte| format!("{byte:02x}")));
+    assert_eq!(settings.get("Model hash"), Some(&*prefix));
     let again = Recipe::new(settings).model_dir(folder.path("")).fill_in(Request::default());
     assert_eq!(picture(&again.unwrap(), &[]).unwrap().settings(), found.settings());
 

@@ -192,8 +192,8 @@ fn settings_that_are_pasted_as_the_prompt_are_read_as_settings() {
     assert_eq!(dry.notes, ["the prompt holds a picture's settings, and is read as those"]);
 
     // A stranger's text must start no download.
-    let from_hub =
-        format!("{}, Lora weights: \"a/b: 1\", Lora hashes: \"a/b: 0a\"", first.settings());
+    let tagged = first.settings().replace("a fox", "a fox <lora:a/b:1>");
+    let from_hub = format!("{tagged}, Lora weights: \"a/b: 1\", Lora hashes: \"a/b: 0a\"");
     let refusal = pipeline.dry_run(&Request::new(&from_hub)).unwrap_err().to_string();
     assert!(refusal.contains("\"a/b\" was not found"), "{refusal}");
 }

@@ -7,7 +7,7 @@ use super::fields::Recipe;
 use super::named::{NamedControl, NamedFile};
 use super::reader::Reader;
 use crate::Settings;
-use crate::metadata::settings::list;
+use crate::metadata::settings::{fits_a_tag, list};
 
 /// What other programs call the model's own VAE.
 const OWN_VAE: [&str; 5] = ["", "Automatic", "Default (model)", "None", "Baked VAE"];
@@ -87,7 +87,10 @@ impl Reader<'_> {
             let hash = hashes.next().filter(|(listed, _)| *listed == name).map(|(_, hash)| hash.0);
             (named(&name, hash.as_deref(), "lora"), scale)
         };
-        scales.into_iter().map(lora).collect()
+        // Once the tags are edited, they say which LoRAs there are.
+        let has_own_tags = self.settings.prompt_as_given().is_some();
+        let loras = scales.into_iter().map(lora);
+        loras.filter(|(lora, _)| has_own_tags || !fits_a_tag(lora.name())).collect()
     }
 
     pub(super) fn file(&mut self, key: &str, setting: &'static str) -> Option<NamedFile> {

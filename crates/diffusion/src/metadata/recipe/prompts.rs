@@ -11,7 +11,9 @@ pub(super) fn read(settings: &Settings) -> [Option<String>; 2] {
     let (prompt, negative) = (settings.prompt(), settings.negative_prompt());
     let given = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     match settings.program() {
-        Program::Inkwash => [given(settings.prompt_as_given()), negative.map(String::from)],
+        Program::Inkwash => {
+            [given(settings.prompt_as_given().unwrap_or(prompt)), negative.map(String::from)]
+        }
         Program::ComfyUi => [given(prompt), negative.map(String::from)],
         // To the web UI an empty negative prompt is none.
         Program::WebUi | Program::Forge => {
@@ -24,6 +26,6 @@ pub(super) fn read(settings: &Settings) -> [Option<String>; 2] {
 
 fn without_comments(text: &str) -> String {
     let lines = text.lines().filter(|line| !line.starts_with('#'));
-    let lines = lines.map(|line| line.split_once('#').map_or(line, |(words, _)| words));
+    let lines = lines.map(|line| line.split_once('#').map_or(line, |(words, _)| words).trim());
     Vec::from_iter(lines).join("\n").trim().into()
 }

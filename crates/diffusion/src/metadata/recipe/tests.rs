@@ -122,8 +122,8 @@ fn each_programs_noise_and_convention_are_taken() {
 #[test]
 fn only_the_web_uis_prompts_have_comments() {
     for (version, prompt, negative) in [
-        ("v1.10.1", "a fox \nin snow", None),
-        ("f2.0.1v1.10.1", "a fox \nin snow", None),
+        ("v1.10.1", "a fox\nin snow", None),
+        ("f2.0.1v1.10.1", "a fox\nin snow", None),
         ("v1.7.0", "# draft\na fox #1\nin snow", Some("#dull")),
         ("inkwash 0.1.0", "# draft\na fox #1\nin snow", Some("#dull")),
         ("Fooocus v2.5.5", "# draft\na fox #1\nin snow", Some("#dull")),
@@ -175,6 +175,20 @@ fn a_program_names_the_files_that_it_has() {
     let lora = &request.lora[0];
     assert_eq!((request.lora.len(), lora.text_scale, lora.scale), (1, Some(0.5), 1.0));
     assert_eq!((request.model, request.strength), (Some(Path::new("own").join("m")), None));
+}
+
+#[test]
+fn our_tags_are_the_list_of_loras_until_they_are_edited() {
+    let line = "Steps: 2, Lora weights: \"ink: 0.5\", Version: inkwash 0.1.0";
+    for (prompt, format, expected, listed) in [
+        ("fox <lora:ink:0.5>", ", Model fingerprint: 0a", "fox", 1),
+        ("fox <lora:ink:0.9>", ", Model fingerprint: 0a", "fox <lora:ink:0.9>", 0),
+        ("fox <lora:ink:0.5>", "", "fox <lora:ink:0.5>", 1),
+    ] {
+        let Recipe { request, loras, .. } =
+            Recipe::from_text(&format!("{prompt}\n{line}{format}")).unwrap();
+        assert_eq!((request.prompt.as_deref(), loras.len()), (Some(expected), listed));
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Settings that came through a clipboard, a mail or a text field, which join and wrap their lines.
 
 use super::line::{self, NEGATIVE};
+use crate::request::text_file::unfenced;
 
 const STEPS: &str = "Steps:";
 
@@ -12,6 +13,7 @@ pub(super) fn ends_with_pairs(text: &str) -> bool {
 /// The text with its negative prompt and its pairs on lines of their own. `None` if it has no steps.
 pub(super) fn mended(text: &str) -> Option<String> {
     let text = text.replace('\u{a0}', " ").replace("\r\n", "\n").replace('\r', "\n");
+    let text = unfenced(&text).unwrap_or(text);
     let text = text.trim();
     let pairs = line::parse(text.lines().last()?).unwrap_or_default();
     if ends_with_pairs(text) && pairs.iter().any(|(key, _)| key == "Steps") {

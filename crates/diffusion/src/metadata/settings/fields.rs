@@ -131,17 +131,21 @@ impl Settings {
         self
     }
 
-    /// Undoes [`with_lora_tags`](Self::with_lora_tags).
-    pub(crate) fn prompt_as_given(&self) -> &str {
-        let tags = if self.is_early() { String::new() } else { self.lora_tags() };
+    /// Undoes [`with_lora_tags`](Self::with_lora_tags). `None` if somebody has edited those tags.
+    pub(crate) fn prompt_as_given(&self) -> Option<&str> {
+        let has_tags = self.is_ours() && !self.is_early();
+        let tags = if has_tags { self.lora_tags() } else { String::new() };
         let alone = (self.prompt == tags.trim_start()).then_some("");
-        alone.or(self.prompt.strip_suffix(&tags)).unwrap_or(&self.prompt)
+        alone.or(self.prompt.strip_suffix(&tags))
     }
 
     fn lora_tags(&self) -> String {
         let loras = self.get("Lora weights").and_then(list::parse::<String>).unwrap_or_default();
-        let fits = |name: &str| !name.contains(|c: char| "<:>".contains(c) || c.is_control());
-        let loras = loras.iter().filter(|(name, _)| fits(name));
+        let loras = loras.iter().filter(|(name, _)| fits_a_tag(name));
         loras.map(|(name, scale)| format!(" <lora:{name}:{scale}>")).collect()
     }
+}
+
+pub(crate) fn fits_a_tag(name: &str) -> bool {
+    !name.contains(|c: char| "<:>".contains(c) || c.is_control())
 }

@@ -12,6 +12,7 @@ fn copied_text_gives_the_clean_settings() {
     for text in [
         format!("\u{feff}{}\r\n\r\n", CLEAN.replace('\n', "\r\n")),
         format!("\"{CLEAN}\""),
+        format!("```\n{CLEAN}\n```"),
         CLEAN.replace('\n', " "),
         CLEAN.replace('\n', ""),
         CLEAN.replace('\n', "\n\n  "),

@@ -15,7 +15,7 @@ use std::path::Path;
 
 pub(crate) use chunk::LONGEST_TEXT;
 pub use fields::Settings;
-pub(crate) use fields::{MODEL_FINGERPRINT, OTHER_NODES, Program, UNREAD_JSON};
+pub(crate) use fields::{MODEL_FINGERPRINT, OTHER_NODES, Program, UNREAD_JSON, fits_a_tag};
 use line::NEGATIVE;
 
 use crate::image::UNNAMED;
