@@ -14,14 +14,11 @@ pub(super) fn ends_with_pairs(text: &str) -> bool {
 pub(super) fn mended(text: &str) -> Option<String> {
     let text = text.replace('\u{a0}', " ").replace("\r\n", "\n").replace('\r', "\n");
     let text = unfenced(&text).unwrap_or(text);
-    let text = text.trim();
+    let text = unquoted(text.trim());
     let pairs = line::parse(text.lines().last()?).unwrap_or_default();
-    if ends_with_pairs(text) && pairs.iter().any(|(key, _)| key == "Steps") {
-        return Some(text.into());
+    if ends_with_pairs(&text) && pairs.iter().any(|(key, _)| key == "Steps") {
+        return Some(text);
     }
-    // Quotes around it all come from a spreadsheet's cell, or from an argument that was quoted twice.
-    let unquoted = text.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
-    let text = unquoted.map_or(text.into(), |text| text.replace("\"\"", "\""));
     let starts_pairs = |&at: &usize| {
         text[at + STEPS.len()..].trim_start().starts_with(|c: char| c.is_ascii_digit())
     };
@@ -33,6 +30,14 @@ pub(super) fn mended(text: &str) -> Option<String> {
         joined.extend([if needs_comma { ", " } else { " " }, line]);
     }
     Some(format!("{}\n{joined}", prompts.replacen(NEGATIVE, &format!("\n{NEGATIVE}"), 1)))
+}
+
+/// Quotes around it all come from a spreadsheet's cell, or from an argument that was quoted twice.
+fn unquoted(text: &str) -> String {
+    // Those of a prompt's first words and of the last value are in pairs.
+    let is_open = text.rsplit(STEPS).next().is_some_and(|end| end.matches('"').count() % 2 == 1);
+    let inside = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(|_| is_open);
+    inside.map_or(text.into(), |inside| inside.replace("\"\"", "\""))
 }
 
 fn starts_with_key(line: &str) -> bool {

@@ -22,6 +22,8 @@ fn copied_text_gives_the_clean_settings() {
     ] {
         assert_eq!(Settings::of_copied(&text).to_string(), CLEAN, "{text:?}");
     }
+    let quoting = format!("\"Hi\", says {CLEAN}, Lora hashes: \"a: 1\"");
+    assert_eq!(Settings::of_copied(&quoting).to_string(), quoting);
     for prompt in ["Style: ink, Mood: calm, Light: low", "A poster. Steps: 1 mix, 2 bake", "{a|b}"]
     {
         assert!(!Settings::of_copied(prompt).is_whole(), "{prompt}");

@@ -53,6 +53,8 @@ const NEUTRAL: [(&str, &[&str]); 4] = [
     ("return_with_leftover_noise", &["disable"]),
     ("start_at_step", &["0"]),
 ];
+/// The links of so many are followed in search of a sampler.
+const MOST_OUTPUTS: usize = 100;
 const MODEL_NAMES: [&str; 3] = ["ckpt_name", "unet_name", "model_path"];
 
 /// `None` if no sampler leads to a picture.
@@ -60,10 +62,14 @@ pub(super) fn read(graph: &Map<String, Value>) -> Option<Settings> {
     let nodes = Vec::from_iter(graph.keys().filter_map(|id| Node::new(graph, id)));
     let of_class = |part: &'static str| nodes.iter().filter(move |node| node.class.contains(part));
     let saving = Vec::from_iter(of_class("Save").filter(|node| node.source("images").is_some()));
-    let others = ["PreviewImage", "VAEDecode", "Sampler"].into_iter().flat_map(of_class);
-    let output = *saving.iter().copied().chain(others).next()?;
-    let ancestors = output.with_ancestors();
-    let first_pass = FirstPass::among(output, &ancestors)?;
+    let shown = ["PreviewImage", "VAEDecode"].into_iter().flat_map(of_class);
+    let samplers = nodes.iter().filter(|node| node.source("latent_image").is_some());
+    let mut outputs = saving.iter().copied().chain(shown).chain(samplers).take(MOST_OUTPUTS);
+    // A graph may also save a picture that was not sampled, such as a ControlNet's map.
+    let (first_pass, ancestors) = outputs.find_map(|output| {
+        let ancestors = output.with_ancestors();
+        Some((FirstPass::among(*output, &ancestors)?, ancestors))
+    })?;
 
     let found = first_pass.nodes().filter(|node| KNOWN.contains(&node.class));
     let honoured = HashSet::<_>::from_iter(found.map(|node| node.id));
