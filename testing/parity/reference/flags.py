@@ -22,6 +22,7 @@ def add_generate(parser: argparse.ArgumentParser) -> None:
     add("--shift", type=float)
     add("--sampler", choices=SAMPLERS)
     add("--schedule", choices=SCHEDULES)
+    add("--eta", type=float)
     add("--clip-skip", type=int)
     add("--vae")
     add("--init-image")

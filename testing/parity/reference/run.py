@@ -39,7 +39,7 @@ def write_results(arguments: list[str], files: list[Path]) -> None:
     if sampler is not flow.sampler:
         refuse(flags, "shift true-guidance reference-image reference-size")
     if sampler is not stable_diffusion.sampler:
-        refuse(flags, "seamless")
+        refuse(flags, "seamless eta")
     with torch.no_grad():
         sample = sampler(pipeline, flags)
         for i, file in enumerate(files):

@@ -65,6 +65,11 @@ def sampler(
     # diffusers' default depends on the task too, so this is the one in docs/commands.md.
     usual = 8.0 if pipeline.unet.config.time_cond_proj_dim else 5.0 if is_xl else 7.5
     call["guidance_scale"] = usual if flags.guidance is None else flags.guidance
+    if flags.sampler == "tcd":
+        # The scheduler's own default, which a pipeline replaces with 0.
+        call["eta"] = 0.3
+    if flags.eta is not None:
+        call["eta"] = flags.eta
     if flags.guidance_rescale:
         call["guidance_rescale"] = flags.guidance_rescale
     if flags.controlnet:

@@ -73,7 +73,9 @@ class WebUi:
     def denoiser(self, config: dict[str, Any], toy: Toy) -> torch.nn.Module:
         alphas = diffusers.DDIMScheduler.from_config(config).alphas_cumprod
         is_v = config.get("prediction_type") == "v_prediction"
-        kind = self.external.DiscreteVDDPMDenoiser if is_v else self.external.DiscreteEpsDDPMDenoiser
+        kind = (
+            self.external.DiscreteVDDPMDenoiser if is_v else self.external.DiscreteEpsDDPMDenoiser
+        )
         return kind(toy, alphas, quantize=False)
 
     def sample(self, case: Case, config: dict[str, Any], toy: Toy) -> torch.Tensor:
@@ -122,7 +124,9 @@ class WebUi:
             sigmas = getattr(self.sampling, f"get_sigmas_{case['schedule']}")(steps, least, most)
         table = {label: rest for label, *rest in self.samplers.samplers_k_diffusion}
         function, _, traits = table[LABELS[case["sampler"]]]
-        extra = {key: value for key, value in (traits | case).items() if key in ("solver_type", "eta")}
+        extra = {
+            key: value for key, value in (traits | case).items() if key in ("solver_type", "eta")
+        }
         torch.manual_seed(steps)
         noise = torch.randn(1, *SHAPE)
         if traits.get("brownian_noise"):

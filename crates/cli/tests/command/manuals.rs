@@ -46,7 +46,7 @@ fn bash_completes_subcommands_flags_and_values() {
     for (words, expected) in [
         ("gen", "generate"),
         ("generate --mask-g", "--mask-grow"),
-        ("generate --sampler eu", "euler euler-a"),
+        ("generate --sampler eu", "euler euler-a euler-cfg++"),
         ("lineart-distance --j", "--json"),
     ] {
         let ask = format!(

@@ -84,7 +84,8 @@ impl Layout {
         };
         let start =
             request.init_strength().map_or(Start::Noise, |strength| Start::Picture { strength });
-        let steps = request.steps.or(architecture.defaults.steps);
+        let steps =
+            request.steps.or(architecture.defaults.steps.filter(|_| request.sigmas.is_none()));
         let mut first = Pass::new(architecture, request, (start, steps), frame, region)?;
         if let Some(placed) = reference.filter(|_| request.width.or(request.height).is_none()) {
             first.kept = [0, 1].map(|i| placed.scaled[i].min(frame.size[i]));

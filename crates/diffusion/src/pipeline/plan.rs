@@ -282,6 +282,7 @@ impl Planner<'_> {
             + 2 * references.sum::<u64>()
             + weights.max().unwrap_or(0) as u64
             + HOST_COPIES * (samples + tile)
+            + pass.sampling.solver.further_copies() * samples
             + BLENDED_COPIES * (picture - tile)
             + fitted * picture;
         let tokenizer =

@@ -6,6 +6,8 @@ use crate::NoiseSource;
 
 /// A step asks for at most three levels, and the next starts from the last of them.
 const REMEMBERED: usize = 3;
+/// Of the sample: those remembered, a span's start, and three in a bisection.
+pub(super) const COPIES: u64 = REMEMBERED as u64 + 4;
 
 pub(super) struct BrownianPath {
     source: NoiseSource,

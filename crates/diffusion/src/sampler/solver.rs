@@ -26,6 +26,11 @@ pub(crate) trait Solver: DynClone + Send {
         1
     }
 
+    /// How many copies of the sample it holds, beyond the few that any solver may.
+    fn further_copies(&self) -> u64 {
+        0
+    }
+
     /// What the starting noise is multiplied by.
     fn initial_scale(&self) -> f32 {
         1.0

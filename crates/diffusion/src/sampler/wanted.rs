@@ -48,6 +48,9 @@ impl<'a> Wanted<'a> {
             (convention, _) => convention.unwrap_or(Convention::Diffusers),
         };
         let automatic = match (rules, sampler) {
+            (_, Ddim | Pndm) if choices.convention == Some(Convention::WebUi) && !is_flow => {
+                Some(Schedule::Leading)
+            }
             (Convention::Diffusers, _) => None,
             (Convention::ComfyUi, _) => Some(Schedule::Simple),
             _ if is_flow => None,

@@ -24,6 +24,7 @@ mod reader;
 mod repairs;
 mod requests;
 mod safetensors;
+mod samplers;
 mod scans;
 mod step_cache;
 mod text;

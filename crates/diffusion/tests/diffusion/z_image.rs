@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use inkwash_diffusion::{Error, Recipe, Request, Sampler, Settings};
+use inkwash_diffusion::{Error, Recipe, Request, Settings};
 use inkwash_synthetic::ZImage;
 use serde_json::{Value, json};
 
@@ -49,10 +49,9 @@ fn another_familys_picture_gives_the_settings_that_can_be_used() {
     let request = Recipe::new(&Settings::parse(text)).request().unwrap();
     let mut pipeline = folder(&ZImage::narrow()).pipeline();
     let (notes, _) = noted(&mut pipeline, &request);
-    let named = notes.iter().zip(["schedule", "sampler", "clip-skip"]);
-    assert_eq!(named.filter(|(note, setting)| note.contains(setting)).count(), 3, "{notes:?}");
-    let given = pipeline.generate(&request.sampler(Sampler::Ddpm));
-    assert!(matches!(given, Err(Error::Setting { name: "sampler", .. })), "{given:?}");
+    assert!(notes.iter().any(|note| note.contains("clip-skip")), "{notes:?}");
+    let given = pipeline.generate(&request.clip_skip(3));
+    assert!(matches!(given, Err(Error::Setting { name: "clip-skip", .. })), "{given:?}");
 }
 
 #[test]

@@ -11,6 +11,7 @@ use std::convert::identity;
 use self::multi::Correction;
 use self::step::{Move, Step};
 use self::sum::{Sum, Term, clean};
+use super::brownian;
 use super::levels::Levels;
 use super::mix::Mix;
 use super::setup::too_many_steps;
@@ -165,6 +166,10 @@ impl Solver for Formula {
 
     fn calls_per_step(&self) -> usize {
         self.calls.len().div_ceil(self.levels.timesteps.len())
+    }
+
+    fn further_copies(&self) -> u64 {
+        2 * MOST_CALLS as u64 + self.path.map_or(0, |_| brownian::COPIES)
     }
 
     fn initial_scale(&self) -> f32 {
