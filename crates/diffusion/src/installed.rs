@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use crate::inspect;
 use crate::metadata::search::{entries, is_weight_file, levels};
 
-/// A folder with one of these is one model, whose own files are not listed.
+/// A folder with one of these is one model, whose own files are not listed, or else a tokenizer.
 const FOLDER_MARKS: [&str; 5] =
     ["model_index.json", "modular_model_index.json", "config.json", "tokenizer.json", "vocab.json"];
 
@@ -67,6 +67,11 @@ impl InstalledModel {
     pub fn is_same(&self, other: &Self) -> bool {
         self.path == other.path && self.stamp == other.stamp
     }
+
+    /// Whether the weights in its folder are its own. A tokenizer may lie beside any.
+    fn is_whole(&self) -> bool {
+        self.setting.as_deref() != Some("tokenizer")
+    }
 }
 
 impl Reader<'_> {
@@ -113,8 +118,8 @@ fn in_trees(reader: &Reader<'_>, trees: &[PathBuf]) -> Vec<InstalledModel> {
         if is_weight_file(&path) {
             list.push(reader.read(&path, own_name(&path)));
         } else if let Some(model) = reader.read_folder(&path, own_name(&path)) {
+            whole_folders.extend(model.is_whole().then_some(path));
             list.push(model);
-            whole_folders.push(path);
         }
     }
     list
@@ -147,8 +152,9 @@ fn in_repository(reader: &Reader<'_>, folder: &Path) -> Option<Vec<InstalledMode
         Some(_) => String::new(),
         None => format!("@{}", snapshot.file_name()?.display()),
     };
-    if let Some(model) = reader.read_folder(snapshot, format!("{id}{revision}")) {
-        return Some(vec![model]);
+    let own = reader.read_folder(snapshot, format!("{id}{revision}"));
+    if own.as_ref().is_some_and(InstalledModel::is_whole) {
+        return Some(Vec::from_iter(own));
     }
     let files =
         levels(std::slice::from_ref(snapshot)).flatten().filter(|path| is_weight_file(path));
@@ -156,5 +162,5 @@ fn in_repository(reader: &Reader<'_>, folder: &Path) -> Option<Vec<InstalledMode
         let file = path.strip_prefix(snapshot).ok()?.to_string_lossy().replace('\\', "/");
         Some(reader.read(&path, format!("{id}/{file}{revision}")))
     };
-    files.map(read).collect()
+    own.map(Some).into_iter().chain(files.map(read)).collect()
 }

@@ -27,11 +27,15 @@ pub(crate) fn weights_of(setting: &Setting) -> Option<&str> {
     is_weights.then(|| setting.name().trim_start_matches("hires-"))
 }
 
-/// The name in a setting's value, and what follows it: a LoRA's colon and scale.
+/// The name in a setting's value, and what follows it: a LoRA's one or two scales, with their colons.
 pub(crate) fn split_name<'a>(setting: &Setting, text: &'a str) -> (&'a str, &'a str) {
-    let is_scale = |&colon: &usize| text[colon + 1..].parse::<f32>().is_ok();
-    let colon = text.rfind(':').filter(|_| setting.kind() == SettingKind::Lora).filter(is_scale);
-    text.split_at(colon.unwrap_or(text.len()))
+    let is_scale = |part: &&str| {
+        let number = ["te=", "unet="].iter().find_map(|key| part.strip_prefix(key)).unwrap_or(part);
+        setting.kind() == SettingKind::Lora && number.replace(',', ".").parse::<f32>().is_ok()
+    };
+    let after_name = text.split_once(':').map(|(_, rest)| rest.rsplit(':'));
+    let scales = after_name.into_iter().flatten().take(2).take_while(is_scale);
+    text.split_at(text.len() - scales.map(|scale| 1 + scale.len()).sum::<usize>())
 }
 
 impl Form {
@@ -159,7 +163,9 @@ fn value_text(setting: &Setting, value: Value) -> Option<String> {
         (SettingKind::Lora, Value::Object(mut lora)) => {
             let file = text_of(lora.remove("file")?)?;
             let scale = lora.remove("scale").map_or(Some(1.0), |scale| scale.as_f64())?;
-            lora.is_empty().then(|| format!("{file}:{scale}"))
+            let of_text = lora.remove("text-scale").map_or(Some(scale), |scale| scale.as_f64())?;
+            let both = if of_text == scale { String::new() } else { format!(":{of_text}") };
+            lora.is_empty().then(|| format!("{file}{both}:{scale}"))
         }
         (_, value) => text_of(value),
     }
@@ -171,8 +177,17 @@ fn typed(setting: &Setting, text: &str) -> Value {
         SettingKind::Whole | SettingKind::Decimal | SettingKind::Switch => parsed(text),
         SettingKind::Sides => text.split(',').map(parsed).collect(),
         SettingKind::Lora => {
-            let (file, scale) = split_name(setting, text);
-            json!({"file": file, "scale": parsed(scale.get(1..).unwrap_or("1"))})
+            let (file, scales) = split_name(setting, text);
+            let read = Request::default().set("lora", format!("name{scales}")).unwrap_or_default();
+            let spelt = read.get("lora").pop().unwrap_or_default();
+            let mut lora = json!({"file": file});
+            let spelt = spelt.to_string_lossy();
+            for (key, scale) in
+                ["scale", "text-scale"].iter().zip(spelt.rsplit(':').filter(|&it| it != "name"))
+            {
+                lora[key] = parsed(scale);
+            }
+            lora
         }
         _ => text.into(),
     }

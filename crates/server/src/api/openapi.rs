@@ -140,7 +140,7 @@ fn setting(setting: &Setting) -> Value {
         SettingKind::Switch => of("boolean"),
         SettingKind::Choice(names) => json!({"type": "string", "enum": names}),
         SettingKind::Weights => of("Name"),
-        SettingKind::Lora => object("file:Name | scale:number"),
+        SettingKind::Lora => object("file:Name | scale:number text-scale:number"),
         SettingKind::Picture => of("Picture"),
         SettingKind::Sides => {
             json!({"type": "array", "items": of("integer"), "minItems": 4, "maxItems": 4})

@@ -9,15 +9,15 @@ use std::time::Instant;
 
 use inkwash_diffusion::weights::Hub;
 use inkwash_diffusion::{
-    EngineBuilder, Error, Event, InputPicture, Picture, Pipeline, PipelineCache, Request, Settings,
-    Upscaler,
+    EngineBuilder, Error, Event, InputPicture, Picture, Pipeline, PipelineCache, Request, Setting,
+    SettingKind, Settings, Upscaler,
 };
 
 use super::job::{Job, State, Work};
 use super::queue::Queue;
 use super::reporter::Reporter;
 use crate::catalogue::{Catalogue, with_parts};
-use crate::form::Form;
+use crate::form::{self, Form};
 use crate::gallery::Gallery;
 use crate::problem::{Outcome, Problem};
 
@@ -102,7 +102,7 @@ impl Run<'_> {
             kept = keep(job, gallery, &picture, None);
             if kept.is_ok() { reporter.flow() } else { ControlFlow::Break(()) }
         });
-        kept.and(made.map_err(Problem::from))
+        kept.and(made.map_err(|error| blame(error.into(), request)))
     }
 
     /// A lone transformer takes its family's tokenizer, whose place on the hub no request can choose.
@@ -141,6 +141,20 @@ impl Run<'_> {
             }
         };
         keep(self.job, self.gallery, &picture, Some(path))
+    }
+}
+
+/// An error about a file gives its name, and so the setting that named it.
+fn blame(problem: Problem, request: &Request) -> Problem {
+    let is_meant = |(setting, text): &(&Setting, String)| {
+        let is_file = form::weights_of(setting).is_some() || setting.kind() == SettingKind::Picture;
+        let name = Path::new(form::split_name(setting, text).0).file_name().and_then(OsStr::to_str);
+        is_file && name.is_some_and(|name| problem.message.contains(name))
+    };
+    // The model is often mentioned too, and it is first in the form.
+    match Form::of(request).0.into_iter().rfind(is_meant) {
+        Some((setting, _)) => problem.of(setting.name()),
+        None => problem,
     }
 }
 

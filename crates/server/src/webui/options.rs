@@ -12,9 +12,11 @@ use crate::http::{blocking, json, lock};
 use crate::problem::{Outcome, Problem};
 
 /// Theirs and ours.
-pub(super) const KEYS: [(&str, &str); 3] = [
+const KEYS: [(&str, &str); 5] = [
     ("sd_model_checkpoint", "model"),
     ("sd_vae", "vae"),
+    ("randn_source", "noise"),
+    ("eta_noise_seed_delta", "ensd"),
     ("CLIP_stop_at_last_layers", "clip-skip"),
 ];
 /// Settings whose names start so are about its page, its files and its caches, and shape no picture.
@@ -55,7 +57,11 @@ pub(super) fn apply(app: &App, mut keys: Keys, chosen: &mut Form) -> Outcome<()>
         Some(1.0) => chosen.remove("clip-skip"),
         layer => chosen.set("clip-skip", layer)?,
     }
-    keys.require("randn_source", |source| source == "CPU")?;
+    chosen.set("noise", keys.text("randn_source")?.map(|source| source.to_lowercase()))?;
+    match keys.number("eta_noise_seed_delta")? {
+        Some(0.0) => chosen.remove("ensd"),
+        delta => chosen.set("ensd", delta)?,
+    }
     keys.require("emphasis", |emphasis| emphasis == "Original")?;
     let matters = |key: &str| !HOUSEKEEPING.iter().any(|start| key.starts_with(start));
     if let Some((key, value)) = keys.0.iter().find(|(key, value)| matters(key) && !is_off(value)) {
@@ -68,12 +74,14 @@ pub(super) fn apply(app: &App, mut keys: Keys, chosen: &mut Form) -> Outcome<()>
 pub(super) async fn get(State(app): Shared) -> Outcome<Json<Value>> {
     blocking(move || {
         let chosen = lock(&app.web_ui_options).clone();
+        let defaults = app.catalogue.defaults_for(None);
         let model = app.catalogue.model(chosen.get("model")).ok();
         Ok(Json(json!({
             "sd_model_checkpoint": model.map(|model| model.name),
             "sd_vae": chosen.get("vae").unwrap_or("Automatic"),
             "CLIP_stop_at_last_layers": chosen.get("clip-skip").and_then(|it| it.parse().ok()).unwrap_or(1),
-            "randn_source": "CPU",
+            "randn_source": chosen.get("noise").or(defaults.get("noise")).unwrap_or("cpu").to_uppercase(),
+            "eta_noise_seed_delta": chosen.get("ensd").and_then(|it| it.parse::<u64>().ok()).unwrap_or(0),
             "samples_format": "png",
         })))
     })

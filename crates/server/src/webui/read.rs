@@ -177,9 +177,10 @@ impl Reader<'_> {
         let is_ancestral = sampler
             .as_deref()
             .and_then(|it| Sampler::with_schedule(it).ok())
-            .is_some_and(|(it, _)| [" a", "SDE"].iter().any(|ending| it.label().ends_with(ending)));
-        // webuiapi always sends 1, and other clients 0, which only a sampler that adds noise would heed.
-        keys.require("eta", |eta| eta.as_f64() == Some(1.0) || is_off(eta) && !is_ancestral)?;
+            .is_some_and(|(it, _)| it.label().split(' ').any(|word| word == "a" || word == "SDE"));
+        // Clients send 1 or 0 unasked, whatever the sampler is.
+        let is_chosen = |&eta: &f64| eta != 1.0 && (eta != 0.0 || is_ancestral);
+        form.set("eta", keys.number("eta")?.filter(is_chosen))?;
         form.set("sampler", sampler)?;
         form.set(
             "schedule",
