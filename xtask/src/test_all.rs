@@ -3,6 +3,7 @@
 mod built;
 mod bundle;
 mod cases;
+mod clients;
 mod cuda;
 mod dependencies;
 mod examples;

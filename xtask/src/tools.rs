@@ -43,6 +43,10 @@ static DIFFUSERS: Tool = Tool::new(
     &["diffusers==0.43.0", "torch==2.16.0", "transformers==5.27.1", "pytest==9.2.0"],
 );
 
+/// The packages by which other programs call a server.
+static CLIENTS: Tool =
+    Tool::new(VENV, "clients", &["openai==3.76.1", "webuiapi==0.9.17", "pytest==9.2.0"]);
+
 /// NVIDIA's libraries and headers. The committed bindings are those of these versions, so run
 /// `cargo xtask codegen cuda-bindings` after a change.
 pub(crate) static NVIDIA: Tool = Tool::new(
@@ -136,6 +140,10 @@ pub(crate) fn npm() -> Result<Command, Problem> {
         Ok(()) => Ok(npm()),
         Err(why) => Err(Problem::Missing(format!("needs Node.js 20.19 or later, and npm: {why}"))),
     }
+}
+
+pub(crate) fn python_with_clients() -> Result<Command, Problem> {
+    Ok(Command::new(interpreter(&CLIENTS.folder()?)))
 }
 
 /// Every tool but Python is built for this system alone.

@@ -4,7 +4,7 @@ use super::cases::{self, Checker, Device};
 use super::step::When::{Always, NotQuick, Unless};
 use super::step::{Checked, Scope, Step, When};
 use super::{
-    built, bundle, cuda, dependencies, examples, harness, layers, links, lints, modules,
+    built, bundle, clients, cuda, dependencies, examples, harness, layers, links, lints, modules,
     other_machines, python, released, spills, studio, trained, vulkan,
 };
 use crate::{codegen, package};
@@ -62,6 +62,7 @@ pub(super) const STEPS: &[Step] = &[
     step("no-avx2", NotQuick, |_| other_machines::no_avx2()),
     step("nvrtc-12", NotQuick, |_| cuda::nvrtc_12()),
     step("spills", NotQuick, |_| spills::check()),
+    step("clients", NotQuick, |_| clients::run()),
     step("doctests", NotQuick, |_| harness::doctests()),
     step("mypy", NotQuick, |_| lints::python("mypy")),
     step("examples", NotQuick, |_| examples::run()),
