@@ -74,6 +74,15 @@ def test_an_edit_repaints_what_is_transparent(server, client, folder):
     assert result.crop(right).tobytes() != original.crop(right).tobytes()
 
 
+@pytest.mark.parametrize("kind", ["TIFF", "BMP", "WEBP"])
+def test_an_edit_with_no_mask_starts_from_the_picture(server, client, folder, kind):
+    file = io.BytesIO()
+    Image.open(folder / "photo.png").save(file, kind, lossless=True)
+    reply = client.images.edit(image=("../scan", file.getvalue()), prompt="a fox", extra_body=QUICK)
+    expected = server.command(*FLAGS, "-m", "sd", "--init-image", "photo.png")
+    assert opened(reply.data[0]).tobytes() == expected
+
+
 def test_an_editing_model_reads_the_pictures_as_references(server, client, folder):
     pictures = [folder / "photo.png", folder / "mask.png"]
     extra = QUICK | {"reference_size": 32}

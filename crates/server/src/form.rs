@@ -157,8 +157,10 @@ fn text_of(value: Value) -> Option<String> {
 
 fn value_text(setting: &Setting, value: Value) -> Option<String> {
     match (setting.kind(), value) {
-        (SettingKind::Sides, Value::Array(sides)) => {
-            Some(sides.into_iter().map(text_of).collect::<Option<Vec<_>>>()?.join(","))
+        (kind, Value::Array(numbers))
+            if kind == SettingKind::Sides || setting.name() == "sigmas" =>
+        {
+            Some(numbers.into_iter().map(text_of).collect::<Option<Vec<_>>>()?.join(","))
         }
         (SettingKind::Lora, Value::Object(mut lora)) => {
             let file = text_of(lora.remove("file")?)?;

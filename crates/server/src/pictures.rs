@@ -3,7 +3,9 @@
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::BASE64_STANDARD;
-use inkwash_diffusion::{Error, InputPicture, Picture, PictureFormat, PictureHeader};
+use inkwash_diffusion::{
+    Error, InputPicture, Picture, PictureFormat, PictureHeader, PictureReader,
+};
 
 use crate::gallery::{self, Gallery};
 use crate::limits::MOST_PIXELS;
@@ -21,6 +23,7 @@ pub(crate) struct Upload<'a> {
     pub header: PictureHeader,
     /// If it is in the gallery already.
     name: Option<&'a str>,
+    reader: PictureReader,
 }
 
 impl<'a> Upload<'a> {
@@ -41,7 +44,7 @@ impl<'a> Upload<'a> {
             }
         };
         let header = PictureHeader::from_bytes(&bytes).map_err(|it| unreadable(setting, it))?;
-        let upload = Self { setting, bytes, header, name };
+        let upload = Self { setting, bytes, header, name, reader: gallery.reader.clone() };
         require_few(setting, upload.pixels())?;
         Ok(upload)
     }
@@ -52,7 +55,7 @@ impl<'a> Upload<'a> {
     }
 
     pub(crate) fn decode(&self) -> Outcome<InputPicture> {
-        InputPicture::from_bytes(&self.bytes).map_err(|it| unreadable(self.setting, it))
+        self.reader.clone().decode(&self.bytes).map_err(|it| unreadable(self.setting, it))
     }
 
     /// Its name in the gallery, where it is put if need be.

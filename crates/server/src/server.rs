@@ -87,6 +87,7 @@ impl ServerBuilder {
             TcpListener::bind(address).map_err(|cause| Error::Listen { address, cause })?;
         let folders = self.model_dirs.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
         let mut catalogue = Catalogue::new(folders, self.hub.unwrap_or_else(Hub::from_env));
+        let reader = self.engine.picture_reader();
         let (worker, device) = Worker::new(self.engine)?;
         let mut defaults = Form::of(&self.defaults);
         defaults.0.retain(|(setting, _)| Server::takes_default(setting));
@@ -94,7 +95,8 @@ impl ServerBuilder {
         defaults.request(|_, name| Ok(name.into())).map_or(Ok(()), |it| it.model("any").check())?;
         catalogue.adopt(defaults)?;
         let path = self.output;
-        let gallery = Gallery::open(&path).map_err(|cause| Error::Output { path, cause })?;
+        let gallery =
+            Gallery::open(&path, reader).map_err(|cause| Error::Output { path, cause })?;
         OutputFile::fresh(gallery.root.join("inkwash-0001.png")).check()?;
         let (queue, web_ui_options) = (Arc::new(Queue::new()), Default::default());
         let app = Arc::new(App { catalogue, gallery, queue, device, web_ui_options });

@@ -10,7 +10,5 @@ pub(super) fn run() -> Checked {
     python.env("INKWASH_PROGRAM", built.program("inkwash")?);
     python.env("INKWASH_SYNTHETIC", built.program("inkwash-synthetic")?);
     python.args(["-B", "-m", "pytest", "--quiet", "-p", "no:cacheprovider", "testing/clients"]);
-    let lines = process::show(python.current_dir(workspace()))?;
-    let passed = lines.iter().rev().find_map(|line| line.split_once(" passed"));
-    Ok(format!("{} tests with openai and webuiapi", passed.ok_or("no test has run".to_owned())?.0))
+    Ok(process::show(python.current_dir(workspace()))?.pop().unwrap_or_default())
 }

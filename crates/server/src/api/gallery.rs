@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::app::{App, Shared};
 use crate::command;
-use crate::gallery::{Entry, SCHEME};
+use crate::gallery::{Entry, SCHEME, media_type};
 use crate::http::{blocking, escaped, json};
 use crate::limits::LONGEST_PAGE;
 use crate::pictures::{self, Upload};
@@ -93,11 +93,7 @@ pub(super) async fn file(
     Path(name): Path<String>,
     Query(fetch): Query<Fetch>,
 ) -> Outcome<impl IntoResponse> {
-    let media = match PictureFormat::of_path(&name) {
-        Some(PictureFormat::Jpeg { .. }) => "image/jpeg",
-        Some(PictureFormat::WebP) => "image/webp",
-        _ => "image/png",
-    };
+    let media = media_type(&name).unwrap_or_default();
     let file_name = escaped(name.rsplit('/').next().unwrap_or_default());
     let attachment = fetch
         .download

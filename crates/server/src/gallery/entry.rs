@@ -16,6 +16,21 @@ pub(crate) const SCHEME: &str = "gallery:";
 /// A header is usually in a file's first bytes, and the rest of ten thousand files is gigabytes.
 const HEADER_BYTES: [u64; 3] = [8 << 10, 256 << 10, 64 << 20];
 
+/// By extension. Only the formats that browsers show are listed, but a request may bring the others.
+pub(super) const MEDIA_TYPES: [(&str, &str); 6] = [
+    ("png", "image/png"),
+    ("jpg", "image/jpeg"),
+    ("jpeg", "image/jpeg"),
+    ("webp", "image/webp"),
+    ("tif", "image/tiff"),
+    ("bmp", "image/bmp"),
+];
+
+pub(crate) fn media_type(name: &str) -> Option<&'static str> {
+    let (_, extension) = name.rsplit_once('.')?;
+    MEDIA_TYPES.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)).map(|it| it.1)
+}
+
 pub(crate) struct Entry {
     /// Its path in the output folder, with forward slashes.
     pub name: String,

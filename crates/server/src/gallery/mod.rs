@@ -5,5 +5,5 @@ mod entry;
 mod index;
 mod store;
 
-pub(crate) use entry::{Entry, SCHEME};
+pub(crate) use entry::{Entry, SCHEME, media_type};
 pub(crate) use store::Gallery;

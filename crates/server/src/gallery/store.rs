@@ -9,9 +9,9 @@ use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use inkwash_diffusion::weights::excerpt;
-use inkwash_diffusion::{InputPicture, OutputFile, Picture, PictureFormat};
+use inkwash_diffusion::{OutputFile, Picture, PictureFormat, PictureReader};
 
-use super::entry::Entry;
+use super::entry::{Entry, MEDIA_TYPES, media_type};
 use super::index::{INPUTS, Index};
 use crate::http::{lock, since_1970};
 use crate::problem::{Outcome, Problem};
@@ -27,16 +27,22 @@ const LONGEST_STEM: usize = 200;
 pub(crate) struct Gallery {
     /// With no link in it.
     pub root: PathBuf,
+    /// Decodes pictures within the engine's limit on memory. Each use takes a clone.
+    pub reader: PictureReader,
     index: Mutex<Index>,
     /// Of the next `inkwash-0001.png`. Counting here spares each job a listing of the folder.
     number: AtomicU64,
 }
 
 impl Gallery {
-    pub(crate) fn open(folder: &Path) -> io::Result<Self> {
+    pub(crate) fn open(folder: &Path, reader: PictureReader) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let gallery =
-            Self { root: folder.canonicalize()?, index: Mutex::default(), number: 1.into() };
+        let gallery = Self {
+            root: folder.canonicalize()?,
+            reader,
+            index: Mutex::default(),
+            number: 1.into(),
+        };
         let number = |entry: &Arc<Entry>| {
             entry.name.strip_prefix("inkwash-")?.split(['-', '.']).next()?.parse::<u32>().ok()
         };
@@ -64,7 +70,7 @@ impl Gallery {
         };
         let path = name.split('/').fold(self.root.clone(), |path, part| path.join(part));
         let is_inside = name.split('/').all(is_plain)
-            && PictureFormat::of_path(name).is_some()
+            && media_type(name).is_some()
             && path.canonicalize().is_ok_and(|real| real == path);
         match is_inside.then(|| path.metadata()) {
             Some(Ok(file)) if file.is_file() => Ok(Entry::new(name.into(), path, &file)),
@@ -86,7 +92,7 @@ impl Gallery {
     /// The picture that this one is an enlargement of.
     pub(crate) fn before_upscaling(&self, entry: &Entry) -> Option<Entry> {
         let (stem, _) = entry.file_name().rsplit_once(UPSCALED)?;
-        ["png", "jpg", "jpeg", "webp"].iter().find_map(|end| self.named(&format!("{stem}.{end}")))
+        MEDIA_TYPES.iter().find_map(|(end, _)| self.named(&format!("{stem}.{end}")))
     }
 
     pub(crate) fn bytes(&self, name: &str) -> Outcome<Vec<u8>> {
@@ -153,7 +159,7 @@ impl Gallery {
             return Ok(fs::read(path)?);
         }
         let (small, mut jpeg) =
-            (InputPicture::open(&entry.path)?.thumbnail(THUMBNAIL_SIDE)?, Vec::new());
+            (self.reader.clone().open(&entry.path)?.thumbnail(THUMBNAIL_SIDE)?, Vec::new());
         small.write(&mut jpeg, PictureFormat::JPEG.with_quality(85))?;
         // On a full disk it is made again each time.
         if make_folder_for(&path).is_ok()

@@ -52,10 +52,16 @@ impl Reporter {
     /// For [`Hub::on_progress`](inkwash_diffusion::weights::Hub::on_progress).
     pub(super) fn of_downloads(self) -> impl Fn(Download<'_>) -> ControlFlow<()> + Send + Sync {
         let state = Mutex::new((self, HashMap::new(), Instant::now()));
-        move |Download { file, done, total, .. }| {
+        move |Download { file, done, total, waiting, .. }| {
             let (reporter, files, told) = &mut *lock(&state);
+            if let Some(why) =
+                waiting.filter(|why| !reporter.job.status().notes.iter().any(|it| it == why))
+            {
+                reporter.job.update(|status| status.notes.push(why.into()));
+            }
             // Several files arrive at once, and one may go on from an earlier try.
-            if files.insert(file.to_owned(), [done, total]).is_none() {
+            if files.insert(file.to_owned(), [done, total]).is_none_or(|[_, known]| known != total)
+            {
                 reporter.start = None;
             }
             if reporter.start.is_none() || done == total || told.elapsed() > DOWNLOAD_PAUSE {

@@ -127,7 +127,7 @@ impl Run<'_> {
         let picture = match upscaler {
             None => {
                 let settings = Settings::from_png(path).ok().flatten().map(|it| it.to_string());
-                resized(InputPicture::open(path)?, &settings.unwrap_or_default())?
+                resized(self.gallery.reader.clone().open(path)?, &settings.unwrap_or_default())?
             }
             Some(name) => {
                 let builder = Upscaler::builder(name).engine(self.pipelines.engine()?);

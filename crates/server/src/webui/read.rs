@@ -242,7 +242,7 @@ impl Reader<'_> {
         self.keys.require("initial_noise_multiplier", |it| it.as_f64() == Some(1.0))?;
         let mut mask = self.keys.text("mask")?;
         if let Some(text) = &mut mask {
-            // To the web UI the opaque part of a mask with alpha is repainted, and to us the clear part.
+            // To the web UI the opaque part of a mask with alpha is repainted, whatever its colour.
             if let Some(opacity) = self.decode("mask", text)?.opacity() {
                 *text = pictures::base64_png(&opacity)?;
             }

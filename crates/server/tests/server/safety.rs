@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use inkwash_diffusion::weights::Hub;
-use inkwash_diffusion::{Request, SettingKind};
+use inkwash_diffusion::{Device, Request, SettingKind};
 use inkwash_synthetic::Checkpoint;
 use serde_json::json;
 
@@ -186,6 +186,10 @@ fn what_is_past_a_limit_is_refused_before_it_is_read() {
     let reply =
         server.post("/api/jobs", &json!({"init-image": data_url(&jpeg), "mask": data_url(&jpeg)}));
     assert!(reply.json()["error"]["message"].as_str().unwrap().contains("110 million pixels"));
+    let small = inkwash_diffusion::Engine::builder().device(Device::Cpu).max_memory(200 << 20);
+    let small = Running::of(folder.path(), builder(folder.path()).engine(small));
+    let reply = small.post("/api/jobs", &json!({"init-image": data_url(&jpeg)}));
+    assert!(reply.json()["error"]["message"].as_str().unwrap().contains("`max-memory`"));
     assert_eq!(server.get("/api/gallery?limit=501").status, 422);
     assert_eq!(server.get("/api/gallery?limit=some").refusal(), (400, String::new()));
 }
