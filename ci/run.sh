@@ -14,6 +14,7 @@ wait $!
 
 may_skip=()
 [[ -d ../shared/reference ]] || may_skip+=(kit kit-cuda kit-vulkan)
+[[ -f ../shared/cases/files.py ]] || may_skip+=(kit-files)
 [[ -f ../shared/tools/run-avx512 ]] || may_skip+=(avx512)
 if [[ $(git rev-parse --is-shallow-repository 2>/dev/null) != false ]]; then
     may_skip+=(released-api released-examples)

@@ -75,6 +75,18 @@ pub(super) fn run(checker: Checker, device: Device, scope: Scope) -> Checked {
     })
 }
 
+/// The kit's inputs of the kinds that people have, each of which must give a clean input's picture.
+pub(super) fn files(scope: Scope) -> Checked {
+    const SCRIPT: &str = "../shared/cases/files.py";
+    if !workspace().join(SCRIPT).exists() {
+        return Err(Problem::Missing(format!("there is no {SCRIPT}; `tests` needs no kit")));
+    }
+    let mut check = tools::python()?;
+    check.args(["-B", SCRIPT]).arg(binary(scope)?).current_dir(workspace());
+    let lines = process::show(check.env("INKWASH_CONFIG", ""))?;
+    Ok(format!("cases: {}", lines.iter().filter(|line| line.starts_with("ok ")).count()))
+}
+
 /// The full run checks the build that users get. Others save that build, and take the tests'.
 fn binary(scope: Scope) -> Result<PathBuf, Problem> {
     match scope {

@@ -50,6 +50,7 @@ pub(super) const STEPS: &[Step] = &[
     step("released-api", NotQuick, |_| released::api()),
     step("kit-vulkan", NotQuick, |scope| cases::run(Checker::Kit, Device::Vulkan, scope)),
     step("parity", NotQuick, |scope| cases::run(Checker::Parity, Device::Cpu, scope)),
+    step("kit-files", NotQuick, cases::files),
     step("clippy-bare", NotQuick, |_| lints::clippy_bare()),
     step("parity-cuda", NotQuick, |scope| cases::run(Checker::Parity, Device::Cuda, scope)),
     step("parity-vulkan", NotQuick, |scope| cases::run(Checker::Parity, Device::Vulkan, scope)),
