@@ -55,7 +55,7 @@ impl Config {
 
     /// The text as JSON. An error names the file, line and column.
     ///
-    /// `-Infinity`, which Python writes and JSON lacks, is read as null.
+    /// `NaN`, `Infinity` and `-Infinity`, which Python writes and JSON lacks, are read as null.
     ///
     /// It refuses more than 16 MiB or 500,000 values. Give a large tokenizer's
     /// [`text`](Self::text) to a parser that is made for it.
@@ -64,8 +64,12 @@ impl Config {
         Damage::limit("bytes", self.text.len(), MAX_PARSED_BYTES)
             .and(Damage::limit("JSON values", values, MAX_VALUES))
             .map_err(|damage| damage.at(&self.path))?;
+        let as_null =
+            |text: String, word: &str| text.replace(word, &format!("{:1$}", "null", word.len()));
+        let mended =
+            || ["-Infinity", "Infinity", "NaN"].into_iter().fold(self.text.clone(), as_null);
         serde_json::from_str(&self.text)
-            .or_else(|_| serde_json::from_str(&self.text.replace("-Infinity", "null     ")))
+            .or_else(|_| serde_json::from_str(&mended()))
             .map_err(|error| Damage::malformed("JSON config", error).at(&self.path))
     }
 }

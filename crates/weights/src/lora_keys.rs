@@ -91,9 +91,13 @@ impl Network {
             Self::Denoiser => {
                 &["lora_unet_", "unet_", "diffusion_model_", "model_diffusion_model_"]
             }
-            Self::TextEncoder => {
-                &["lora_te_", "lora_te1_", "text_encoder_", "text_encoders_clip_l_transformer_"]
-            }
+            Self::TextEncoder => &[
+                "lora_te_",
+                "lora_te1_",
+                "text_encoder_",
+                "text_encoders_clip_l_transformer_",
+                "text_encoders_clip_h_transformer_",
+            ],
             Self::TextEncoder2 => {
                 &["lora_te2_", "text_encoder_2_", "text_encoders_clip_g_transformer_"]
             }

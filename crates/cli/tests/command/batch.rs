@@ -80,8 +80,12 @@ fn rows_of_one_model_run_together_and_one_that_fails_does_not_stop_the_rest() {
     assert_eq!(output.status.code(), Some(1));
     let [paths, said] = texts(output);
     assert_eq!(paths.replace(['/', '\\'], ""), ".a.png\n.e.png\n.b.png\n.f.png\n");
-    let starts =
-        ["row 5: the model \"absent\"", "row 8: cannot read", "row 4: the prompt", "3 of 7 rows"];
+    let starts = [
+        "row 5: there is no folder or file absent",
+        "row 8: cannot read",
+        "row 4: the prompt",
+        "3 of 7 rows",
+    ];
     assert_eq!(said.lines().count(), starts.len(), "{said}");
     assert!(said.lines().zip(starts).all(|(line, start)| line[7..].starts_with(start)), "{said}");
 }

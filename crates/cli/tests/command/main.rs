@@ -2,6 +2,8 @@
 
 mod bad_input;
 mod batch;
+#[cfg(unix)]
+mod changed_files;
 mod editing;
 mod files;
 mod foreign;

@@ -29,8 +29,13 @@ type LoraNames = fn(&Tensors) -> LoraTarget<'_>;
 /// Each text encoder's part, its tokenizer's, and what LoRAs call it.
 const TEXT_PARTS: [(&str, &str, LoraNames); 2] = [
     ("text_encoder", "tokenizer", |tensors| {
-        let starts =
-            &["lora_te_", "lora_te1_", "text_encoder_", "text_encoders_clip_l_transformer_"];
+        let starts = &[
+            "lora_te_",
+            "lora_te1_",
+            "text_encoder_",
+            "text_encoders_clip_l_transformer_",
+            "text_encoders_clip_h_transformer_",
+        ];
         LoraTarget::new(tensors, starts).original_names()
     }),
     ("text_encoder_2", "tokenizer_2", |tensors| {

@@ -11,9 +11,10 @@ use crate::{Error, Result};
 #[derive(Clone, Default)]
 pub(crate) struct Finder {
     pub model_dirs: Vec<PathBuf>,
-    /// `None` takes the environment's settings.
+    /// If it is empty, the first use takes the environment's settings. Clones share the client, which
+    /// remembers what the hub has said.
     #[cfg(feature = "hub")]
-    pub hub: Option<inkwash_weights::Hub>,
+    pub hub: std::sync::Arc<std::sync::OnceLock<inkwash_weights::Hub>>,
 }
 
 impl Finder {
@@ -21,7 +22,7 @@ impl Finder {
         Self {
             model_dirs: model_dirs.into(),
             #[cfg(feature = "hub")]
-            hub: None,
+            hub: Default::default(),
         }
     }
 
@@ -116,12 +117,27 @@ impl Finder {
     fn missing(&self, setting: &str, name: &Path, cause: inkwash_weights::Error) -> Error {
         match cause.into() {
             Error::Cancelled => Error::Cancelled,
-            cause => suggestion::near_miss(setting, name, &self.model_dirs).unwrap_or(cause),
+            cause => {
+                suggestion::near_miss(setting, name, &self.model_dirs).unwrap_or_else(
+                    || match cause {
+                        Error::Weights(inkwash_weights::Error::NotFound(_))
+                            if !self.model_dirs.is_empty() =>
+                        {
+                            suggestion::not_found(
+                                setting,
+                                &name.to_string_lossy(),
+                                &self.model_dirs,
+                            )
+                        }
+                        cause => cause,
+                    },
+                )
+            }
         }
     }
 
     #[cfg(feature = "hub")]
-    fn hub(&self) -> inkwash_weights::Hub {
-        self.hub.clone().unwrap_or_else(inkwash_weights::Hub::from_env)
+    fn hub(&self) -> &inkwash_weights::Hub {
+        self.hub.get_or_init(inkwash_weights::Hub::from_env)
     }
 }

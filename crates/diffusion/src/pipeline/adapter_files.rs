@@ -10,7 +10,10 @@ use crate::model::Coverage;
 use crate::model::config::Config;
 use crate::model::controlnet::ControlNetConfig;
 use crate::request::tags::{Scales, Tag};
-use crate::{AdapterSnapshot, Request, Result};
+use crate::{AdapterSnapshot, Request, Result, Settings};
+
+/// A key of a picture's settings.
+pub(super) const DORA_RULE: &str = "DoRA scale";
 
 pub(super) struct AdapterFiles<'a> {
     finder: &'a Finder,
@@ -22,6 +25,8 @@ pub(super) struct AppliedLora {
     pub fingerprint: String,
     pub scales: Scales,
     pub lora: Lora,
+    /// Whether it is a DoRA that is merged as the first release did, which [`DORA_RULE`] records.
+    pub has_first_rule: bool,
 }
 
 /// A network with its name, and what its tensors are.
@@ -58,17 +63,25 @@ impl<'a> AdapterFiles<'a> {
 
     /// The request's own, and then those of the prompt's `tags`.
     pub(super) fn loras(&self, request: &Request, tags: &[Tag]) -> Result<Vec<AppliedLora>> {
-        let applied = |(name, lora): (String, Lora), scales| AppliedLora {
-            name,
-            fingerprint: lora.fingerprint(),
-            scales,
-            lora,
+        let origin = Settings::of_pairs(request.origin.as_deref().unwrap_or_default());
+        let has_first_rule = origin.is_early() || origin.get(DORA_RULE).is_some();
+        let applied = |(name, lora): (String, Lora), scales| {
+            let fingerprint = lora.fingerprint();
+            // A picture that the first release made with a DoRA has to give itself.
+            let is_its_own =
+                origin.get("Lora hashes").is_some_and(|all| all.contains(&fingerprint));
+            let former = match has_first_rule && is_its_own && scales != Scales::both(1.0) {
+                true => lora.with_scale_inside_norms()?,
+                false => None,
+            };
+            let (has_first_rule, lora) = (former.is_some(), former.unwrap_or(lora));
+            Ok(AppliedLora { name, fingerprint, scales, lora, has_first_rule })
         };
         let given =
-            request.lora.iter().map(|own| Ok(applied(self.given_lora(&own.file)?, own.scales())));
-        let tagged = tags.iter().map(|Tag { name, scales }| {
-            Ok(applied((name.clone(), self.tagged_lora(name)?), *scales))
-        });
+            request.lora.iter().map(|own| applied(self.given_lora(&own.file)?, own.scales()));
+        let tagged = tags
+            .iter()
+            .map(|Tag { name, scales }| applied((name.clone(), self.tagged_lora(name)?), *scales));
         given.chain(tagged).collect()
     }
 

@@ -118,7 +118,7 @@ impl PipelineBuilder {
     /// Where hub models come from, and who hears of downloads. By default the environment says.
     #[cfg(feature = "hub")]
     pub fn hub(self, hub: inkwash_weights::Hub) -> Self {
-        Self { finder: Finder { hub: Some(hub), ..self.finder }, ..self }
+        Self { finder: Finder { hub: Arc::new(hub.into()), ..self.finder }, ..self }
     }
 
     /// The most bytes that the pipeline may hold: see [`EngineBuilder::max_memory`].

@@ -1,11 +1,14 @@
 //! All that shapes a picture, for its PNG.
 
+use super::adapter_files::DORA_RULE;
 use super::job::Job;
 use super::pass::Start;
 use crate::metadata::settings::{MODEL_FINGERPRINT, list};
 use crate::metadata::{Checksum, differences};
 use crate::request::TUNINGS;
-use crate::{Convention, InputPicture, NoiseSource, Sampler, Schedule, Seamless, Settings};
+use crate::{
+    ControlKind, Convention, InputPicture, NoiseSource, Sampler, Schedule, Seamless, Settings,
+};
 
 pub(super) fn settings(job: &Job<'_>, picture: usize) -> Settings {
     let (request, model, pass) = (&job.request, job.model, &job.layout.passes[0]);
@@ -85,6 +88,10 @@ fn with_adapters(job: &Job<'_>, settings: Settings) -> Settings {
         .with_optional("Lora weights", list::write(given.map(|lora| (&*lora.name, lora.scales))))
         .with_lora_tags()
         .with_optional("Lora hashes", list::write(hashes))
+        .with_optional(
+            DORA_RULE,
+            loras.iter().any(|own| own.has_first_rule).then_some("Inside the norms"),
+        )
         .with_optional("TI hashes", list::write(embeddings))
 }
 
@@ -122,6 +129,7 @@ fn with_pictures(job: &Job<'_>, settings: Settings) -> Settings {
         let pairs = Settings::new("", None)
             .with("Module", control.preprocess)
             .with("Model", format_args!("{} [{}]", net.name, net.fingerprint))
+            .with_optional("Kind", Some(control.kind).filter(|&kind| kind != ControlKind::Auto))
             .with("Weight", control.scale)
             .with("Guidance Start", control.start)
             .with("Guidance End", control.end)

@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use inkwash_weights::excerpt;
 use unicode_normalization::char::is_combining_mark;
 
+use super::tags::starts_as_lora;
+
 /// In bytes. The tokenizer's work on one word grows with the square of its length.
 const LONGEST_WORD: usize = 1024;
 /// The most brackets that may be open at once. So many round ones weigh 13,781.
@@ -49,6 +51,23 @@ impl Prompt {
     pub(crate) fn is_weighted(&self) -> bool {
         self.pieces.iter().any(|piece| matches!(piece, Piece::Text(_, weight) if *weight != 1.0))
     }
+}
+
+/// A prompt that means today what `text` did to the first release, which kept a lone backslash. A
+/// LoRA's tag stays as it is.
+pub(crate) fn keeping_backslashes(text: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find(['\\', '<']) {
+        let after = &rest[at + 1..];
+        let (length, addition) = match rest.as_bytes()[at] {
+            b'<' => (after.find(['<', '>']).filter(|_| starts_as_lora(after)).unwrap_or(0), ""),
+            _ if after.starts_with(ESCAPED) => (1, ""),
+            _ => (0, "\\"),
+        };
+        kept.extend([&rest[..=at + length], addition]);
+        rest = &after[length..];
+    }
+    kept + rest
 }
 
 /// To the tokenizer, a word is a run of letters or a run of symbols.
@@ -240,6 +259,12 @@ mod tests {
         ] {
             assert_eq!(shown(prompt), expected, "{prompt}");
         }
+    }
+
+    #[test]
+    fn an_early_prompt_keeps_its_backslashes() {
+        let kept = keeping_backslashes(r"\m/ \(a\\ <lora:b\c:1> <d\é> \");
+        assert_eq!(kept, r"\\m/ \(a\\ <lora:b\c:1> <d\\é> \\");
     }
 
     #[test]

@@ -97,10 +97,14 @@ pub(crate) fn take_tags(prompt: &str) -> Result<(String, Vec<Tag>), String> {
 
 /// The first thing in `text` that starts as a LoRA's tag does, for a message.
 pub(super) fn stray_tag(text: &str) -> Option<String> {
-    let is_tag = |part: &&str| part.split_once(':').is_some_and(|(kind, _)| is_lora(kind));
-    let part = text.split('<').skip(1).find(is_tag)?;
+    let part = text.split('<').skip(1).find(|part| starts_as_lora(part))?;
     let tag = part.split_inclusive('>').next().filter(|tag| tag.ends_with('>'));
     Some(format!("<{}", excerpt(tag.or(part.split([' ', ',']).next())?)))
+}
+
+/// For the text after a `<`.
+pub(super) fn starts_as_lora(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(kind, _)| is_lora(kind))
 }
 
 fn is_lora(kind: &str) -> bool {

@@ -42,7 +42,7 @@ impl UpscalerBuilder {
     /// Where hub files come from, and who hears of downloads. By default the environment says.
     #[cfg(feature = "hub")]
     pub fn hub(mut self, hub: inkwash_weights::Hub) -> Self {
-        self.finder.hub = Some(hub);
+        self.finder.hub = std::sync::Arc::new(hub.into());
         self
     }
 

@@ -1,6 +1,6 @@
 //! Distilled UNets, Turbo folders and the shuffle ControlNet. `tests/data` says how the pictures were made.
 
-use inkwash_diffusion::{Control, ControlKind};
+use inkwash_diffusion::{Control, ControlKind, Recipe, Request};
 use inkwash_synthetic::Checkpoint;
 use serde_json::json;
 
@@ -51,6 +51,12 @@ fn the_shuffle_controlnet_is_told_by_its_config_or_by_the_request() {
         let pictures = pipeline.generate(&with(ControlKind::Shuffle).count(2).batch(rows)).unwrap();
         assert_match(&pictures, &["shuffle-1", "shuffle-2"]);
     }
+    let settings = run(&mut pipeline, &with(ControlKind::Shuffle)).1;
+    let recipe = Recipe::new(&settings).model_dir(folder.path(""));
+    let given = Request::default().model(folder.path("")).control_image_file("a.png");
+    assert_eq!(recipe.fill_in(given.clone()).unwrap().get("control-kind"), ["shuffle"]);
+    assert!(recipe.fill_in(given.controlnet("other")).unwrap().get("control-kind").is_empty());
+
     let plain = run(&mut pipeline, &with(ControlKind::Auto)).0;
     Checkpoint::write_tiny_shuffle(&folder.path("controlnet")).unwrap();
     assert_match(&pipeline.generate(&with(ControlKind::Auto)).unwrap(), &["shuffle-1"]);

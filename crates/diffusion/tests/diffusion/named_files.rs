@@ -130,6 +130,27 @@ fn an_embedding_is_found_by_its_word_or_its_prefix_or_inside_a_lora() {
 }
 
 #[test]
+fn a_first_releases_picture_keeps_its_backslashes_and_its_rule_for_a_dora() {
+    let (folder, mut pipeline) = desk();
+    for (name, ending) in [("ui/lycoris", "dora_scale"), ("peft", "lora_magnitude_vector")] {
+        let ones = |name: &str, shape: &[usize]| {
+            let bytes = 0.3f32.to_le_bytes().repeat(shape.iter().product());
+            (format!("lora_unet_conv_in.{name}"), json!({"dtype": "F32", "shape": shape}), bytes)
+        };
+        let tensors = [ones("diff", &[32, 4, 3, 3]), ones(ending, &[32, 1, 1, 1])];
+        safetensors::write(&folder.path(&format!("{name}.safetensors")), tensors, json!({}));
+    }
+    let (today, settings, _) = run(&mut pipeline, &small(r"a \m/ <lora:lycoris:0.5>"));
+    let then = run(&mut pipeline, &small(r"a \\m/").lora(folder.path("peft.safetensors"), 0.5)).0;
+    let mut again =
+        |settings: &Settings| run(&mut pipeline, &Recipe::new(settings).request().unwrap());
+    assert!(again(&settings).0 == today && today != then);
+    let early = Settings::parse(&settings.to_string().replace("Model fingerprint", "Model hash"));
+    let (pixels, settings, _) = again(&early);
+    assert!(pixels == then && again(&settings).0 == then);
+}
+
+#[test]
 fn a_mistyped_name_gets_a_suggestion_before_the_model_is_opened() {
     let (folder, mut pipeline) = desk();
     for (file, place) in [("wash", "loras"), ("inkblot", "embeddings")] {
@@ -143,13 +164,13 @@ fn a_mistyped_name_gets_a_suggestion_before_the_model_is_opened() {
         (small("<lora:wsah:1>"), r#"did you mean "wash"?"#),
         (small("").lora("Wesh.safetensors", 1.0), r#"did you mean "wash.safetensors"?"#),
         (small("").lora(folder.path("inc.safetensors"), 1.0), r#"ink.safetensors"?"#),
-        (small("").lora("inkblat", 1.0), "no folder or file inkblat"),
+        (small("").lora("inkblat", 1.0), r#""inkblat" is not in"#),
         (small("").lora(folder.path("inkblot.safetensors"), 1.0), "is an embedding"),
         (small("").embedding("inkblat"), r#"did you mean "inkblot"?"#),
         (small("").control(net("controlnot")), r#"controlnet"?"#),
         (small("").vae(folder.path("teasd")), r#"taesd"?"#),
-        (small("").text_encoder("absent"), "no folder or file absent"),
-        (small("").hires(2.0).hires_upscaler("absent"), "no folder or file absent"),
+        (small("").text_encoder("absent"), r#""absent" is not in"#),
+        (small("").hires(2.0).hires_upscaler("absent"), r#""absent" is not in"#),
         (small("").init_image_file("absent.png"), "absent.png"),
     ] {
         let builder = PipelineBuilder::for_request(&request.model(folder.path(""))).unwrap();

@@ -46,6 +46,10 @@ impl Lora {
     }
 
     pub(crate) fn new(tensors: Tensors) -> Result<Self> {
+        Self::parse(tensors, true)
+    }
+
+    fn parse(tensors: Tensors, may_blend: bool) -> Result<Self> {
         let broken = |name: &str, why| Error::Adapter {
             path: tensors.path().into(),
             problem: format!(
@@ -75,7 +79,7 @@ impl Lora {
         let (config, mut layers) = (PeftConfig::read(&tensors)?, Vec::new());
         for (key, (name, roles)) in grouped {
             let names: Vec<String> = roles.values().cloned().collect();
-            let roles = Roles { tensors: &tensors, names: roles };
+            let roles = Roles { tensors: &tensors, names: roles, may_blend };
             match roles.into_changes(|rank| config.factor(&key, rank)) {
                 Ok(changes) => {
                     let changes =
@@ -106,6 +110,14 @@ impl Lora {
     /// The embeddings that are bundled with it. A [`LoraStack`](crate::LoraStack) leaves them to the caller.
     pub fn embeddings(&self) -> &[Embedding] {
         &self.0.embeddings
+    }
+
+    /// With peft's rule for its `dora_scale` layers, where a scale applies before the norms, as the
+    /// first release had it. `None` if it has no such layer.
+    pub fn with_scale_inside_norms(&self) -> Result<Option<Self>> {
+        let mut changes = self.0.layers.iter().flat_map(|layer| &layer.changes);
+        let blends = changes.any(|(_, own)| own.blends());
+        blends.then(|| Self::parse(self.tensors().clone(), false)).transpose()
     }
 
     /// See [`Tensors::detached`].

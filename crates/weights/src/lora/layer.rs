@@ -100,6 +100,10 @@ impl Change {
         matrices.chain(self.magnitudes.as_ref().map(|magnitudes| &magnitudes.name))
     }
 
+    pub(super) fn blends(&self) -> bool {
+        self.magnitudes.as_ref().is_some_and(|magnitudes| magnitudes.blends)
+    }
+
     pub(super) fn method(&self) -> &'static str {
         match &self.delta {
             _ if self.magnitudes.is_some() => "DoRA",
@@ -115,6 +119,8 @@ impl Change {
 pub(super) struct Roles<'a> {
     pub(super) tensors: &'a Tensors,
     pub(super) names: BTreeMap<Role, String>,
+    /// See [`Magnitudes::blends`].
+    pub(super) may_blend: bool,
 }
 
 type Problem = &'static str;
@@ -213,7 +219,7 @@ impl Roles<'_> {
         if !of_inputs && count != rows {
             return Err("its magnitudes are not one for each output");
         }
-        Ok(Some(Magnitudes { name, of_inputs, count, blends: shaped }))
+        Ok(Some(Magnitudes { name, of_inputs, count, blends: shaped && self.may_blend }))
     }
 
     fn shape(&self, name: &str) -> Result<[usize; 2], Problem> {

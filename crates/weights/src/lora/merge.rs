@@ -105,6 +105,7 @@ impl Merge {
         let same = |(a, b): (&Term, &Term)| {
             (a.scale, a.change.factor, a.first_row) == (b.scale, b.change.factor, b.first_row)
                 && a.rows == b.rows
+                && a.change.blends() == b.change.blends()
                 && a.change.names().eq(b.change.names())
                 && a.lora.is_same_file(&b.lora)
         };

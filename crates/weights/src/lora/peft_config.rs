@@ -28,12 +28,12 @@ impl PeftConfig {
     /// From the file's header, or from the config that peft saves beside its `adapter_model`.
     pub(super) fn read(tensors: &Tensors) -> Result<Self> {
         let (path, config) = (tensors.path(), tensors.path().with_file_name("adapter_config.json"));
-        let values = match tensors.metadata("lora_adapter_metadata") {
-            Some(text) => Config::inside(path, text.into()).parse()?,
+        let (values, path) = match tensors.metadata("lora_adapter_metadata") {
+            Some(text) => (Config::inside(path, text.into()).parse()?, path),
             None if path.file_stem() == Some("adapter_model".as_ref()) && config.is_file() => {
-                Config::read(config)?.parse()?
+                (Config::read(&config)?.parse()?, &*config)
             }
-            None => Value::Null,
+            None => (Value::Null, path),
         };
         let scaling = |network| {
             let get = |key: &str| {

@@ -51,6 +51,15 @@ impl Hub {
             let folder = file.rsplit_once('/').map_or("", |(folder, _)| folder);
             model.optional_config(folder, "adapter_config.json")?;
         }
+        // It may say what a checkpoint predicts. That is not worth a request for the list of files.
+        let listing = model.repository.as_ref().and_then(Repository::known_listing);
+        let yaml = format!("{}.yaml", file.rsplit_once('.').map_or(file, |(stem, _)| stem));
+        if listing.is_some_and(|listing| listing.has_file(&yaml)) {
+            match model.fetch(&yaml) {
+                Err(Error::Download { cause, .. }) if cause.is_unreached() => {}
+                fetched => drop(fetched?),
+            }
+        }
         Ok(path)
     }
 }

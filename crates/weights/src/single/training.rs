@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use inkwash_ops::Parameter;
-use saphyr_parser::{Event, Parser};
 
 use crate::stable_diffusion::Family;
 use crate::{Config, Tensors, excerpt};
@@ -60,8 +59,13 @@ impl Training {
         let (prediction, note) = match stated {
             None if is_guessed => {
                 let guess = if family == Family::Sd2 && seems_v(unet) { V } else { EPSILON };
-                let why = fault.unwrap_or("an SD 2.x file does not say what it predicts".into());
-                (guess.into(), Some(format!("{why}; its weights suggest {}", said(guess))))
+                let note = match fault {
+                    Some(fault) => format!("{fault}; the model is taken to predict"),
+                    None => {
+                        "an SD 2.x file does not say what it predicts; its weights suggest".into()
+                    }
+                };
+                (guess.into(), Some(format!("{note} {}", said(guess))))
             }
             stated => {
                 let (prediction, by) = stated.unwrap_or((EPSILON.into(), "the file is marked"));
@@ -79,27 +83,27 @@ impl Training {
 }
 
 impl Yaml {
-    /// An error is the cause.
+    /// It looks only for a few keys and the word after each, so a file that was indented by hand reads
+    /// too. An error is the cause.
     fn read(path: &Path) -> Result<Self, String> {
-        let unreadable = |why: &dyn ToString| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            format!("the file's {} cannot be read ({})", excerpt(&name), excerpt(&why.to_string()))
-        };
-        let file = Config::read(path).map_err(|why| unreadable(&why))?;
-        let (mut yaml, mut former) = (Self::default(), String::new());
-        for event in Parser::new_from_str(file.text()) {
-            let text = match event.map_err(|why| unreadable(&why))?.0 {
-                Event::Scalar(text, ..) => text.to_string(),
-                _ => String::new(),
-            };
-            match former.as_str() {
-                "parameterization" => yaml.prediction = Some(prediction_type(&text)),
+        let file = Config::read(path).map_err(|why| why.to_string())?;
+        if file.text().trim().is_empty() {
+            return Err(format!("{} is empty", path.display()));
+        }
+        let lines = file.text().split(['\n', '\r']).filter_map(|line| line.split('#').next());
+        let text = Vec::from_iter(lines).join(" ").replace(['"', '\''], "").replace(':', " : ");
+        let words = text.split(|c: char| c.is_whitespace() || "{},".contains(c));
+        let mut yaml = Self::default();
+        for entry in Vec::from_iter(words.filter(|word| !word.is_empty())).windows(3) {
+            match *entry {
+                ["parameterization", ":", name] => yaml.prediction = Some(prediction_type(name)),
                 // SDXL's configs name a class instead.
-                "target" if text.contains(".VScaling") => yaml.prediction = Some(V.into()),
-                "unet_config" | "network_config" => yaml.describes_unet = true,
+                ["target", ":", class] if class.contains(".VScaling") => {
+                    yaml.prediction = Some(V.into());
+                }
+                ["unet_config" | "network_config", ":", _] => yaml.describes_unet = true,
                 _ => {}
             }
-            former = text;
         }
         Ok(yaml)
     }

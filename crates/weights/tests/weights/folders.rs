@@ -129,3 +129,13 @@ fn the_types_can_be_shared_between_threads() {
     #[cfg(feature = "hub")]
     shareable::<inkwash_weights::Hub>();
 }
+
+#[test]
+fn numbers_that_only_python_writes_are_null() {
+    let folder = folder(&[("config.json", br#"{"a": [NaN, Infinity, -Infinity, 1]}"#)]);
+    let config = Model::from_path(folder.path()).unwrap().config("", "config.json").unwrap();
+    assert_eq!(
+        config.parse::<serde_json::Value>().unwrap().to_string(),
+        r#"{"a":[null,null,null,1]}"#
+    );
+}

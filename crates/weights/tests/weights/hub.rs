@@ -146,6 +146,18 @@ fn shards_and_models_without_subfolders_are_fetched() {
 }
 
 #[test]
+fn a_name_is_checked_with_no_download_and_a_checkpoint_comes_with_its_yaml() {
+    let file = crate::single_files::checkpoint(768, 4, vec![]);
+    let setup = Setup::serving(&[("a/b.safetensors", &file), ("a/b.yaml", b"parameterization: v")]);
+    let (hub, name) = (setup.hub(), format!("{ID}/a/b.safetensors"));
+    hub.check(ID).and(hub.check(&name)).unwrap();
+    assert_says(hub.check(format!("{ID}/a/c.safetensors")), &["cannot fetch a/c.safetensors"]);
+    assert_says(hub.check("c.safetensors"), &["no folder or file c.safetensors"]);
+    assert_eq!(setup.server.downloads(), []);
+    assert!(hub.open(name).unwrap().prediction_note().unwrap().starts_with("b.yaml"));
+}
+
+#[test]
 fn the_token_goes_to_the_hub_and_nowhere_else() {
     let setup = Setup::new();
     load(&setup.hub()).unwrap();

@@ -82,7 +82,9 @@ fn a_head_that_no_picture_reads_is_accepted_and_one_that_is_read_is_changed() {
         let patches = LoraStack::default().set(&[(head, 1.0)], &networks.each_ref())?;
         Result::<_>::Ok(Vec::from_iter(patches.iter().map(|own| own.names().count())))
     };
-    for start in ["lora_te1_", "text_encoders.clip_l.transformer."] {
+    for start in
+        ["lora_te1_", "text_encoders.clip_l.transformer.", "text_encoders.clip_h.transformer."]
+    {
         assert_eq!(changed(start).unwrap(), [0, 0, 0]);
     }
     for start in ["lora_te2_", "lycoris_"] {

@@ -8,7 +8,7 @@ use crate::single_files::checkpoint;
 
 const EPSILON: &str =
     "model:\n  params:\n    # parameterization: v\n    unet_config:\n      a: 1\n";
-const V: &str = "model:\n  params:\n    parameterization: \"v\" # tuned\n    unet_config: {}\n";
+const V: &str = "model:\n  params:\n    parameterization: \"v\" # tuned\n    unet_config: {a: 1}\n";
 const XL_V: &str = "model: {scaling_config: {target: sgm.denoiser_scaling.VScaling}}";
 
 /// The scheduler's prediction type, and the note.
@@ -36,7 +36,8 @@ fn a_marker_comes_before_a_yaml_and_that_before_the_metadata() {
         (&sd1, "epsilon", V, "v_prediction", "v1.5.yaml marks the file as predicting v"),
         (&sd1, "", XL_V, "v_prediction", "v1.5.yaml"),
         (&sd1, "", "parameterization: x0", "x0", "predicting x0"),
-        (&sd1, "", "a: [", "epsilon", "v1.5.yaml cannot be read"),
+        (&sd1, "", "a:\r\tparameterization:\u{a0}'v'", "v_prediction", "v1.5.yaml"),
+        (&sd1, "", "\n", "epsilon", "v1.5.yaml is empty; the model is taken to predict epsilon"),
         (&sd2, "", EPSILON, "epsilon", ""),
         (&sd2, "", "title: other", "epsilon", "its weights suggest"),
         (&marked, "epsilon", EPSILON, "v_prediction", "the file is marked"),

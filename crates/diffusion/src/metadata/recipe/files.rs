@@ -154,6 +154,7 @@ fn control(value: &str) -> Option<NamedControl> {
         model: named(model, Some(hash), "controlnet"),
         picture: named(pairs.get("Image")?, pairs.get("Image hash"), "control-image"),
         preprocess: pairs.get("Module")?.parse().ok()?,
+        kind: pairs.get("Kind").unwrap_or("auto").parse().ok()?,
         scale: pairs.get("Weight")?.parse().ok()?,
         start: pairs.get("Guidance Start")?.parse().ok()?,
         end: pairs.get("Guidance End")?.parse().ok()?,

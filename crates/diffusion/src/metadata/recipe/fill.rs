@@ -9,7 +9,7 @@ use super::fields::Recipe;
 use super::named::NamedFile;
 use super::sampling::is_alike_everywhere;
 use crate::request::PictureSource;
-use crate::{Error, InputPicture, Request, Result};
+use crate::{ControlKind, Error, InputPicture, Request, Result};
 
 /// Gives what a request is to call a file, or `None` to leave it out.
 type Locate<'a> = &'a mut dyn FnMut(&NamedFile) -> Result<Option<PathBuf>>;
@@ -182,6 +182,11 @@ impl Recipe {
             }
             own = own.control_preprocess(control.preprocess).control_scale(control.scale);
             own = own.control_start(control.start).control_end(control.end);
+        }
+        // A kind belongs to its file, and not to one that replaces that.
+        let kinds = self.controls.iter().map(|control| control.kind);
+        if request.controlnet.is_empty() && kinds.clone().any(|kind| kind != ControlKind::Auto) {
+            own.control_kind = kinds.collect();
         }
         for (lora, scale) in &self.loras {
             let Some(path) = paths("lora", std::slice::from_ref(lora))?.pop() else { continue };

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use inkwash_weights::{Embedding, Lora, Model};
 
-use crate::{PictureReader, Preprocess, Result};
+use crate::{ControlKind, PictureReader, Preprocess, Result};
 
 /// A file as a PNG names it: never by its folder.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +26,8 @@ pub struct NamedControl {
     pub picture: NamedFile,
     /// See [`Control::preprocess`](crate::Control::preprocess).
     pub preprocess: Preprocess,
+    /// See [`Control::kind`](crate::Control::kind).
+    pub kind: ControlKind,
     /// See [`Control::scale`](crate::Control::scale).
     pub scale: f32,
     /// See [`Control::start`](crate::Control::start).

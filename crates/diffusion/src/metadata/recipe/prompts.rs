@@ -2,6 +2,7 @@
 
 use crate::Settings;
 use crate::metadata::settings::Program;
+use crate::request::syntax::keeping_backslashes;
 
 /// Before this version of the web UI, a `#` was text.
 const FIRST_WITH_COMMENTS: [u32; 2] = [1, 8];
@@ -11,6 +12,10 @@ pub(super) fn read(settings: &Settings) -> [Option<String>; 2] {
     let (prompt, negative) = (settings.prompt(), settings.negative_prompt());
     let given = |text: &str| Some(text.to_owned()).filter(|text| !text.is_empty());
     match settings.program() {
+        // Only a UNet's picture has a prediction, and only its prompts have syntax.
+        Program::Inkwash if settings.is_early() && settings.get("Prediction").is_some() => {
+            [given(&keeping_backslashes(prompt)), negative.map(keeping_backslashes)]
+        }
         Program::Inkwash => {
             [given(settings.prompt_as_given().unwrap_or(prompt)), negative.map(String::from)]
         }

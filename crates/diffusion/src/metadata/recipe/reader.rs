@@ -8,9 +8,10 @@ use inkwash_weights::excerpt;
 use crate::Settings;
 
 /// Keys that do not shape a picture, or that are compared when the request is run.
-const INFORMATIVE: [&str; 16] = [
+const INFORMATIVE: [&str; 17] = [
     "Civitai metadata",
     "Created Date",
+    "DoRA scale",
     "Emphasis",
     "Hashes",
     "Lora hashes",
