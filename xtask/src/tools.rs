@@ -40,7 +40,14 @@ static PYTHON: Tool = Tool::new(
 static DIFFUSERS: Tool = Tool::new(
     VENV,
     "diffusers",
-    &["diffusers==0.43.0", "torch==2.16.0", "transformers==5.27.1", "pytest==9.2.0"],
+    &[
+        "accelerate==1.16.0",
+        "diffusers==0.43.0",
+        "torch==2.16.0",
+        "torchvision",
+        "transformers==5.27.1",
+        "pytest==9.2.0",
+    ],
 );
 
 /// The packages by which other programs call a server.
