@@ -33,17 +33,17 @@ class Reopened(Generic[Native]):
     def __init__(self, open_network: Callable[[Listener], Native]) -> None:
         self._open = open_network
         self._network: Native | None = None
-        self._lock = threading.RLock()
+        self.lock = threading.RLock()
 
     @contextmanager
     def use(self) -> Iterator[tuple[Native, Listener]]:
-        with self._lock, Listener() as listener:
+        with self.lock, Listener() as listener:
             if self._network is None:
                 self._network = self._open(listener)
             yield self._network, listener
 
     def close(self) -> None:
-        with self._lock:
+        with self.lock:
             self._network = None
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _keywords, _native
-from ._listener import Listener
 from ._network import DeviceSettings, Floats, Poll, Reopened, channels_first, channels_last
 from .errors import SettingError
 from .pictures import PathLike
@@ -42,7 +41,9 @@ class Denoiser:
         if batch < 1:
             raise SettingError("batch", f"{batch} is out of range; give 1 or more")
         self._loras: list[tuple[str, float]] = []
-        self._native = Reopened(functools.partial(_open, model, batch, pairs, self._loras))
+        self._are_loras_set = True
+        name = os.path.expanduser(model)
+        self._native = Reopened(functools.partial(_native.Denoiser, name, batch, pairs))
         with self._native.use() as (native, _):
             self.family: str = native.family()
             self.widths: dict[str, int] = {
@@ -69,7 +70,7 @@ class Denoiser:
         named = [(os.path.expanduser(file), scale) for file, scale in loras]
         with self._native.use() as (native, listener):
             text_layers = native.set_loras(named, listener)
-            self._loras[:] = named
+            self._loras, self._are_loras_set = named, True
         return text_layers
 
     def __call__(
@@ -118,20 +119,12 @@ class Denoiser:
         for i, reference in enumerate(references):
             inputs[f"reference.{i}"] = channels_last("references", reference, channels)
         with self._native.use() as (native, listener):
+            if not self._are_loras_set:
+                self.set_loras(self._loras)
             return channels_first(native.predict(inputs, poll, listener))
 
     def release_memory(self) -> None:
         """Frees all that it holds on the device. The next call loads the weights again."""
-        self._native.close()
-
-
-def _open(
-    model: PathLike,
-    batch: int,
-    pairs: _keywords.Pairs,
-    loras: list[tuple[str, float]],
-    listener: Listener,
-) -> _native.Denoiser:
-    native = _native.Denoiser(os.path.expanduser(model), batch, pairs, listener)
-    native.set_loras(loras, listener)
-    return native
+        with self._native.lock:
+            self._native.close()
+            self._are_loras_set = False

@@ -1,5 +1,8 @@
 """The denoiser and the VAE on arrays."""
 
+import os
+import shutil
+
 import inkwash
 import numpy as np
 import pytest
@@ -48,6 +51,17 @@ def test_loras_outlive_freed_memory_and_a_refused_file(model, denoiser):
         denoiser.set_loras([(model / "missing.safetensors", 1)])
     denoiser.release_memory()
     np.testing.assert_array_equal(denoiser(*INPUTS), adapted)
+
+
+def test_a_lora_that_is_gone_can_be_taken_off(model, denoiser, tmp_path):
+    file = shutil.copy(model.with_name("extras") / "ink.safetensors", tmp_path)
+    denoiser.set_loras([(file, 1)])
+    denoiser.release_memory()
+    os.remove(file)
+    with pytest.raises(inkwash.FileError):
+        denoiser(*INPUTS)
+    denoiser.set_loras([])
+    assert denoiser(*INPUTS).shape == (5, 4, 2, 3)
 
 
 def test_an_exception_from_poll_stops_the_work(model, denoiser):
