@@ -105,13 +105,16 @@ def checkpoint(family: str, layout: Layout) -> Tensors:
 
 def controlnet() -> Tensors:
     layout = config("SD15", SD).unet_config | {"hint_channels": 3, "operations": OPERATIONS}
-    return weights(ControlNet(**layout, device="meta"), "control_model.")
+    tensors = weights(ControlNet(**layout, device="meta"), "control_model.")
+    # Each SiLU of the hint's encoder halves its signal, and the hint has to count.
+    return {name: 2 * own if "hint" in name else own for name, own in tensors.items()}
 
 
 def t2i_adapter() -> Tensors:
     """It has the published widths, so it suits only the model of full size."""
     with torch.device("meta"):
-        return weights(Adapter(nums_rb=2, ksize=1, sk=True, use_conv=False, xl=False))
+        adapter = Adapter(nums_rb=2, ksize=1, sk=True, use_conv=False, xl=False)
+    return weights(adapter)
 
 
 def lora(networks: dict[str, torch.nn.Module]) -> Tensors:
