@@ -89,6 +89,13 @@ test("a pen's pressure sets the width, and a resting hand draws nothing", async 
   );
   assert.ok(light > 0 && heavy > 3 * light, `${light} and ${heavy}`);
   assert.equal(hand, 0);
+
+  // Chromium's remote control has no way to turn a pen round.
+  const { x: clientX, y: clientY } = await pointIn(page, "#sheet", [0.2, 0.5]);
+  const otherEnd = { pointerId: 1, pointerType: "pen", buttons: 32, pressure: 1, clientX, clientY };
+  for (const type of ["pointerdown", "pointerup"])
+    await page.dispatchEvent("#desk", type, otherEnd);
+  assert.equal(await thickness(page, "sketch", 0.2), 0);
 });
 
 test("one finger draws, and two zoom without leaving a mark", async () => {

@@ -102,7 +102,7 @@ test("a seed keeps all of its digits", async () => {
 });
 
 test("a picture from another tool fills in its settings, and says what is missing", async () => {
-  const page = await open();
+  const page = await open({ permissions: ["clipboard-read", "clipboard-write"] });
   await fill(page, { Prompt: "my own words" });
   const settings =
     "a heron, ink\nNegative prompt: blurry\nSteps: 3, Sampler: DPM++ 2M Karras, CFG scale: 6, " +
@@ -115,7 +115,10 @@ test("a picture from another tool fills in its settings, and says what is missin
   Object.assign(wanted, { guidance: 6, seed: 1234, width: 96, height: 64, model: "tiny-sd1" });
   assert.deepEqual(body, { ...body, ...wanted });
 
-  await drop(page, "#form", png(8, 8, colourful, "a crane\nSteps: 5, Seed: 1, Size: 64x64"));
+  await page.evaluate(() =>
+    navigator.clipboard.writeText("a crane\nSteps: 5, Seed: 1, Size: 64x64"),
+  );
+  await field(page, "Prompt").press("ControlOrMeta+v");
   await becomes(() => field(page, "Prompt").inputValue(), "a crane");
   await page.locator(".toast").last().getByRole("button", { name: "Undo" }).click();
   assert.equal(await field(page, "Prompt").inputValue(), "a heron, ink");

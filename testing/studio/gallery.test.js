@@ -89,6 +89,11 @@ test("a picture can be reused, varied, upscaled and opened on the canvas", async
   await button(page, "Upscale").click();
   const [large] = (await made(page, () => button(page, "compact-x4").click())).pictures;
   assert.equal(large.width, 4 * first.width);
+  await button(page, "Details").click();
+  const shownWidth = () => page.locator("#picture").evaluate((it) => it.complete && it.clientWidth);
+  await becomes(async () => (await shownWidth()) > 0 && (await shownWidth()) < large.width, true);
+  await page.locator("#picture").click();
+  assert.equal(await shownWidth(), large.width);
   await button(page, "Compare before and after").click();
   const before = await page.getByAltText("What it was made from").getAttribute("src");
   assert.deepEqual(await sample(page, before, points), looks[4]);
