@@ -141,7 +141,7 @@ pub(crate) fn npm() -> Result<Command, Problem> {
         npm.current_dir(workspace());
         npm
     };
-    let arguments = ["ci", "--engine-strict", "--ignore-scripts", "--no-audit", "--no-fund"];
+    let arguments = ["ci", "--loglevel=error", "--ignore-scripts", "--no-audit", "--no-fund"];
     let installed = INSTALLED.get_or_init(|| process::show(npm().args(arguments)).map(drop));
     match installed {
         Ok(()) => Ok(npm()),
