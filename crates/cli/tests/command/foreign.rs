@@ -71,7 +71,7 @@ fn the_web_ui_skips_clips_layers_only_for_sd_1() {
 fn another_programs_guidance_is_converted_for_a_transformer() {
     let line = "fox\nSteps: 2, Sampler: euler, Seed: 3, Size: 32x32, CFG scale: 1";
     for (model, more, expected) in [
-        ("flux", ", Distilled CFG Scale: 2.5, Clip skip: 2", "CFG scale: 2.5,"),
+        ("flux", ", Distilled CFG Scale: 2.5", "CFG scale: 2.5,"),
         ("flux", ", Version: ComfyUI", "CFG scale: 3.5,"),
         ("krea", ", Version: ComfyUI", "CFG scale: 0,"),
     ] {

@@ -29,9 +29,9 @@ pub(crate) struct ClipConfig {
 }
 
 impl ClipConfig {
-    /// OpenCLIP's encoders, which SD 2.x and SDXL have, use the exact GELU.
-    pub(crate) fn is_openais(&self) -> bool {
-        matches!(self.activation, Unary::GeluQuick)
+    /// OpenAI's own encoders, which SD 1.x has, use the quick GELU.
+    pub(crate) fn is_open_clip(&self) -> bool {
+        !matches!(self.activation, Unary::GeluQuick)
     }
 
     pub(crate) fn new(config: &Config) -> Result<Self> {

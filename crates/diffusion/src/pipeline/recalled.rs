@@ -37,9 +37,9 @@ impl Origin {
         request.prediction = request.prediction.or_else(|| prediction?.parse().ok());
         let heeds_clip_skip = match self.settings.program() {
             Program::Inkwash => return,
-            _ if architecture.text.as_ref().is_some_and(|(text, _)| text.is_lone_clip_l()) => true,
+            _ if architecture.text.as_ref().is_none_or(|(text, _)| !text.has_open_clip()) => true,
             Program::WebUi => false,
-            // Other models already stop at the layer that 2 means to these programs.
+            // Such models already stop at the layer that 2 means to these programs.
             Program::Forge | Program::ComfyUi => request.clip_skip > Some(2),
         };
         if !heeds_clip_skip {

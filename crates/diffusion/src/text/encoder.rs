@@ -19,8 +19,8 @@ pub(crate) trait TextEncoder: Send + Sync {
         false
     }
 
-    /// Whether it is SD 1.x's, the only one whose layers the web UI skips.
-    fn is_lone_clip_l(&self) -> bool {
+    /// Whether it has an OpenCLIP, as SD 2.x and SDXL do. The web UI skips none of their layers.
+    fn has_open_clip(&self) -> bool {
         false
     }
 

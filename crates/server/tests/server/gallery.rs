@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use inkwash_diffusion::{InputPicture, PictureHeader};
+use inkwash_diffusion::{InputPicture, PictureHeader, Settings};
 use serde_json::{Value, json};
 
 use crate::running::{Running, data_url, folder, folder_with_sd, png, quick};
@@ -133,4 +133,17 @@ fn a_sketchs_strokes_are_white_on_black() {
     let levels = InputPicture::from_bytes(&reply.body).unwrap().to_rgb();
     let at = |x: usize| levels[3 * (48 * 96 + x)];
     assert!(at(48) > 0.8 && at(20) < 0.1, "{} {}", at(48), at(20));
+}
+
+#[test]
+fn settings_that_are_pasted_as_the_prompt_give_their_picture() {
+    let folder = folder_with_sd();
+    let server = Running::new(folder.path());
+    let lora = json!([{"file": "ink", "scale": 1, "text-scale": 0.5}]);
+    let typed = json!({"prompt": "a fox", "steps": 1, "seed": 7, "size": "16x24", "lora": lora});
+    let first = server.file_of(&server.make(&typed));
+    let settings = Settings::from_png_bytes(&first).unwrap().unwrap().to_string();
+    let job = server.make(&json!({"prompt": settings}));
+    assert!(job["notes"].to_string().contains("is read as those"), "{job}");
+    assert!(server.file_of(&job) == first);
 }

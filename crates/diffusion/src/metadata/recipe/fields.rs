@@ -55,6 +55,8 @@ pub struct Recipe {
     pub(super) request: Request,
     /// The width and the height, even if an input picture set them.
     pub(super) size: Option<[usize; 2]>,
+    /// Whether a picture that may have set them was taken out.
+    pub(super) has_lost_a_picture: bool,
     /// Of the LoRAs that have another scale for the text encoders.
     pub(super) text_scales: HashMap<NamedFile, f32>,
     /// How another program edited a picture that it does not name.

@@ -150,7 +150,7 @@ impl Recipe {
         }
         let has_picture = request.init_image.is_some()
             || !(request.control_image.is_empty() && request.reference_image.is_empty());
-        if !has_picture && request.width.or(request.height).is_none() {
+        if recipe.has_lost_a_picture && !has_picture && request.width.or(request.height).is_none() {
             (request.width, request.height) = self.size.map(<(_, _)>::from).unzip();
         }
         Ok(request)

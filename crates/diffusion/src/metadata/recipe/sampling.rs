@@ -94,7 +94,8 @@ fn ours(reader: &mut Reader<'_>, request: Request) -> Request {
 
 fn web_uis(reader: &mut Reader<'_>, mut request: Request, name: &str, has_key: bool) -> Request {
     let is_new = reader.settings.web_ui_version().is_some_and(|own| own >= FIRST_WITH_SCHEDULES);
-    let own = automatic(name).map(|own| if has_key || is_new { own } else { Schedule::Linspace });
+    let is_automatic = has_key || is_new || name == "Restart";
+    let own = automatic(name).map(|own| if is_automatic { own } else { Schedule::Linspace });
     request.schedule = match request.sampler {
         // These walk its timesteps, whatever the picture says.
         Some(Sampler::Ddim | Sampler::Pndm | Sampler::UniPc)

@@ -87,6 +87,7 @@ fn samplers_are_read_under_old_and_new_names() {
         ("Euler, Schedule type: Align Your Steps GITS", Euler, Some(AlignYourSteps), "GITS"),
         ("PLMS", Pndm, None, "another variant"),
         ("Restart, Schedule type: Beta", Sampler::nearest("Restart"), Some(Beta), "Restart"),
+        ("Restart, Version: v1.6.0", Sampler::nearest("Restart"), Some(Karras), "Restart"),
         ("DPM fast Karras", Sampler::nearest("DPM fast"), Some(Karras), "DPM fast"),
         ("Euler, Schedule type: Linspace, Version: inkwash 0.1.0", Euler, Some(Linspace), ""),
         ("DDIM, Schedule type: Trailing, Version: inkwash 0.1.0", Ddim, Some(Trailing), ""),

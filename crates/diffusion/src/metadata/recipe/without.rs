@@ -66,6 +66,8 @@ impl Recipe {
             "control-image" => self.controls_follow_init = true,
             _ => {}
         }
+        self.has_lost_a_picture |=
+            ["init-image", "controlnet", "reference-image"].contains(&setting);
         self.unnamed_edit.iter_mut().for_each(|edit| edit.unset(setting));
         if had_canvas && !has_canvas(&self.request) {
             (self.request.width, self.request.height) = (None, None);

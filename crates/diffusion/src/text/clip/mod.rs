@@ -32,8 +32,8 @@ impl TextEncoder for Clip {
         true
     }
 
-    fn is_lone_clip_l(&self) -> bool {
-        self.encoders.iter().all(|encoder| encoder.clip.is_openais())
+    fn has_open_clip(&self) -> bool {
+        self.encoders.iter().any(|encoder| encoder.clip.is_open_clip())
     }
 
     fn tokenize(&self, prompts: Prompts<'_>, notes: &mut Vec<String>) -> Result<Tokenized> {
