@@ -22,7 +22,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match str::from_utf8(bytes) {
         follow(Settings::parse(text));
         let pasted = Recipe::pasted(&Request::new(text));
         for recipe in checked(Recipe::from_text(text)).into_iter().chain(pasted) {
-            recipe.request_by_name().1.iter().for_each(assert_printable);
+            recipe.warnings.iter().for_each(assert_printable);
+            checked(recipe.request_with(|file| Some(file.name().into())));
         }
     }
     Err(_) => as_file(bytes, |path| {
