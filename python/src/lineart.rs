@@ -12,6 +12,8 @@ use crate::watch::Watch;
 /// A batch runs in parts of about so many pixels, which bounds the memory and the wait for Ctrl-C.
 const PIXELS_AT_ONCE: usize = 1 << 22;
 
+type Mapper<'a> = Box<dyn Fn(&Pictures<'_, f32>) -> Result<Maps> + 'a>;
+
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub(crate) struct Tuning {
@@ -58,7 +60,7 @@ pub(crate) fn lineart(
     let (line_art, area) = (tuning.line_art(), (height * width).max(1));
     watch.run(pictures.py(), || {
         let mut can_find_lines = true;
-        let map: Box<dyn Fn(&Pictures<'_, f32>) -> Result<Maps>> = match mode {
+        let map: Mapper<'_> = match mode {
             "canny" => Box::new(|part| Ok(tuning.canny().edges(part)?)),
             "sketch" => Box::new(|part| Ok(Sketch::new().strokes(part)?)),
             _ => {

@@ -26,8 +26,11 @@ pub(crate) struct Catalogue {
     /// The settings for a request that leaves them open.
     defaults: Form,
     list: Mutex<Arc<Vec<InstalledModel>>>,
-    abilities: Mutex<Vec<(InstalledModel, Instant, Outcome<Arc<Abilities>>)>>,
+    abilities: Mutex<Vec<Examined>>,
 }
+
+/// A model, when it was read, and what that found.
+type Examined = (InstalledModel, Instant, Outcome<Arc<Abilities>>);
 
 /// What the library is to be given for it.
 pub(crate) fn location(model: &InstalledModel) -> OsString {
