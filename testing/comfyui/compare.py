@@ -114,7 +114,7 @@ def check(server: Server, patterns: list[str]) -> bool:
 
 def race(comfyui: Path, work: Path, side: int) -> bool:
     """One guided picture with SD 1.5 at full size. Each runner has a ComfyUI of its own."""
-    workflow = changed(example("sd15-lora"), "", strength_model=0, strength_clip=0)
+    workflow = changed(example("sd15"), "", batch_size=1, text="a red fox in the snow")
     workflow = changed(workflow, "", ckpt_name="sd15-full.safetensors", width=side, height=side)
     workflow = patched(changed(workflow, "KSampler", steps=4), "TimeSteps")
     runners = {
