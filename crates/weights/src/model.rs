@@ -114,6 +114,20 @@ impl Model {
         })
     }
 
+    /// A file that has a UNet and no text encoder, as a checkpoint that lacks its other parts. It is
+    /// for a program whose text encoders run elsewhere. Any other model gives `None`.
+    pub fn lone_denoiser(&self) -> Option<Self> {
+        Some(Self {
+            name: self.name.clone(),
+            folder: self.folder.clone(),
+            single: Some(self.single.as_ref()?.lone_unet()?),
+            tokenizer: None,
+            replacements: Vec::new(),
+            #[cfg(feature = "hub")]
+            repository: None,
+        })
+    }
+
     /// The tensors of an adapter of this kind.
     pub(crate) fn open_adapter(path: &Path, kind: Kind) -> Result<Tensors> {
         let model = match Self::from_path(path) {

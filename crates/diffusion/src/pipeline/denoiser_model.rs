@@ -110,10 +110,9 @@ impl DenoiserModel {
     /// Reads the configs and the headers of a checkpoint, a folder or a lone denoiser. The first
     /// prediction packs the weights.
     pub fn new(model: &Model, engine: &Engine) -> Result<Self> {
-        // A file without text encoders is no checkpoint, and has these configs all the same.
-        if !model.is_file() || model.optional_config("", "model_index.json")?.is_none() {
-            model.require(Kind::Checkpoint)?;
-        }
+        let completed = model.lone_denoiser();
+        let model = completed.as_ref().unwrap_or(model);
+        model.require(Kind::Checkpoint)?;
         let (family, lone) = read_lone_backbone(model)?;
         let (tensors, options) =
             (lone.part.config.tensors(model, lone.part.name)?, lone.part.range.options());

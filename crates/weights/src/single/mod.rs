@@ -53,8 +53,6 @@ impl SingleFile {
                 Some(()) => _ = single.add_controlnet(),
                 None => _ = single.add_transformer(),
             },
-            // No pipeline can run it, but a program with its own text encoder can.
-            Kind::Other if recognise::is_lone_unet(&single.file) => _ = single.add_checkpoint(),
             Kind::TextEncoder => _ = single.add_text_encoder(),
             Kind::ControlNet => _ = single.add_controlnet(),
             Kind::Vae => {
@@ -64,6 +62,14 @@ impl SingleFile {
             _ => {}
         }
         single
+    }
+
+    /// A UNet with no text encoder, taken for a checkpoint.
+    pub(crate) fn lone_unet(&self) -> Option<Self> {
+        let mut contents = self.contents.clone();
+        contents.kind = Kind::Checkpoint;
+        let is_usable = contents.family.is_some() && recognise::is_lone_unet(&self.file);
+        is_usable.then(|| Self::new(contents, self.file.clone()))
     }
 
     fn add(&mut self, part: &'static str, mut config: Value, tensors: Option<Tensors>) {
