@@ -53,10 +53,10 @@ def refuse(server: Server, workflow: Workflow) -> str:
 
 
 def interrupt(server: Server) -> str:
-    """The picture is so large that only a stop inside its one step comes in time."""
+    """There are so many rows that only a stop inside the one step comes in time."""
     small = example("sd15")
     before = server.pictures(small)
-    large = changed(changed(small, "Empty", width=2048, height=2048), "KSampler", steps=1)
+    large = changed(small, "", width=512, height=512, batch_size=128, steps=1)
     job = server.queue(large)
     time.sleep(5)
     asked = time.monotonic()
