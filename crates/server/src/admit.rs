@@ -55,7 +55,8 @@ fn read_pasted(app: &App, form: &mut Form) -> Outcome<Option<(Request, Vec<Strin
     let prompt = form.get("prompt").unwrap_or_default();
     let pasted = Settings::pasted(prompt).zip(Recipe::pasted(&Request::new(prompt)));
     let Some((settings, recipe)) = pasted else { return Ok(None) };
-    let (theirs, warnings) = recipes::form_of(app, &settings)?;
+    let (theirs, warnings) =
+        recipes::form_of(app, &settings, |own| form.get("model").map(Into::into).or(own))?;
     form.remove("prompt");
     form.fill(theirs);
     // Its first warning says that the prompt was read so.

@@ -21,7 +21,13 @@ fn name_of(app: &App, recipe: &Recipe, file: &NamedFile) -> Option<String> {
 }
 
 /// The request, with only such files as the server has, and what could not be taken.
-pub(crate) fn form_of(app: &App, settings: &Settings) -> Outcome<(Form, Vec<String>)> {
+///
+/// It is meant for the model that `choose` names, given the picture's own if the server has that.
+pub(crate) fn form_of(
+    app: &App,
+    settings: &Settings,
+    choose: impl FnOnce(Option<String>) -> Option<String>,
+) -> Outcome<(Form, Vec<String>)> {
     let recipe = app.catalogue.folders.iter().fold(Recipe::new(settings), Recipe::model_dir);
     let mut warnings = recipe.warnings.clone();
     let request = recipe.request_with(|file| {
@@ -32,10 +38,17 @@ pub(crate) fn form_of(app: &App, settings: &Settings) -> Outcome<(Form, Vec<Stri
         }
         found.map(Into::into)
     });
-    let mut form = Form::of(&request?);
+    let mut request = request?;
+    let own = Form::of(&request).get("model").map(str::to_owned);
+    let chosen = choose(own.clone());
+    let model = app.catalogue.model(chosen.as_deref()).ok();
+    let abilities = model.as_ref().and_then(|model| app.catalogue.abilities(model).ok());
+    if let Some(abilities) = &abilities {
+        request = abilities.translate(settings, request);
+    }
+    let mut form = Form::of(&request);
     // The library leaves the prediction to the picture's own model, which a form cannot express.
-    let model = form.get("model").and_then(|name| app.catalogue.find("model", name).ok());
-    let usual = model.and_then(|model| app.catalogue.abilities(&model).ok());
+    let usual = abilities.filter(|_| own.is_some() && own == model.map(|model| model.name));
     let made = settings.get("Prediction").filter(|&made| {
         usual.is_some_and(|it| it.takes("prediction") && it.defaults.get("prediction") != [made])
     });

@@ -6,6 +6,7 @@ import { byId, takesText } from "./core/dom.js";
 import { toast } from "./core/toast.js";
 import { view } from "./core/views.js";
 import { addReferences } from "./form/attachments.js";
+import { chosenModel } from "./form/draft.js";
 import { reuse } from "./form/reuse.js";
 
 /** @type {Record<string, string>} */
@@ -21,6 +22,16 @@ function zoneOf(target) {
 }
 
 /**
+ * What another program's guidance means depends on the model that will run it.
+ * @param {{ picture: string } | { text: string }} source
+ * @returns {Promise<Recipe>}
+ */
+function recipeOf(source) {
+  const model = chosenModel()?.name;
+  return call("POST", model ? `recipes?${new URLSearchParams({ model })}` : "recipes", source);
+}
+
+/**
  * @param {File[]} files
  * @param {string} zone
  */
@@ -31,8 +42,7 @@ async function receive(files, zone) {
   if (files.length > 1) toast(`Only the first of the ${files.length} files is used.`);
   const file = await copy(files[0]);
   if (zone === "page") {
-    /** @type {Recipe} */
-    const recipe = await call("POST", "recipes", { picture: await encode(file) });
+    const recipe = await recipeOf({ picture: await encode(file) });
     if (recipe.request || recipe.warnings?.length) return reuse(recipe);
   }
   await openOnCanvas(file, { mayBeSketch: true });
@@ -48,7 +58,7 @@ async function paste(event) {
   } else if (/^Steps: \d+, /m.test(text) && event.target !== byId("search")) {
     // Model sites offer a picture's settings as this text.
     event.preventDefault();
-    reuse(await call("POST", "recipes", { text }));
+    reuse(await recipeOf({ text }));
   }
 }
 

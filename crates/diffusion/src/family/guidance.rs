@@ -2,7 +2,7 @@
 
 use crate::{Error, Request, Result, Sampler};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Guidance {
     pub rule: Rule,
     /// The setting `guidance`.
@@ -14,7 +14,7 @@ pub(crate) struct Guidance {
     pub needs_negative: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rule {
     /// Classifier-free guidance (Ho and Salimans, 2022): `negative + scale · (positive − negative)`,
     /// at a scale above 1.

@@ -3,10 +3,11 @@
 use super::adapter_files::AdapterFiles;
 use super::layout::Layout;
 use super::parts::{Names, Parts};
+use super::recalled::Dialect;
 use super::settled::Settled;
 use crate::family::{Architecture, read_architecture};
 use crate::metadata::Finder;
-use crate::{Error, Request, Result, Sampler};
+use crate::{Error, Recipe, Request, Result, Sampler, Settings};
 
 /// What [`PipelineBuilder::abilities`](crate::PipelineBuilder::abilities) finds.
 #[derive(Clone, Debug)]
@@ -24,12 +25,20 @@ pub struct Abilities {
     pub unsupported: Vec<&'static str>,
     /// The samplers that it takes.
     pub samplers: Vec<Sampler>,
+    dialect: Dialect,
 }
 
 impl Abilities {
     /// Whether a setting can act on the model.
     pub fn takes(&self, setting: &str) -> bool {
         !self.unsupported.contains(&setting)
+    }
+
+    /// Gives a `request` from another program's `settings` the clip skip and the guidance that those
+    /// mean for this model. A pipeline does so itself, so this is for showing them in a form.
+    pub fn translate(&self, settings: &Settings, mut request: Request) -> Request {
+        self.dialect.translate(settings, &Recipe::new(settings), &mut request);
+        request
     }
 
     /// A model that lacks a part, or a part's weights, is an error.
@@ -46,6 +55,7 @@ impl Abilities {
             Sampler::NAMES.iter().filter(|name| lays_out(&architecture, "sampler", name));
         Ok(Self {
             defaults: defaults(&architecture),
+            dialect: Dialect::of(&architecture),
             size_multiple: architecture.latent.size_multiple.max(8),
             latent_side: architecture.latent.scale_factor,
             has_alpha: architecture.picture_channels() == 4,

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::pass::Pass;
-use crate::family::{Architecture, Rule};
+use crate::family::{Architecture, Guidance, Rule};
 use crate::metadata::settings::Program;
 use crate::sampler::Choices;
 use crate::{Recipe, Request, Sampler, Schedule, Settings};
@@ -35,21 +35,7 @@ impl Origin {
         // A picture's prediction belongs to the model that made it, and would ruin another's.
         let prediction = self.settings.get("Prediction").filter(|_| self.is_same_model);
         request.prediction = request.prediction.or_else(|| prediction?.parse().ok());
-        let heeds_clip_skip = match self.settings.program() {
-            Program::Inkwash => return,
-            _ if architecture.text.as_ref().is_none_or(|(text, _)| !text.has_open_clip()) => true,
-            Program::WebUi => false,
-            // Such models already stop at the layer that 2 means to these programs.
-            Program::Forge | Program::ComfyUi => request.clip_skip > Some(2),
-        };
-        if !heeds_clip_skip {
-            self.recipe.withdraw("clip-skip", request);
-        }
-        if self.recipe.gave("guidance", request)
-            && self.settings.get("Distilled CFG Scale").is_none()
-        {
-            self.convert_guidance(architecture, request);
-        }
+        Dialect::of(architecture).translate(&self.settings, &self.recipe, request);
     }
 
     fn keep_shape(&self, architecture: &Architecture, request: &mut Request) {
@@ -62,21 +48,6 @@ impl Origin {
         match (request.width, request.height) {
             (Some(given), None) => request.height = Some(other(given, width, height)),
             (None, Some(given)) => request.width = Some(other(given, height, width)),
-            _ => {}
-        }
-    }
-
-    /// Other programs count every model's scale from the negative prompt.
-    fn convert_guidance(&self, architecture: &Architecture, request: &mut Request) {
-        let guidance = architecture.guidance;
-        match guidance.rule {
-            Rule::FromPositive => request.guidance = request.guidance.map(|scale| scale - 1.0),
-            // The scale that such a model takes as an input has a node of its own there.
-            Rule::Embedded if self.settings.program() == Program::ComfyUi => {
-                let scale = request.guidance.take();
-                let scale = scale.filter(|&scale| scale > 1.0 && guidance.true_scale.is_some());
-                request.true_guidance = request.true_guidance.or(scale);
-            }
             _ => {}
         }
     }
@@ -110,5 +81,49 @@ impl Origin {
             "the picture's sampler, {used}, {why}, and may not suit {name}, whose own is {own}; if \
              the result is poor, give the setting `sampler`, and that model's steps and guidance"
         ))
+    }
+}
+
+/// What decides the meaning of another program's clip skip and guidance for a model.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dialect {
+    has_open_clip: bool,
+    guidance: Guidance,
+}
+
+impl Dialect {
+    pub(super) fn of(architecture: &Architecture) -> Self {
+        let has_open_clip =
+            architecture.text.as_ref().is_some_and(|(text, _)| text.has_open_clip());
+        Self { has_open_clip, guidance: architecture.guidance }
+    }
+
+    /// Only values that are still the picture's own are changed.
+    pub(super) fn translate(self, settings: &Settings, recipe: &Recipe, request: &mut Request) {
+        let heeds_clip_skip = match settings.program() {
+            Program::Inkwash => return,
+            _ if !self.has_open_clip => true,
+            Program::WebUi => false,
+            // Such models already stop at the layer that 2 means to these programs.
+            Program::Forge | Program::ComfyUi => request.clip_skip > Some(2),
+        };
+        if !heeds_clip_skip {
+            recipe.withdraw("clip-skip", request);
+        }
+        if !recipe.gave("guidance", request) || settings.get("Distilled CFG Scale").is_some() {
+            return;
+        }
+        // Other programs count every model's scale from the negative prompt.
+        match self.guidance.rule {
+            Rule::FromPositive => request.guidance = request.guidance.map(|scale| scale - 1.0),
+            // The scale that such a model takes as an input has a node of its own there.
+            Rule::Embedded if settings.program() == Program::ComfyUi => {
+                let scale = request.guidance.take();
+                let scale =
+                    scale.filter(|&scale| scale > 1.0 && self.guidance.true_scale.is_some());
+                request.true_guidance = request.true_guidance.or(scale);
+            }
+            _ => {}
+        }
     }
 }

@@ -45,7 +45,7 @@ pub(super) async fn details(State(app): Shared, Path(name): Path<String>) -> Out
         let entry = app.gallery.find(&name)?;
         let settings = Settings::from_png(&entry.path).ok().flatten();
         let mut details = entry.to_json();
-        add_recipe(&app, settings.as_ref(), &mut details);
+        add_recipe(&app, settings.as_ref(), Spare::default(), &mut details);
         details["before"] = before(&app, &entry, &details["request"]).map(|it| it.to_json()).into();
         Ok(Json(details))
     })
@@ -61,8 +61,15 @@ fn before(app: &App, entry: &Entry, request: &Value) -> Option<Entry> {
     })
 }
 
-fn add_recipe(app: &App, settings: Option<&Settings>, reply: &mut Value) {
-    let (form, warnings) = match settings.map(|settings| recipes::form_of(app, settings)) {
+#[derive(Default, Deserialize)]
+pub(super) struct Spare {
+    /// What will run a picture whose own model the server lacks.
+    model: Option<String>,
+}
+
+fn add_recipe(app: &App, settings: Option<&Settings>, spare: Spare, reply: &mut Value) {
+    let form = settings.map(|settings| recipes::form_of(app, settings, |own| own.or(spare.model)));
+    let (form, warnings) = match form {
         Some(Ok((form, warnings))) => (Some(form), warnings),
         Some(Err(problem)) => (None, vec![problem.to_string()]),
         None => (None, Vec::new()),
@@ -124,7 +131,11 @@ pub(super) async fn restore(State(app): Shared, Path(id): Path<String>) -> Outco
     blocking(move || Ok(Json(app.gallery.restore(&id)?.to_json()))).await
 }
 
-pub(super) async fn recipe(State(app): Shared, body: Bytes) -> Outcome<Json<Value>> {
+pub(super) async fn recipe(
+    State(app): Shared,
+    Query(spare): Query<Spare>,
+    body: Bytes,
+) -> Outcome<Json<Value>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "lowercase")]
     enum Source {
@@ -146,7 +157,7 @@ pub(super) async fn recipe(State(app): Shared, body: Bytes) -> Outcome<Json<Valu
             }
         };
         let mut reply = json!({});
-        add_recipe(&app, settings.as_ref(), &mut reply);
+        add_recipe(&app, settings.as_ref(), spare, &mut reply);
         Ok(Json(reply))
     })
     .await

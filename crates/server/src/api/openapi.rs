@@ -104,6 +104,10 @@ fn operation(route: &str, body: &str, reply: &str, summary: &str) -> Value {
                 "How many",
             ),
         ]),
+        "post /recipes" => {
+            let about = "What will run it if the server lacks its own; else the default model";
+            parameters.push(query("model", of("string"), about))
+        }
         "get /gallery/{name}/file" => {
             parameters.push(query("download", of("boolean"), "As an attachment"))
         }

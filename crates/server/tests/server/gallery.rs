@@ -3,6 +3,7 @@
 use std::fs;
 
 use inkwash_diffusion::{InputPicture, PictureHeader, Settings};
+use inkwash_synthetic::Checkpoint;
 use serde_json::{Value, json};
 
 use crate::running::{Running, data_url, folder, folder_with_sd, png, quick};
@@ -116,6 +117,25 @@ fn a_pictures_details_make_it_again_and_lead_to_what_it_came_from() {
         recipe["request"]["strength"].is_null()
             && recipe["warnings"].to_string().contains("init-image")
     );
+}
+
+#[test]
+fn another_programs_settings_are_given_as_the_model_reads_them() {
+    let folder = folder_with_sd();
+    Checkpoint::tiny_sdxl().write(&folder.path().join("models/xl")).unwrap();
+    let server = Running::new(folder.path());
+    for (named, chosen, skip) in [
+        ("sd", "xl", json!(2)),
+        ("xl", "sd", json!(null)),
+        ("gone", "xl", json!(null)),
+        ("gone", "sd", json!(2)),
+    ] {
+        let text =
+            format!("a fox\nSteps: 2, Sampler: Euler, Seed: 1, Clip skip: 2, Model: {named}");
+        let recipe =
+            server.post(&format!("/api/recipes?model={chosen}"), &json!({"text": text})).ok();
+        assert_eq!(recipe["request"]["clip-skip"], skip, "{named} with {chosen}");
+    }
 }
 
 #[test]
