@@ -1,4 +1,4 @@
-//! `cargo xtask comfyui`: runs `testing/comfyui/compare.py` with the Python that runs ComfyUI.
+//! `cargo xtask comfyui`: runs `testing/comfyui/against_stock.py` with the Python that runs ComfyUI.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::process::Command;
@@ -31,7 +31,7 @@ fn check(python: &str, arguments: &[String]) -> Result<(), String> {
         process::show(build.env("PYO3_PYTHON", python))?;
     }
     let (target, mut script) = (cargo::target_folder()?, Command::new(python));
-    script.arg(workspace().join("testing/comfyui/compare.py"));
+    script.arg(workspace().join("testing/comfyui/against_stock.py"));
     script.arg("--native").arg(target.join(format!("release/{DLL_PREFIX}_native{DLL_SUFFIX}")));
     // The user's own come later, and win.
     process::show(script.arg("--work").arg(target.join("comfyui")).args(arguments)).map(drop)

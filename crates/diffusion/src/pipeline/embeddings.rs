@@ -35,6 +35,11 @@ pub(super) fn gather(
     reads_words: bool,
     notes: &mut Vec<String>,
 ) -> Result<Vec<Inversion>> {
+    // Finding or downloading the file would not help.
+    if !reads_words && !request.embedding.is_empty() {
+        let problem = "this is for CLIP, and the model has another text encoder; leave it out";
+        return Err(Error::setting("embedding", problem));
+    }
     let given = request.embedding.iter().map(|name| files.given_embedding(name));
     let mut all =
         given.map(|file| Ok(by_word(file?, Source::Named))).collect::<Result<Vec<_>>>()?;
