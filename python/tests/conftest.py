@@ -15,6 +15,14 @@ PROGRAMS = Path(os.environ.get("INKWASH_PROGRAMS", Path(__file__).parents[2] / "
 os.environ.update(INKWASH_CONFIG="", HF_HUB_OFFLINE="1")
 
 
+def noise(seed, *shape):
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def waves(angles, *functions):
+    return np.concatenate([function(angles) for function in functions], -1).reshape(len(angles), -1)
+
+
 @pytest.fixture(scope="session")
 def synthetic(tmp_path_factory):
     """Gives the folder of a model of `inkwash-synthetic`. Its `extras` go beside that."""

@@ -7,10 +7,10 @@ from pathlib import Path
 import inkwash
 import numpy as np
 import pytest
+from conftest import noise, waves
 from inkwash.comfyui import pictures
 from inkwash.comfyui.call import Adapted, Unsupported
 from PIL import Image
-from test_denoiser import noise
 
 PACKAGE = Path(pictures.__file__).parent
 LATENTS, TIMESTEPS = noise(1, 3, 4, 2, 3), np.float32([999, 500.5, 3])
@@ -31,10 +31,6 @@ def predict(adapted, latents=LATENTS, timesteps=TIMESTEPS, control=None, options
 
 def differ(a, b):
     return np.abs(a - b).max() > 1e-3
-
-
-def waves(angles, *functions):
-    return np.concatenate([function(angles) for function in functions], -1).reshape(len(angles), -1)
 
 
 def test_long_prompts_and_each_rows_timestep_count(load):

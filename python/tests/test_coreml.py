@@ -6,11 +6,9 @@ import sys
 import inkwash
 import numpy as np
 import pytest
-from conftest import PROGRAMS
+from conftest import PROGRAMS, noise, waves
 from inkwash.comfyui import coreml
 from inkwash.comfyui.call import Adapted, Unsupported, plain_sizes
-from test_comfyui import waves
-from test_denoiser import noise
 
 IS_MAC = sys.platform == "darwin"
 SIZES = np.float32([[1024, 768, 0, 8, 16384, 1], [4096, 512, 64, 0, 1216, 832]])

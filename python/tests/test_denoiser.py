@@ -6,15 +6,7 @@ import shutil
 import inkwash
 import numpy as np
 import pytest
-
-
-def noise(seed, *shape):
-    return np.random.default_rng(seed).standard_normal(shape, np.float32)
-
-
-@pytest.fixture(scope="module")
-def model(synthetic):
-    return synthetic("tiny-sd1", extras=True)
+from conftest import noise
 
 
 @pytest.fixture
