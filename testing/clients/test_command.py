@@ -18,6 +18,7 @@ def test_sigterm_answers_the_clients_and_keeps_whole_pictures(folder, tmp_path):
             while not list(tmp_path.glob("*.png")) and not reply.done():
                 time.sleep(0.05)
         assert reply.result().status_code == 503
+    assert list(tmp_path.glob("*.png"))
     for file in tmp_path.iterdir():
         Image.open(file).load()
 

@@ -19,7 +19,9 @@ test("the few settings are shown, and all others are folded away", async () => {
     assert.ok(await field(page, label).isVisible(), label);
   }
   assert.ok(await field(page, "Sampler").isHidden());
-  for (const { name } of (await server.get("settings")).settings) {
+  const { settings } = await server.get("settings");
+  assert.ok(settings.length > 0);
+  for (const { name } of settings) {
     assert.ok(await page.locator(`[data-setting~="${name}"]`).count(), `${name} has no field`);
   }
 
