@@ -109,7 +109,8 @@ def remake_every_op(folder: Path, write: bool) -> Iterator[Finding]:
     package = convert(lambda tensors: every_op(tensors["x"]), inputs, folder / "ops.mlpackage")
     if write:
         shutil.rmtree(EXPECTED / package.name, ignore_errors=True)
-        shutil.copytree(package, EXPECTED / package.name)
+        unread = shutil.ignore_patterns("executorch_debug_*")
+        shutil.copytree(package, EXPECTED / package.name, ignore=unread)
         np.savez_compressed(EXPECTED / "ops.npz", x=inputs["x"], **outputs)
     sources = {
         "the committed outputs": np.load(EXPECTED / "ops.npz"),
