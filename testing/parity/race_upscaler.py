@@ -32,7 +32,8 @@ def ours(binary: Path, file: Path, picture: Path, flags: list[str]) -> tuple[flo
     """Seconds, and the peak resident memory in MiB. The result is `out.png` beside the picture."""
     command = [str(binary), "upscale", str(picture), "--upscaler", str(file), "--device", "cpu"]
     command += ["--output", str(picture.with_name("out.png")), "--json", *flags]
-    process = subprocess.Popen(command, stdout=subprocess.PIPE)
+    no_defaults = os.environ | {"INKWASH_CONFIG": ""}
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, env=no_defaults)
     assert process.stdout
     printed = process.stdout.read()
     _, status, usage = os.wait4(process.pid, 0)

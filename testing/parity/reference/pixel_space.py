@@ -39,6 +39,8 @@ def sampler(
     pipeline: diffusers.DiffusionPipeline, flags: argparse.Namespace
 ) -> Callable[[torch.Generator], Image.Image]:
     refuse(flags, "prompt" if flags.init_image else "prompt width height")
+    refuse(flags, "negative-prompt guidance guidance-rescale clip-skip")
+    refuse(flags, "vae lora embedding controlnet")
     kinds = {"ddim": diffusers.DDIMPipeline, "ddpm": diffusers.DDPMPipeline}
     name = flags.sampler or "ddim"
     if name not in kinds:
