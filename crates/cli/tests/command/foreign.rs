@@ -12,7 +12,7 @@ const LINE: &str = "Steps: 2, Sampler: Euler a, CFG scale: 5, Seed: 3, Size: 16x
 const FLAGS: &str = "--steps 2 --sampler euler-a --guidance 5 --seed 3 --size 16x32 --noise gpu \
     --convention webui";
 
-fn write_png(desk: &Desk, name: &str, keyword: &str, text: &str) {
+pub(crate) fn write_png(desk: &Desk, name: &str, keyword: &str, text: &str) {
     let mut encoder = png::Encoder::new(std::fs::File::create(desk.path(name)).unwrap(), 1, 1);
     encoder.add_text_chunk(keyword.into(), text.into()).unwrap();
     encoder.write_header().unwrap().write_image_data(&[0]).unwrap();

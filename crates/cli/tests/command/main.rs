@@ -5,6 +5,7 @@ mod batch;
 #[cfg(unix)]
 mod changed_files;
 mod coreml_run;
+mod devices;
 mod editing;
 mod export_coreml;
 mod files;

@@ -2,9 +2,10 @@
 
 use crate::{Desk, succeed};
 
-const SUBCOMMANDS: [&str; 11] = [
+const SUBCOMMANDS: [&str; 12] = [
     "generate",
     "batch",
+    "serve",
     "upscale",
     "models",
     "lineart",
@@ -21,6 +22,7 @@ fn the_manual_page_has_every_flag_of_every_subcommand() {
     let desk = Desk::new();
     let page = succeed(desk.command("man"))[0].replace("\\-", "-");
     assert_eq!(page.matches(".TH ").count(), 1);
+    assert_eq!(page.matches(".SH \"INKWASH ").count(), SUBCOMMANDS.len());
     for name in SUBCOMMANDS {
         let (_, rest) =
             page.split_once(&format!(".SH \"INKWASH {}\"", name.to_uppercase())).unwrap();

@@ -6,6 +6,7 @@ use inkwash_synthetic::Checkpoint;
 
 use crate::bad_input::refused;
 use crate::editing::draw;
+use crate::foreign::write_png;
 use crate::released::meaning;
 use crate::{Desk, read_png, succeed, texts};
 
@@ -20,10 +21,6 @@ fn furnished(checkpoint: Checkpoint) -> Desk {
     draw(&desk, "../extras/start.png", [27, 16], 90);
     draw(&desk, "../extras/hole.png", [27, 16], 255);
     desk
-}
-
-fn contents(desk: &Desk, name: &str) -> Vec<u8> {
-    fs::read(desk.path(name)).unwrap()
 }
 
 #[test]
@@ -46,7 +43,7 @@ fn a_picture_of_ours_is_made_again_byte_for_byte() {
     ]);
     succeed(first);
     let [_, said] = succeed(desk.command("generate --from a.png --model-dir .. -o b.png"));
-    assert!(contents(&desk, "a.png") == contents(&desk, "b.png"));
+    assert!(desk.bytes("a.png") == desk.bytes("b.png"));
     assert!(!said.contains("honoured") && !said.contains("not the file"), "{said}");
 
     Checkpoint::tiny_sdxl().write_lora(&desk.path("../extras/wash.safetensors"), 1).unwrap();
@@ -80,7 +77,7 @@ fn repairs_second_passes_and_patterns_are_made_again_byte_for_byte() {
     ] {
         succeed(desk.generate(&format!("fox --steps 2 --model-dir .. {flags} -o a.png")));
         let [_, said] = succeed(desk.command("generate --from a.png --model-dir .. -o b.png"));
-        assert!(contents(&desk, "a.png") == contents(&desk, "b.png"), "{flags}");
+        assert!(desk.bytes("a.png") == desk.bytes("b.png"), "{flags}");
         assert!(!said.contains("honoured") && !said.contains("not the file"), "{said}");
         assert_eq!(read_png(&desk.path("a.png")).0, size);
     }
@@ -112,7 +109,7 @@ fn a_part_of_a_picture_can_be_dropped() {
         succeed(desk.generate(&format!("{} -o a.png", flags(off))));
         succeed(desk.command(&format!("generate --from all.png --model-dir .. {off} -o b.png")));
         assert_eq!(read_png(&desk.path("b.png")), read_png(&desk.path("a.png")), "{off}");
-        assert!(contents(&desk, "a.png") == contents(&desk, "b.png"), "{off}");
+        assert!(desk.bytes("a.png") == desk.bytes("b.png"), "{off}");
     }
     succeed(desk.command("generate --from all.png --model-dir .. --init-image none -o c.png"));
     assert!(!read_png(&desk.path("c.png")).1.contains("Mask"));
@@ -147,7 +144,7 @@ fn files_with_odd_names_are_found_again() {
         first.args(["--lora", &lora, "--init-image", &picture]);
         succeed(first);
         succeed(desk.generate("--from a.png -o b.png"));
-        assert!(contents(&desk, "a.png") == contents(&desk, "b.png"), "{name}");
+        assert!(desk.bytes("a.png") == desk.bytes("b.png"), "{name}");
     }
 }
 
@@ -166,7 +163,7 @@ fn files_of_one_name_are_told_apart_by_their_hashes() {
     ));
     let again = "generate --from out/a.png --model-dir . --model-dir .. -o b.png";
     let [_, said] = succeed(desk.command(again));
-    assert!(contents(&desk, "out/a.png") == contents(&desk, "b.png"), "{said}");
+    assert!(desk.bytes("out/a.png") == desk.bytes("b.png"), "{said}");
     refused(&desk, "--from out/a.png", 1, &["picture \"a.png\" was not found", "--init-image"]);
 }
 
@@ -195,9 +192,7 @@ fn a_foreign_picture_gives_its_settings_and_warns_of_the_rest() {
     let desk = Desk::with(Checkpoint::tiny_sd1());
     let text = "a fox\nSteps: 2, Sampler: DPM++ 2M Karras, CFG scale: 7, Seed: 3, Size: 16x24, \
         Model hash: 6ce0161689, Model: model, Face restoration: CodeFormer";
-    let mut encoder = png::Encoder::new(fs::File::create(desk.path("a.png")).unwrap(), 1, 1);
-    encoder.add_text_chunk("parameters".into(), text.into()).unwrap();
-    encoder.write_header().unwrap().write_image_data(&[0]).unwrap();
+    write_png(&desk, "a.png", "parameters", text);
     let [_, said] = succeed(desk.command("generate --from a.png --model-dir .. -o b.png"));
     assert_eq!(said.matches("warning: ").count(), 1, "{said}");
     assert!(said.contains("Face restoration: CodeFormer"), "{said}");
@@ -260,7 +255,7 @@ fn a_fast_picture_records_its_precision_and_its_step_cache() {
     assert!(said.contains("--fast this runs in int8, with a step cache of 0.4"), "{said}");
     assert!(read_png(&desk.path("a.png")).1.contains("Precision: int8, Step cache: 0.4,"));
     let [_, said] = succeed(desk.command("generate --from a.png --model-dir .. -o b.png"));
-    assert!(contents(&desk, "a.png") == contents(&desk, "b.png") && !said.contains("honoured"));
+    assert!(desk.bytes("a.png") == desk.bytes("b.png") && !said.contains("honoured"));
 
     let given = "--steps 9 --fast --precision f32 --step-cache 1000 --json -o c.png";
     let report: serde_json::Value =

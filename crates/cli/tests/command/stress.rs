@@ -4,14 +4,13 @@ use std::fs;
 use std::io::Write;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
 
 use inkwash_synthetic::Checkpoint;
 use serde_json::Value;
 
 use crate::bad_input::refused;
 use crate::editing::draw;
-use crate::unix::limited;
+use crate::unix::{limited, send, wait_for};
 use crate::{Desk, succeed, texts};
 
 /// The headers of pictures of 8000×6000. They must be refused before their pixels are missed.
@@ -97,17 +96,6 @@ fn runs_side_by_side_take_different_numbers() {
 }
 
 const ENDLESS: &str = "--count 100000 --batch 1 --json -o a.png";
-
-fn wait_for(desk: &Desk, name: &str, child: &mut Child) {
-    while !desk.path(name).exists() {
-        assert!(child.try_wait().unwrap().is_none(), "it ended before {name} was written");
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
-fn send(signal: &str, child: &Child) {
-    Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
-}
 
 #[test]
 fn ctrl_c_at_a_terminal_leaves_the_report_and_ends_a_shells_loop() {

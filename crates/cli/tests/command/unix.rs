@@ -1,7 +1,7 @@
 //! Signals, limits from `ulimit`, links, and names that only Unix allows.
 
 use std::fs;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use inkwash_synthetic::Checkpoint;
@@ -20,15 +20,24 @@ pub(crate) fn limited(limit: &str, command: &Command) -> Command {
     shell
 }
 
+pub(crate) fn wait_for(desk: &Desk, name: &str, child: &mut Child) {
+    while !desk.path(name).exists() {
+        assert!(child.try_wait().unwrap().is_none(), "it ended before {name} was written");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+pub(crate) fn send(signal: &str, child: &Child) {
+    Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
+}
+
 #[test]
 fn ctrl_c_keeps_finished_pictures_and_reports_them() {
     let desk = Desk::with(Checkpoint::tiny_ddpm());
     let mut command = desk.generate("--count 10000 --batch 1 --seed 3 --json -o a.png");
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    while !desk.path("a-1.png").exists() && child.try_wait().unwrap().is_none() {
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    wait_for(&desk, "a-1.png", &mut child);
+    send("INT", &child);
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     let [report, said] = texts(output);

@@ -76,6 +76,7 @@ fn agrees(cards: &[Cuda], graph: &Graph) -> Result<(), Failure> {
         let is_bf16 = cuda.activations(CompileOptions::default()) == Encoding::Bf16;
         let bound = largest / if is_bf16 { 128.0 } else { 1024.0 };
         let found = run(cuda, graph)?;
+        assert_eq!(found.len(), wanted.len());
         let wrong =
             found.iter().zip(&wanted).position(|(a, b)| a.is_nan() || (a - b).abs() > bound);
         assert_eq!(wrong, None, "{cuda:?} on {:?}", graph.inputs());

@@ -9,6 +9,7 @@ use inkwash_diffusion::{
 use inkwash_synthetic::Checkpoint;
 
 use crate::Folder;
+use crate::passes::{at, flow, one};
 use crate::pictures::assert_match;
 use crate::watched::Watched;
 
@@ -55,10 +56,6 @@ fn controlnet(folder: &Folder, name: &str) -> PathBuf {
     path
 }
 
-fn one(pipeline: &mut Pipeline, request: Request) -> Picture {
-    pipeline.generate(&request).unwrap().remove(0)
-}
-
 /// The notes that a request gets, and its last picture.
 pub(crate) fn noted(pipeline: &mut Pipeline, request: &Request) -> (Vec<String>, Picture) {
     let (mut notes, mut made) = (Vec::new(), None);
@@ -74,13 +71,9 @@ pub(crate) fn noted(pipeline: &mut Pipeline, request: &Request) -> (Vec<String>,
     (notes, made.unwrap())
 }
 
-fn pixel(picture: &Picture, x: usize, y: usize) -> [u8; 3] {
-    picture.rgb().as_chunks().0[y * picture.width() + x]
-}
-
 fn assert_repaints_only(picture: &Picture, inside: impl Fn(usize, usize) -> bool) {
     for (x, y) in (0..WIDTH * HEIGHT).map(|i| (i % WIDTH, i / WIDTH)) {
-        assert_eq!(pixel(picture, x, y) != scene_at(x, y), inside(x, y), "at {x}, {y}");
+        assert_eq!(at(picture, x, y) != scene_at(x, y), inside(x, y), "at {x}, {y}");
     }
 }
 
@@ -121,8 +114,8 @@ fn a_pixel_space_model_inpaints_within_a_grown_and_feathered_mask() {
     assert_repaints_only(&soft, in_disc);
     for (x, weight) in [(25, 0.25), (20, 1.0)] {
         for c in 0..3 {
-            let [old, new, found] = [scene_at(x, 12), pixel(&hard, x, 12), pixel(&soft, x, 12)]
-                .map(|p| f32::from(p[c]));
+            let [old, new, found] =
+                [scene_at(x, 12), at(&hard, x, 12), at(&soft, x, 12)].map(|p| f32::from(p[c]));
             assert!((old + weight * (new - old) - found).abs() <= 0.5, "at {x}");
         }
     }
@@ -225,8 +218,7 @@ fn preprocessing_notes_and_settings() {
 
 #[test]
 fn a_model_that_paints_alpha_reads_and_keeps_the_init_images() {
-    let folder = Folder(tempfile::tempdir().unwrap());
-    inkwash_synthetic::FlowModel::named("qwen-image-21").unwrap().write(folder.0.path()).unwrap();
+    let folder = flow("qwen-image-21");
     let mut pipeline = folder.pipeline();
     let mut paint = |alpha: u8| {
         let init = InputPicture::from_rgba(32, 32, [200, 90, 10, alpha].repeat(32 * 32)).unwrap();

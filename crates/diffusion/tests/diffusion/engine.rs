@@ -113,7 +113,8 @@ fn a_replaced_model_or_controlnet_is_noticed() {
     let after = pipeline.generate(&request).unwrap();
     assert_ne!(after[0].rgb(), before[0].rgb());
     assert_eq!(after, folder.pipeline().generate(&request).unwrap());
-    assert!(device.take_packed().iter().all(|name| name.starts_with("controlnet.1.")));
+    let packed = device.take_packed();
+    assert!(!packed.is_empty() && packed.iter().all(|name| name.starts_with("controlnet.1.")));
 
     replace("vae/diffusion_pytorch_model.safetensors", &|draft| {
         Checkpoint::tiny_sd1().write_edited(draft, |w| w.centre += 0.02).unwrap()

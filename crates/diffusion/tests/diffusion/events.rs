@@ -75,16 +75,20 @@ fn a_dry_run_compiles_nothing_and_tells_what_the_real_one_does() {
     let dry = pipeline.dry_run(&request).unwrap();
     assert!(device.take_log().is_empty());
     assert_eq!([dry.width, dry.height], [32, 16]);
+    let (mut devices, mut totals, mut settings) = (Vec::new(), Vec::new(), Vec::new());
     for event in events(&mut pipeline, &request) {
         match event {
-            Event::Started { device, .. } => assert_eq!(device, dry.device),
-            Event::Step { total, .. } => assert_eq!(total, dry.steps),
+            Event::Started { device, .. } => devices.push(device),
+            Event::Step { total, .. } => totals.push(total),
             Event::Picture { index: 0, picture, .. } => {
-                assert_eq!(picture.settings(), dry.settings.to_string());
+                settings.push(picture.settings().to_owned())
             }
             _ => {}
         }
     }
+    totals.dedup();
+    assert_eq!(settings, [dry.settings.to_string()]);
+    assert_eq!((devices, totals), (vec![dry.device], vec![dry.steps]));
     let within = |bytes| folder.builder().max_memory(bytes).build().unwrap().dry_run(&request);
     let planned = within(u64::MAX).unwrap().host_memory;
     assert_eq!(within(planned).unwrap().host_memory, planned);

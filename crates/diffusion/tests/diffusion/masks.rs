@@ -1,11 +1,10 @@
 //! Masks with transparency, as editors save them.
 
-use std::ops::ControlFlow;
-
-use inkwash_diffusion::{Event, InputPicture, Request};
+use inkwash_diffusion::{InputPicture, Request};
 use inkwash_synthetic::Checkpoint;
 
 use crate::Folder;
+use crate::editing::noted;
 
 const SIDE: usize = 32;
 const BLACK: [u8; 4] = [0, 0, 0, 255];
@@ -43,17 +42,8 @@ fn each_kind_repaints_what_the_plain_mask_does_and_says_how_it_was_read() {
     let mut paint = |mask: InputPicture, inverts: bool| {
         let request =
             Request::default().init_image(picture(sketch)).mask(mask).mask_invert(inverts);
-        let (mut rgb, mut notes) = (Vec::new(), String::new());
-        let watch = |event| {
-            match event {
-                Event::Note { text, .. } => notes += &text,
-                Event::Picture { picture, .. } => rgb = picture.rgb().to_vec(),
-                _ => {}
-            }
-            ControlFlow::Continue(())
-        };
-        pipeline.generate_with(&request.steps(1).strength(1.0).seed(1), watch).unwrap();
-        (rgb, notes)
+        let (notes, made) = noted(&mut pipeline, &request.steps(1).strength(1.0).seed(1));
+        (made.rgb().to_vec(), notes.concat())
     };
     let plain = picture(|x, y| if in_mask(x, y) { WHITE } else { BLACK });
     let (expected, notes) = paint(plain, false);

@@ -40,7 +40,8 @@ pub(crate) fn inputs([rows, height, width]: [usize; 3], tokens: usize) -> Inputs
 
 fn largest_difference(a: &[f32], b: &[f32]) -> f32 {
     assert_eq!(a.len(), b.len());
-    a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
+    // `f32::max` would pass over a NaN.
+    a.iter().zip(b).map(|(a, b)| (a - b).abs()).max_by(f32::total_cmp).unwrap()
 }
 
 fn flow_folder(name: &str) -> Folder {

@@ -9,6 +9,7 @@ use inkwash_synthetic::{FlowModel, ZImage};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::passes::flow;
 use crate::{Folder, backend};
 
 const WEIGHTS: &str = "diffusion_pytorch_model.safetensors";
@@ -119,8 +120,7 @@ fn the_sizes_that_tensors_show_are_those_of_every_familys_configs() {
         Model::from_path(path).unwrap().config("", "config.json").unwrap().parse().unwrap()
     };
     for name in ["flux", "klein", "flux3", "qwen-image", "qwen-image-21", "krea"] {
-        let folder = Folder(tempfile::tempdir().unwrap());
-        FlowModel::named(name).unwrap().write(folder.0.path()).unwrap();
+        let folder = flow(name);
         for part in ["transformer", "vae"] {
             let lone = Model::from_path(folder.path(part).join(WEIGHTS)).unwrap();
             let shown: Value = lone.config(part, "config.json").unwrap().parse().unwrap();

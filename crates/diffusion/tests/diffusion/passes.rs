@@ -1,5 +1,4 @@
-//! What the tests of repairs, large pictures and variations share: a UNet and a flow transformer,
-//! and pictures to compare.
+//! What the tests of whole jobs share: a UNet and a flow transformer, and pictures to compare.
 
 use std::ops::Range;
 

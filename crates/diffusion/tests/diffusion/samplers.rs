@@ -3,7 +3,7 @@
 use inkwash_diffusion::{Convention, NoiseSource, Request, Sampler, Schedule};
 
 use crate::editing::{mask, scene};
-use crate::passes::{fox, on_both, one, unet};
+use crate::passes::{fox, is_within, on_both, one, unet};
 
 fn small(sampler: Sampler) -> Request {
     fox().width(16).height(16).steps(3).sampler(sampler)
@@ -16,8 +16,7 @@ fn each_picture_of_a_batch_has_its_own_noise_and_history() {
         let request = small(sampler).noise(NoiseSource::Gpu).schedule(Schedule::Beta);
         let together = pipeline.generate(&request.clone().count(2).batch(4)).unwrap();
         let alone = one(&mut pipeline, request.seed(2));
-        let pairs = together[1].rgb().iter().zip(alone.rgb());
-        assert!(pairs.map(|(a, b)| a.abs_diff(*b)).max() <= Some(1), "{sampler}");
+        assert!(is_within(1, together[1].rgb(), alone.rgb()), "{sampler}");
     }
 }
 
@@ -42,7 +41,7 @@ fn cfg_plus_plus_reads_the_negative_prompt_at_any_guidance() {
     // Where both prompts are one, so are both predictions.
     let same = one(&mut pipeline, request.negative_prompt("a fox"));
     let euler = one(&mut pipeline, small(Sampler::Euler));
-    assert!(same.rgb().iter().zip(euler.rgb()).all(|(a, b)| a.abs_diff(*b) <= 1));
+    assert!(is_within(1, same.rgb(), euler.rgb()));
 }
 
 #[test]

@@ -1,18 +1,12 @@
 //! What the transformers' text encoders read, keep and refuse.
 
 use inkwash_diffusion::{Error, InputPicture, PipelineBuilder, Request};
-use inkwash_synthetic::FlowModel;
 use serde_json::{Value, json};
 
 use crate::Folder;
 use crate::editing::noted;
+use crate::passes::flow;
 use crate::watched::Watched;
-
-fn folder(name: &str) -> Folder {
-    let folder = Folder(tempfile::tempdir().unwrap());
-    FlowModel::named(name).unwrap().write(&folder.path("")).unwrap();
-    folder
-}
 
 fn quick(prompt: &str) -> Request {
     Request::new(prompt).width(32).height(32).steps(1).seed(1)
@@ -33,7 +27,7 @@ fn change(folder: &Folder, file: &str, change: impl FnOnce(&mut Value)) {
 
 #[test]
 fn the_vision_tower_is_read_only_for_a_picture_that_is_not_cached() {
-    let (folder, device) = (folder("qwen-image-21"), Watched::counting());
+    let (folder, device) = (flow("qwen-image-21"), Watched::counting());
     let mut pipeline = folder.builder().backend(device.clone()).build().unwrap();
     let mut reads = |request: Request| {
         pipeline.engine().release_memory().unwrap();
@@ -50,7 +44,7 @@ fn the_vision_tower_is_read_only_for_a_picture_that_is_not_cached() {
 
 #[test]
 fn what_the_vision_tower_would_misread_is_named() {
-    let folder = folder("qwen-image-21");
+    let folder = flow("qwen-image-21");
     let message = |request: &Request| {
         let made = folder.builder().build().and_then(|mut pipeline| pipeline.generate(request));
         made.unwrap_err().to_string()
@@ -71,7 +65,7 @@ fn what_the_vision_tower_would_misread_is_named() {
 
 #[test]
 fn flux_says_where_clip_stops_reading_and_refuses_what_t5_cannot_read() {
-    let mut pipeline = folder("flux-schnell").pipeline();
+    let mut pipeline = flow("flux-schnell").pipeline();
     for (words, is_noted) in [(75, false), (76, true)] {
         let (notes, _) = noted(&mut pipeline, &quick(&"a ".repeat(words)));
         assert_eq!(notes.iter().any(|note| note.contains("CLIP reads the first 75")), is_noted);
@@ -86,8 +80,8 @@ fn abilities_need_a_tokenizers_files_and_only_a_pipeline_builds_it() {
     let clip = Folder::of(inkwash_synthetic::Checkpoint::tiny_sd1());
     for (folder, part, is_clip) in [
         (clip, "tokenizer", true),
-        (folder("flux-schnell"), "tokenizer_2", false),
-        (folder("qwen-image-21"), "processor", false),
+        (flow("flux-schnell"), "tokenizer_2", false),
+        (flow("qwen-image-21"), "processor", false),
     ] {
         let file = folder.path(part).join("tokenizer.json");
         std::fs::remove_dir_all(folder.path(part)).ok();
@@ -105,14 +99,14 @@ fn abilities_need_a_tokenizers_files_and_only_a_pipeline_builds_it() {
 
 #[test]
 fn abilities_deny_what_depends_on_a_refused_setting_and_what_is_no_setting() {
-    let abilities = folder("qwen-image-21").builder().abilities().unwrap();
+    let abilities = flow("qwen-image-21").builder().abilities().unwrap();
     let taken = ["reference-size", "control-scale", "stpes"].map(|name| abilities.takes(name));
     assert_eq!(taken, [true, false, false]);
 }
 
 #[test]
 fn a_reference_that_is_too_large_is_refused_when_the_pipeline_is_built() {
-    let folder = folder("qwen-image-21");
+    let folder = flow("qwen-image-21");
     let build = |request: Request| {
         PipelineBuilder::for_request(&request.model(folder.path("")))?
             .backend(crate::backend())

@@ -6,10 +6,10 @@ use inkwash_diffusion::{Error, Recipe, Request, Settings};
 use inkwash_synthetic::ZImage;
 use serde_json::{Value, json};
 
-use crate::Folder;
 use crate::editing::{noted, scene};
 use crate::transformers::{largest_difference, one};
 use crate::watched::Watched;
+use crate::{Folder, safetensors};
 
 fn folder(model: &ZImage) -> Folder {
     let folder = Folder(tempfile::tempdir().unwrap());
@@ -122,20 +122,17 @@ fn the_encoder_reads_only_the_layers_that_count_and_leaves_before_the_transforme
 
 /// A LoRA of rank 1 whose layers all have the same `down`. Each has a name and the rows of its `up`.
 fn write_lora(path: &Path, width: usize, layers: &[(String, std::ops::Range<usize>)]) {
-    let (mut header, mut data) = (json!({}), Vec::new());
+    let mut tensors = Vec::new();
     for (name, rows) in layers {
         for (half, shape, values) in
             [("A", [1, width], 0..width), ("B", [rows.len(), 1], rows.clone())]
         {
-            let start = data.len();
-            data.extend(values.flat_map(|i| (0.3 * (i as f32).sin()).to_le_bytes()));
-            header[format!("{name}.lora_{half}.weight")] =
-                json!({"dtype": "F32", "shape": shape, "data_offsets": [start, data.len()]});
+            let bytes = values.flat_map(|i| (0.3 * (i as f32).sin()).to_le_bytes()).collect();
+            let entry = json!({"dtype": "F32", "shape": shape});
+            tensors.push((format!("{name}.lora_{half}.weight"), entry, bytes));
         }
     }
-    let header = header.to_string();
-    std::fs::write(path, [&(header.len() as u64).to_le_bytes(), header.as_bytes(), &data].concat())
-        .unwrap();
+    safetensors::write(path, tensors, json!({}));
 }
 
 #[test]

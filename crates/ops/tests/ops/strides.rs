@@ -11,6 +11,12 @@ fn axes_merge_only_where_all_operands_run_through() {
 }
 
 proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: prop::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
     #[test]
     fn merged_axes_visit_the_same_offsets(
         axes in prop::collection::vec((1..4usize, 0..5usize), 0..5),

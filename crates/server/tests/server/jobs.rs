@@ -185,6 +185,7 @@ fn the_description_has_every_setting_and_only_routes_that_are_there() {
     for reference in description.to_string().split("#/components/schemas/").skip(1) {
         assert!(schemas[reference.split('"').next().unwrap()].is_object(), "{reference}");
     }
+    assert!(description["paths"]["/api/jobs"]["post"].is_object());
     for (path, methods) in description["paths"].as_object().unwrap() {
         for method in methods.as_object().unwrap().keys().filter(|_| path != "/api/events") {
             let route = format!("{} {}", method.to_uppercase(), path.replace(['{', '}'], ""));

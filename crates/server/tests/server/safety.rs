@@ -111,9 +111,10 @@ fn no_setting_reaches_a_path_the_hub_or_a_url() {
     let init = data_url(&png(32, 1, ""));
     let names_a_file =
         |kind| matches!(kind, SettingKind::Weights | SettingKind::Lora | SettingKind::Picture);
-    for setting in
-        Request::settings().iter().filter(|it| names_a_file(it.kind())).map(|it| it.name())
-    {
+    let settings = Request::settings().iter().filter(|it| names_a_file(it.kind()));
+    let settings = Vec::from_iter(settings.map(|it| it.name()));
+    assert!(["model", "lora", "mask"].iter().all(|name| settings.contains(name)), "{settings:?}");
+    for setting in settings {
         for name in names {
             let mut request =
                 json!({"model": "sd", "hires": 1, "init-image": init, "controlnet": "controlnet"});

@@ -2,10 +2,10 @@ use inkwash_ops::ParameterSource;
 use inkwash_weights::{Damage, Error, Tensors};
 use proptest::prelude::*;
 
-use crate::files::{assert_says, folder, safetensors, scalar, values, with_header};
+use crate::files::{assert_says, folder, opened, safetensors, scalar, values, with_header};
 
 fn open(bytes: &[u8]) -> Result<Tensors, Error> {
-    Tensors::open(folder(&[("file.safetensors", bytes)]).path().join("file.safetensors"))
+    opened(bytes, Tensors::open)
 }
 
 fn damage(bytes: &[u8]) -> Damage {

@@ -58,6 +58,7 @@ fn assert_splits_as(graph: &Graph, wraps: bool, unsplit: &Graph) {
     for budget in [u64::MAX, 2 * largest, largest, largest / 2, 0] {
         let split = Split::new(graph, wraps, |_| Ok(0), |needs| needs.host <= budget).unwrap();
         let outputs = split.run(&cpu, &mut compile, &input, &mut ()).unwrap();
+        assert_eq!(outputs.len(), whole.len());
         for (found, expected) in outputs.iter().zip(&whole) {
             let (found, expected) = (found.to_f64(), cpu.download(expected).unwrap().to_f64());
             let scale = expected.iter().fold(0.0, |most, value| value.abs().max(most));

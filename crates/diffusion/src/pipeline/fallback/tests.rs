@@ -83,7 +83,8 @@ fn generate(free: Option<u64>, precision: Precision, is_auto: bool) -> Outcome {
         }
         ControlFlow::Continue(())
     });
-    if let Some(seed) = pipeline.report().seed {
+    if !pictures.is_empty() {
+        let seed = pipeline.report().seed.unwrap();
         let mut plain = Pipeline::builder(folder.path()).device(Device::Cpu).build().unwrap();
         let expected = plain.generate(&request.seed(seed)).unwrap();
         assert!(pictures.iter().zip(&expected).all(|(a, b)| a.rgb() == b.rgb()));

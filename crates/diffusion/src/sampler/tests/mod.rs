@@ -10,9 +10,10 @@ use crate::{Error, Result, Sampler, Schedule};
 /// Config, sampler, schedule, steps; then model calls, the timesteps' sum and the first results.
 type Case = (String, String, Option<String>, usize, usize, f64, Vec<f32>);
 
+/// The sampler `own` is the config's.
 fn choices(sampler: &str, schedule: Option<&str>, steps: usize) -> Choices<'static> {
     Choices {
-        sampler: sampler.parse().ok(),
+        sampler: (sampler != "own").then(|| sampler.parse().unwrap()),
         schedule: schedule.map(|name| name.parse().unwrap()),
         steps: Some(steps),
         ..Choices::default()
