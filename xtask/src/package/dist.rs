@@ -12,6 +12,8 @@ use crate::{process, tools};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+const NOTICES: &str = "THIRD-PARTY.txt";
+
 /// Each file that the command prints, under the name that its reader looks for.
 const PRINTED: [(&str, &str); 6] = [
     ("man/inkwash.1", "man"),
@@ -90,7 +92,7 @@ fn fill(folder: &Path, command: &Path) -> Result<(), String> {
         let made = path.parent().map_or(Ok(()), fs::create_dir_all);
         made.and_then(|()| fs::write(&path, bytes)).map_err(at(&path))
     };
-    write("THIRD-PARTY.txt", licences::third_party()?.as_bytes())?;
+    write(NOTICES, licences::third_party("inkwash")?.as_bytes())?;
     for (name, arguments) in PRINTED {
         write(name, &process::capture(Command::new(command).args(arguments.split(' ')))?)?;
     }
@@ -103,7 +105,12 @@ fn fill(folder: &Path, command: &Path) -> Result<(), String> {
 
 /// Builds it, and has it make the command's picture, which is in `scratch`.
 fn wheel(profile: &str, scratch: &Path) -> Result<PathBuf, Problem> {
-    let wheel = python::maturin("build", &["--locked", "--profile", profile])?;
+    // maturin packs what lies beside the modules.
+    let notices = crate::python::folder().join("inkwash").join(NOTICES);
+    fs::write(&notices, licences::third_party("inkwash-python")?).map_err(at(&notices))?;
+    let wheel = python::maturin("build", &["--locked", "--profile", profile]);
+    fs::remove_file(&notices).map_err(at(&notices))?;
+    let wheel = wheel?;
     let name = wheel.file_name().unwrap_or_default().to_string_lossy();
     if !is_portable(&name) {
         return Err(format!("{name} suits only this machine; it must be abi3 and manylinux").into());
@@ -115,6 +122,8 @@ fn wheel(profile: &str, scratch: &Path) -> Result<PathBuf, Problem> {
     let interpreter = || Command::new(tools::interpreter(&scratch.join("venv")));
     run(tools::pip(interpreter()).arg(&wheel))?;
     run(interpreter().args(["-c", python::CHECK]))?;
+    let has_notices = format!("import pkgutil; assert pkgutil.get_data('inkwash', '{NOTICES}')");
+    run(interpreter().args(["-c", &has_notices]))?;
     Ok(wheel)
 }
 

@@ -1,4 +1,4 @@
-//! Our licences, and those of the crates that are built into the command.
+//! Our licences, and those of the crates that are built into the command and the wheel.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -24,10 +24,10 @@ pub(super) fn require_in(folder: &Path) -> Result<(), String> {
     Ok(())
 }
 
-/// The notices of other people's crates in this system's command.
-pub(super) fn third_party() -> Result<String, String> {
-    let tree = "tree --locked --package inkwash --edges normal,no-proc-macro --prefix none";
-    let tree = String::from_utf8_lossy(&process::capture(&mut cargo(tree))?).into_owned();
+/// The notices of other people's crates in this system's build of `ours`.
+pub(super) fn third_party(ours: &str) -> Result<String, String> {
+    let tree = format!("tree --locked --package {ours} --edges normal,no-proc-macro --prefix none");
+    let tree = String::from_utf8_lossy(&process::capture(&mut cargo(&tree))?).into_owned();
     let used = BTreeSet::from_iter(tree.lines().map(|line| line.trim_end_matches(" (*)")));
     let metadata = "metadata --locked --format-version 1 --filter-platform host-tuple";
     let metadata: Value = serde_json::from_slice(&process::capture(&mut cargo(metadata))?)
