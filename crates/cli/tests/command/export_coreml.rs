@@ -55,6 +55,7 @@ fn a_lora_changes_the_weights_and_its_text_layers_get_a_warning() {
 
 #[test]
 fn mistakes_get_a_cause_and_a_remedy() {
+    const VAE: &str = "../model/vae/diffusion_pytorch_model.safetensors";
     let desk = Desk::with(Checkpoint::tiny_sd1());
     ZImage::tiny().write(&desk.path("../transformer")).unwrap();
     Checkpoint::tiny_sdxl().write_lora(&desk.path("../xl.safetensors"), 2).unwrap();
@@ -71,6 +72,8 @@ fn mistakes_get_a_cause_and_a_remedy() {
         ("--size 4096", 2, ["under 4 GiB", "lower --batch"]),
         ("-m ../transformer", 2, ["is a transformer", "use SD 1.x"]),
         ("-m ../large", 2, ["`conv_out.bias`", "f16 cannot hold"]),
+        ("-m ../model/vae", 2, ["--model", "holds only a checkpoint's UNet"]),
+        (&format!("--lora {VAE}"), 2, ["--lora", "holds only a checkpoint's UNet"]),
         ("--lora ../xl.safetensors", 1, ["xl.safetensors", "match no layer"]),
         ("-o a.bin", 2, ["--output", "ends in .mlpackage"]),
         ("-o mine.mlpackage", 2, ["--output", "give another name"]),

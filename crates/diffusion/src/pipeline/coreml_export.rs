@@ -11,6 +11,7 @@ use inkwash_weights::{Kind, Lora, LoraStack, Model, Tensors};
 use super::adapter_files::{AdapterFiles, AppliedLora};
 use super::layout;
 use crate::denoiser::{CONTEXT, DenoiserOptions, coreml_name};
+use crate::error::setting_for;
 use crate::family::{Architecture, Rule, read_architecture};
 use crate::metadata::Finder;
 use crate::model::step_parts::PREDICTION;
@@ -107,13 +108,14 @@ impl CoreMlExport {
         mut watch: impl FnMut(Event) -> ControlFlow<()>,
     ) -> Result<()> {
         let (path, monitor) = (path.as_ref(), &mut Monitor::new(&mut watch, false));
-        let (model, architecture) = self.open()?;
+        let (model, architecture) = self.open().map_err(wrong_kind("model"))?;
         let graph = self.graph(&architecture)?;
         let package = self.package(&graph, &architecture);
         // Before any weights are downloaded.
         package.check(path).map_err(|error| refusal(error, &self.model))?;
 
-        let loras = AdapterFiles::of(&self.request, &self.finder).loras(&self.request, &[])?;
+        let loras = AdapterFiles::of(&self.request, &self.finder).loras(&self.request, &[]);
+        let loras = loras.map_err(wrong_kind("lora"))?;
         let part = &architecture.backbone_part;
         let tensors = part.config.tensors(&model, part.name)?;
         let scaled = loras.iter().map(|lora| denoiser_part(lora, monitor));
@@ -201,6 +203,19 @@ fn denoiser_part(applied: &AppliedLora, monitor: &mut Monitor<'_>) -> Result<(Lo
         ))?;
     }
     Ok((lora, applied.scales.denoiser))
+}
+
+/// The usual remedy for a misplaced file is the setting that takes it, which a package may lack.
+fn wrong_kind(setting: &'static str) -> impl Fn(Error) -> Error {
+    move |error| match error {
+        Error::Weights(inkwash_weights::Error::WrongKind { path, found, description, .. })
+            if setting_for(found).is_some_and(|name| !SETTINGS.contains(&name)) =>
+        {
+            let remedy = "a package holds only a checkpoint's UNet and LoRAs, so give another file";
+            Error::setting(setting, format!("{} is {description}; {remedy}", path.display()))
+        }
+        error => error,
+    }
 }
 
 /// `weights` is the file that the parameters come from.
