@@ -17,19 +17,8 @@ use crate::signals::Interrupt;
 use crate::terminal::{inform, print, set_quiet};
 
 const TOKEN_VARIABLE: &str = "INKWASH_TOKEN";
-/// The flags of `generate` that a server has too, besides the settings that can be its defaults.
-const SHARED: [&str; 10] = [
-    "size",
-    "model-dir",
-    "no-config",
-    "quiet",
-    "device",
-    "precision",
-    "threads",
-    "max-memory",
-    "max-device-memory",
-    "max-host-memory",
-];
+/// The flags of `generate` that a server has too, besides its defaults and its engine's flags.
+const SHARED: [&str; 4] = ["size", "model-dir", "no-config", "quiet"];
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
@@ -63,7 +52,10 @@ struct Borrowed(Typed);
 
 fn borrowed() -> impl Iterator<Item = &'static Setting> {
     let defaults = Request::settings().iter().filter(|setting| Server::takes_default(setting));
-    defaults.chain(Flags::settings().filter(|setting| SHARED.contains(&setting.name())))
+    // The server runs no Core ML files.
+    let is_shared =
+        |name| SHARED.contains(&name) || Flags::ENGINE.contains(&name) && name != "compute-units";
+    defaults.chain(Flags::settings().filter(move |setting| is_shared(setting.name())))
 }
 
 impl Args for Borrowed {
