@@ -14,6 +14,7 @@ mod tests;
 
 pub use error::ExportError;
 pub use feature::Feature;
+/// The op layer, whose graphs a package is made from.
 pub use inkwash_ops as ops;
 pub use package::Package;
 pub use runtime::{ComputeUnits, Model, RunError};

@@ -25,7 +25,7 @@ fn main() -> Result<()> {
         let (kernel, mut values) = (Mish.kernel(isa), inputs.clone());
         apply(&kernel, &mut values)?;
         let error = |(x, y): (&f32, &f32)| (x * x.exp().ln_1p().tanh() - y).abs();
-        let worst = inputs.iter().zip(&values).map(error).fold(0.0, f32::max);
+        let worst = inputs.iter().zip(&values).map(error).max_by(f32::total_cmp).unwrap_or(0.0);
         assert!(worst < 1e-5);
 
         let mut halves = [f16::ONE];
