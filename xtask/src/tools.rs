@@ -95,10 +95,16 @@ pub(crate) static CARGO_TOOLS: Tool =
     Tool::new(CONDA, "cargo-tools", &["cargo-deny=0.19.0", "cargo-machete=0.9.1"]);
 
 /// A software Vulkan driver with cooperative matrices, the validation layer and the shader compiler.
+/// The driver does not bring the loader, and a machine with no desktop has none.
 pub(crate) static VULKAN: Tool = Tool::new(
     CONDA,
     "vulkan",
-    &["mesa-lavapipe=26.2.3", "vulkan-validation-layers=1.4.341.0", "shaderc=2026.3"],
+    &[
+        "mesa-lavapipe=26.2.3",
+        "libvulkan-loader=1.4.341.0",
+        "vulkan-validation-layers=1.4.341.0",
+        "shaderc=2026.3",
+    ],
 );
 
 /// The system's own software driver and validation layer.
