@@ -10,7 +10,7 @@ from report import BASELINE
 from tasks import Plan, Task
 
 HERE = Path(__file__).resolve().parent
-INKWASH, PARITY, KIT = str(HERE / "inkwash"), HERE / "parity", HERE / "reference"
+INKWASH, PARITY, PACKED_KIT = str(HERE / "inkwash"), HERE / "parity", HERE / "reference.tar.gz"
 PYTHON = [sys.executable, "-B"]
 
 UNET_CASES = "sd1/plain sdxl/plain controlnet/plain lineart/edt"
@@ -55,7 +55,10 @@ def lacking(program: str, what: str) -> str:
 
 class Planner:
     def __init__(self, devices: list[str], scratch: Path) -> None:
-        self.devices, self.scratch = devices, scratch
+        self.devices, self.scratch, self.kit = devices, scratch, scratch / "reference"
+        if PACKED_KIT.exists():
+            self.kit.mkdir()
+            subprocess.run(["tar", "--no-same-owner", "-xzf", PACKED_KIT], cwd=self.kit, check=True)
         # Importing PyTorch may hang with the driver, so only its own tasks do that.
         has_torch = "import importlib.util; assert importlib.util.find_spec('torch')"
         self.no_torch = lacking(has_torch, "PyTorch")
@@ -82,8 +85,8 @@ class Planner:
     def second(self) -> Plan:
         """The other precisions, Z-Image, and PyTorch at its best."""
         checks = [
-            *self.cases(KIT, "xl/overflowing-vae", "f16", 10),
-            *self.cases(KIT, HARSH_KIT_CASES, "bf16", 15),
+            *self.cases(self.kit, "xl/overflowing-vae", "f16", 10),
+            *self.cases(self.kit, HARSH_KIT_CASES, "bf16", 15),
             *self.cases(PARITY, TRANSFORMER_CASES, "int8", 15),
             *self.check("f32", 2, 25),
             *self.layers("transformer", "bf16", 25),
@@ -106,8 +109,8 @@ class Planner:
             *self.check("bf16", 100, 40),
             *self.cases(PARITY, UNETS, "f16", 40),
             *self.cases(PARITY, f"z-image/* {TRANSFORMERS}", "bf16", 25),
-            *self.cases(KIT, KIT_UNETS, "f16", 40),
-            *self.cases(KIT, f"zimage/* parts/* {TRANSFORMERS}", "bf16", 35),
+            *self.cases(self.kit, KIT_UNETS, "f16", 40),
+            *self.cases(self.kit, f"zimage/* parts/* {TRANSFORMERS}", "bf16", 35),
             *self.check("f32", 100, 25),
         ]
         return Plan([], checks, [])

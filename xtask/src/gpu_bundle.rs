@@ -10,8 +10,8 @@ use crate::error::{Error, Problem, at};
 use crate::{process, tools};
 
 const PROGRAMS: [&str; 3] = ["inkwash", "gpu-check", "inkwash-synthetic"];
-/// With a checkout beside it, that is within 64 MiB.
-const MAX_BYTES: u64 = 55 << 20;
+/// For the bundle and the checkout, which are sent to a GPU machine together.
+const MAX_MEBIBYTES: f64 = 64.0;
 const KIT: &str = "../shared/reference";
 /// For containers that have a GPU's driver but no loader: Vulkan's, and the one for EGL that
 /// NVIDIA's driver asks for. Each comes with its Debian package's licence.
@@ -39,13 +39,27 @@ fn bundle() -> Result<(), Problem> {
     ))?;
     let target = cargo::target_folder()?;
     let folder = target.join("gpu-bundle");
-    let bytes = assemble(&target.join("release"), &folder)?;
-    let size = format!("{} holds {:.1} MiB", folder.display(), bytes as f64 / f64::from(1 << 20));
-    if bytes >= MAX_BYTES {
-        return Err(format!("{size}, and must stay under {}", MAX_BYTES >> 20).into());
+    let [bundle, checkout] = [assemble(&target.join("release"), &folder)?, checkout_bytes()?]
+        .map(|bytes| bytes as f64 / f64::from(1 << 20));
+    let size =
+        format!("{} holds {bundle:.1} MiB, and the checkout {checkout:.1}", folder.display());
+    if bundle + checkout >= MAX_MEBIBYTES {
+        return Err(format!("{size}; together they must stay under {MAX_MEBIBYTES}").into());
     }
-    println!("{size}; copy it to the GPU machine, and run its run.py");
+    println!("{size}; copy the bundle to the GPU machine, and run its run.py");
     Ok(())
+}
+
+/// The size of the files that git does not ignore.
+fn checkout_bytes() -> Result<u64, Problem> {
+    let mut git = Command::new("git");
+    git.args("ls-files -z --cached --others --exclude-standard".split(' '));
+    let names = process::capture(git.current_dir(workspace()))?;
+    Ok(String::from_utf8_lossy(&names)
+        .split_terminator('\0')
+        .filter_map(|name| workspace().join(name).symlink_metadata().ok())
+        .map(|file| file.len())
+        .sum())
 }
 
 /// Fills `folder`, with the programs that are in `built`, and gives its size.
@@ -62,7 +76,20 @@ pub(crate) fn assemble(built: &Path, folder: &Path) -> Result<u64, Problem> {
         process::show(Command::new("strip").arg("-o").arg(&stripped).arg(built.join(name)))?;
         bytes += stripped.metadata().map_err(at(&stripped))?.len();
     }
-    Ok(bytes)
+    Ok(bytes + pack_kit(&folder.join("reference.tar.gz"))?)
+}
+
+/// Gives the archive's size. The kit is mostly text, and would not fit unpacked.
+fn pack_kit(archive: &Path) -> Result<u64, Problem> {
+    let kit = workspace().join(KIT);
+    if !kit.exists() {
+        println!("SKIPPED the reference kit: there is no {}", kit.display());
+        return Ok(0);
+    }
+    let mut tar = Command::new("tar");
+    tar.args(["--exclude=__pycache__", "-czhf"]).arg(archive).arg(".");
+    process::show(tar.current_dir(kit))?;
+    Ok(archive.metadata().map_err(at(archive))?.len())
 }
 
 /// Each file or folder, and its name in the bundle.
@@ -72,10 +99,6 @@ fn contents() -> Result<Vec<(PathBuf, String)>, Problem> {
     let mut all =
         Vec::from(scripts.map(|name| (workspace().join("benches/gpu").join(&name), name)));
     all.push((workspace().join("testing/parity"), "parity".into()));
-    match workspace().join(KIT) {
-        kit if kit.exists() => all.push((kit, "reference".into())),
-        kit => println!("SKIPPED the reference kit: there is no {}", kit.display()),
-    }
     for (library, package) in LOADERS {
         let folder = format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH);
         all.push((installed(&format!("{folder}/{library}"))?, format!("lib/{library}")));
