@@ -1,4 +1,4 @@
-//! Runs cargo in the workspace.
+//! Runs cargo and git in the workspace.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,12 @@ use crate::process;
 
 pub(crate) fn workspace() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+pub(crate) fn git(arguments: &[&str]) -> Command {
+    let mut command = Command::new("git");
+    command.args(arguments).current_dir(workspace());
+    command
 }
 
 /// The checkout as git and pip take it.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
-use crate::cargo::{self, cargo, workspace};
+use crate::cargo::{self, cargo, git, workspace};
 use crate::error::{Error, Problem, at};
 use crate::{process, tools};
 
@@ -52,9 +52,8 @@ fn bundle() -> Result<(), Problem> {
 
 /// The size of the files that git does not ignore.
 fn checkout_bytes() -> Result<u64, Problem> {
-    let mut git = Command::new("git");
-    git.args("ls-files -z --cached --others --exclude-standard".split(' '));
-    let names = process::capture(git.current_dir(workspace()))?;
+    let mut list = git(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+    let names = process::capture(&mut list)?;
     Ok(String::from_utf8_lossy(&names)
         .split_terminator('\0')
         .filter_map(|name| workspace().join(name).symlink_metadata().ok())

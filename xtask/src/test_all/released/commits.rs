@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use crate::cargo::{self, workspace};
+use crate::cargo::{self, git};
 use crate::error::{Problem, at};
 use crate::process;
 
@@ -21,12 +21,6 @@ pub(super) struct Release {
 fn listed() -> impl Iterator<Item = (&'static str, &'static str)> {
     let lines = LIST.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     lines.map(|line| line.split_once(' ').unwrap_or((line, line)))
-}
-
-fn git(arguments: &[&str]) -> Command {
-    let mut command = Command::new("git");
-    command.args(arguments).current_dir(workspace());
-    command
 }
 
 /// Whether git knows these paths to be as they were in the last release.
